@@ -1,0 +1,58 @@
+"""Cooke's classical model of structured expert judgment."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from cmcore.problems import Problem, StudyError
+from cmcore.version import __version__
+
+if TYPE_CHECKING:
+    from cmcore.analyses.cross_validation import cross_validate
+    from cmcore.analyses.decision_maker import decision_maker
+    from cmcore.analyses.experts import discrepancy, score_experts
+    from cmcore.analyses.random_experts import random_expert_test
+    from cmcore.analyses.robustness import robustness
+    from cmcore.formats.reading import read
+    from cmcore.formats.writing import write
+    from cmcore.model.study import Study
+
+# Names load on first use: every click and command is a new process, and pays for each import.
+_HOMES = {
+    "Study": "model.study",
+    "cross_validate": "analyses.cross_validation",
+    "decision_maker": "analyses.decision_maker",
+    "discrepancy": "analyses.experts",
+    "random_expert_test": "analyses.random_experts",
+    "read": "formats.reading",
+    "robustness": "analyses.robustness",
+    "score_experts": "analyses.experts",
+    "write": "formats.writing",
+}
+
+__all__ = [
+    "Problem",
+    "Study",
+    "StudyError",
+    "__version__",
+    "cross_validate",
+    "decision_maker",
+    "discrepancy",
+    "random_expert_test",
+    "read",
+    "robustness",
+    "score_experts",
+    "write",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "plot":
+        return import_module("cmcore.plot")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'cmcore' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"cmcore.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

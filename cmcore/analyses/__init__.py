@@ -1,0 +1,1 @@
+"""What users ask of a study: scores, decision makers, robustness and validation."""

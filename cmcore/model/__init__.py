@@ -1,0 +1,1 @@
+"""The mathematics, on immutable inputs. It knows no file, Excel or printing."""

@@ -1,0 +1,81 @@
+"""A problem is a value: where it is, what was found, and what to do."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+Severity = Literal["error", "note"]
+
+
+def column_letters(column: int) -> str:
+    """1 is A, 27 is AA. (openpyxl has this too, but importing it would slow every click.)"""
+    rest, last = divmod(column - 1, 26)
+    return (column_letters(rest) if rest else "") + chr(ord("A") + last)
+
+
+@dataclass(frozen=True)
+class Place:
+    """Cells of one row of a sheet, or a line of a text file. Rows and columns count from 1."""
+
+    file: str = ""
+    sheet: str = ""
+    row: int | None = None
+    columns: tuple[int, ...] = ()
+
+    @property
+    def cells(self) -> str:
+        """`C5`, `C5:E5`, `row 5` or `line 5`; empty when the place is a whole sheet or file."""
+        if self.row is None:
+            return ""
+        if not self.sheet:
+            return f"line {self.row}"
+        if not self.columns:
+            return f"row {self.row}"
+        columns = sorted(self.columns)
+        names = [f"{column_letters(column)}{self.row}" for column in columns]
+        if len(names) > 1 and columns[-1] - columns[0] == len(columns) - 1:
+            return f"{names[0]}:{names[-1]}"
+        return ",".join(names)
+
+    def __str__(self) -> str:
+        inside = [f"{self.sheet}!{self.cells}"] if self.sheet and self.columns else None
+        return ", ".join(filter(None, [self.file, *(inside or [self.sheet, self.cells])]))
+
+
+@dataclass(frozen=True)
+class Problem:
+    """An error stops the run; a note is only reported. Both texts are whole sentences."""
+
+    place: Place
+    found: str
+    remedy: str = ""
+    severity: Severity = "error"
+
+    def __str__(self) -> str:
+        where = f"{self.place}: " if str(self.place) else ""
+        return f"{where}{self.found} {self.remedy}".rstrip()
+
+
+class StudyError(ValueError):
+    """Every problem that stops the work, at once."""
+
+    def __init__(self, problems: Iterable[Problem]) -> None:
+        self.problems = tuple(problems)
+        super().__init__(self.problems)
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.problems))
+
+
+def errors_in(problems: Iterable[Problem]) -> list[Problem]:
+    return [problem for problem in problems if problem.severity == "error"]
+
+
+def raise_errors(problems: Iterable[Problem]) -> None:
+    if errors := errors_in(problems):
+        raise StudyError(errors)
+
+
+def refusal(found: str, remedy: str = "", place: Place | None = None) -> StudyError:
+    """A `StudyError` of one problem, to raise."""
+    return StudyError([Problem(place or Place(), found, remedy)])

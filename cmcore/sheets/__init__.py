@@ -1,0 +1,1 @@
+"""Each sheet described once, for the template, the reader and both writers."""
