@@ -1,0 +1,200 @@
+"""A decision maker: its scores, weights and exact distributions."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cmcore.analyses.experts import median_errors
+from cmcore.analyses.options import panel_and_recipe
+from cmcore.analyses.results import data_frame
+from cmcore.model.curve import Curve
+from cmcore.model.decision import BlockDecision, Decision
+from cmcore.model.kernel import passes
+from cmcore.model.piecewise import mean_where, quietly
+from cmcore.model.pooling import Pool
+from cmcore.model.study import Study
+from cmcore.problems import refusal
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class DecisionMaker:
+    """Scores are floats, NaN where there is none. Arrays cover included items and experts."""
+
+    def __init__(self, decision: Decision) -> None:
+        self.decision, self.study, self.rule = decision, decision.panel.study, decision.rule
+        self.alpha, self.calibration = decision.alpha, decision.calibration
+        self.information_all = decision.information_all
+        self.information_seed = decision.information_seed
+        self.combined = self.calibration * self.information_seed
+        self._curves: dict[str, Curve | None] = {}
+
+    def __repr__(self) -> str:
+        return (
+            f"<Decision maker, {self.rule.weights} weights: calibration {self.calibration:.4g}, "
+            f"information on seeds {self.information_seed:.4g}>"
+        )
+
+    @cached_property
+    def quantiles(self) -> "pd.DataFrame":
+        """Items × levels; NaN where a level was not asked, or no weighted expert answered."""
+        return self._by_item(self.study.levels, self.quantile_array)
+
+    @cached_property
+    def weights(self) -> "pd.DataFrame":
+        """Items × experts; each row sums to 1."""
+        return self._by_item(self.study.expert_ids, self.weight_array)
+
+    @cached_property
+    def ranges(self) -> "pd.DataFrame":
+        """The `lower` and `upper` end of the range that each item was pooled on."""
+        return self._by_item(("lower", "upper"), self.range_array)
+
+    def cdf(self, item: str, x: ArrayLike) -> Any:
+        """The probability that the item is at most `x`, a number or an array."""
+        return self._answer(item).cdf(x)[()]
+
+    def ppf(self, item: str, p: ArrayLike) -> Any:
+        """The item's quantile at the probability `p`, a number or an array."""
+        p = np.asarray(p, dtype=float)
+        if (outside := ~((p >= 0) & (p <= 1))).any():
+            raise refusal(f"The probability is {p[outside][0]:g}.", "Use a number from 0 to 1.")
+        return self._answer(item).ppf(p)[()]
+
+    def sample(self, size: int, seed: int | None = None) -> "pd.DataFrame":
+        """Draws × items, independent between items.
+
+        Draws beyond the outer levels come from the overshoot, not from the experts.
+        """
+        draws = np.random.default_rng(seed).random((len(self.study.items), size))
+        curves = {item: self.curve(item) for item in self.study.item_ids}
+        return data_frame(
+            {
+                item: curve.ppf(p) if curve else p * np.nan
+                for (item, curve), p in zip(curves.items(), draws, strict=True)
+            }
+        )
+
+    def curve(self, item: str) -> Curve | None:
+        """The whole distribution on an item, or None if the decision maker has no answer there."""
+        item = str(item)
+        if item not in self._curves:
+            if item not in self._homes:
+                raise refusal(f"The study has no included item {item!r}.", "Check the item's id.")
+            home = self._homes[item]
+            self._curves[item] = home and self.decision.curve(*home)
+        return self._curves[item]
+
+    @cached_property
+    def quantile_array(self) -> np.ndarray:
+        values = np.full(self.study.values.shape[1:], np.nan)
+        for part in self.decision.blocks:
+            values[part.block.items[:, None], part.block.columns] = part.quantiles[:, :, 0].T
+        return self._in_units(values)
+
+    @cached_property
+    def range_array(self) -> np.ndarray:
+        ends = np.full((len(self.study.items), 2), np.nan)
+        for part in self.decision.blocks:
+            ends[part.block.items] = np.hstack([part.lower, part.upper]) + 0 * part.quantiles[0]
+        return self._in_units(ends)
+
+    @cached_property
+    def weight_array(self) -> np.ndarray:
+        shares = np.full((len(self.study.items), len(self.study.experts)), np.nan)
+        for part in self.decision.blocks:
+            shares[part.block.items] = part.shares[:, :, 0]
+        return shares
+
+    @cached_property
+    @quietly
+    def expert_weights(self) -> np.ndarray:
+        """Each expert's weight before missing answers; for item weights, the mean over items."""
+        if self.rule.weights in ("item", "bayes"):
+            return mean_where(self.weight_array, np.True_)
+        weights = self.decision.weights[:, 0]
+        return weights / weights.sum()
+
+    @cached_property
+    @quietly
+    def weights_with_dm(self) -> np.ndarray:
+        """Shares of the combined scores of the experts who pass alpha and, last, this one."""
+        batch = self.decision.batch
+        counted = self.decision.recipe.members
+        if not np.isnan(self.alpha):
+            counted = counted & passes(batch.calibration[:, 0], self.alpha)
+        scores = np.fmax(counted * (batch.calibration * batch.information)[:, 0], 0)
+        return np.append(scores, self.combined) / (scores.sum() + self.combined)
+
+    @property
+    def weight_with_dm(self) -> float:
+        return float(self.weights_with_dm[-1])
+
+    @cached_property
+    @quietly
+    def median_error(self) -> float:
+        """The mean distance of its medians from the realizations, as a share of the range."""
+        seeds = self.decision.panel.seeds
+        curves = [self.curve(self.study.items[position].id) for position in seeds.items]
+        medians = np.array([curve.ppf(0.5) if curve else np.nan for curve in curves])
+        working = np.where(
+            self.decision.panel.answers.is_log[seeds.items], np.log(medians), medians
+        )
+        return float(mean_where(median_errors(seeds, working[:, None]), np.True_)[0])
+
+    @cached_property
+    @quietly
+    def scores_by_alpha(self) -> dict[str, np.ndarray]:
+        """For global and item weights: the scores at each alpha that admits other experts."""
+        if self.rule.weights not in ("global", "item"):
+            found = f"alpha does not apply to a decision maker with {self.rule.weights} weights."
+            raise refusal(found, "Use global or item weights.")
+        batch = self.decision.batch
+        alphas, candidates = batch.candidates(batch.merit(self.decision.recipe))
+        calibration, information = batch.score(Pool(batch.frame, self.rule, candidates[:, ::-1, 0]))
+        return {
+            "alpha": alphas[::-1, 0],
+            "calibration": calibration,
+            "information_seed": information,
+            "combined": calibration * information,
+        }
+
+    @cached_property
+    def _homes(self) -> dict[str, tuple[BlockDecision, int] | None]:
+        ids = self.study.item_ids
+        homes: dict[str, tuple[BlockDecision, int] | None] = dict.fromkeys(ids)
+        for part in self.decision.blocks:
+            homes.update({ids[item]: (part, n) for n, item in enumerate(part.block.items)})
+        return homes
+
+    def _answer(self, item: str) -> Curve:
+        if curve := self.curve(item):
+            return curve
+        found = f"The decision maker has no answer on item {item!r}."
+        raise refusal(found, "None of its experts answered it: use another decision maker.")
+
+    def _in_units(self, values: np.ndarray) -> np.ndarray:
+        for item in np.flatnonzero(self.decision.panel.answers.is_log):
+            values[item] = self.decision.in_units(item, values[item])
+        return values
+
+    def _by_item(self, columns: tuple[Any, ...], values: np.ndarray) -> "pd.DataFrame":
+        return data_frame(dict(zip(columns, values.T, strict=True)), self.study.item_ids, "item")
+
+
+def decision_maker(
+    study: Study, weights: str = "global", alpha: float | str = "optimal", **options: Any
+) -> DecisionMaker:
+    """Pool the experts.
+
+    `weights` is `global`, `item`, `equal`, `user`, `best` or `bayes`. Further options:
+    `user_weights`, `range_from`, `pool`, `group`, and those of `score_experts`.
+
+    >>> dm = cmcore.decision_maker(study, weights="item", alpha=0.05)
+    >>> dm.calibration, dm.quantiles
+    """
+    panel, recipe = panel_and_recipe(study, {"weights": weights, "alpha": alpha, **options})
+    return DecisionMaker(Decision(panel, recipe))

@@ -1,0 +1,41 @@
+"""From a public function's keyword options to a panel and a recipe."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from cmcore.model.panel import Panel
+from cmcore.model.rules import Recipe, recipe_for
+from cmcore.model.settings import RULE_OPTIONS, Rule
+from cmcore.model.study import Study
+from cmcore.problems import Place, Problem, raise_errors, refusal
+
+SCORING_OPTIONS = ("overshoot", "power", "accuracy", "spread_ties", "min_answered")
+_RULE_OPTIONS = (*RULE_OPTIONS, "user_weights")
+
+
+def panel_with(study: Study, options: Mapping[str, Any], also: Iterable[str] = ()) -> Panel:
+    """Options that are not given, or None, are as in the study's settings."""
+    known = (*also, *SCORING_OPTIONS)
+    raise_errors(
+        Problem(Place(), f"The option {name} does not apply here.", f"Use: {', '.join(known)}.")
+        for name in options
+        if name not in known
+    )
+    return Panel.of(study.with_settings(**{name: options.get(name) for name in SCORING_OPTIONS}))
+
+
+def panel_and_recipe(study: Study, options: Mapping[str, Any]) -> tuple[Panel, Recipe]:
+    panel = panel_with(study, options, also=_RULE_OPTIONS)
+    given = {name: options[name] for name in _RULE_OPTIONS if options.get(name) is not None}
+    if "user_weights" in given:
+        given["user_weights"] = _by_expert(study, given["user_weights"])
+    return panel, recipe_for(study, Rule(**given))
+
+
+def _by_expert(study: Study, weights: Any) -> dict[str, float]:
+    if hasattr(weights, "items"):
+        return {str(expert): weight for expert, weight in weights.items()}
+    if len(weights) != len(study.experts):
+        found = f"user_weights has {len(weights)} numbers, for {len(study.experts)} experts."
+        raise refusal(found, "Give one for each expert, or a dict by expert id.")
+    return dict(zip(study.expert_ids, weights, strict=True))

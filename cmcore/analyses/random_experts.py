@@ -1,0 +1,136 @@
+"""Whether the experts differ by more than chance: the real panel against scrambled ones."""
+
+from concurrent.futures import Executor
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cmcore.analyses.options import panel_with
+from cmcore.analyses.results import data_frame
+from cmcore.analyses.sweep import Progress, sweep
+from cmcore.model.kernel import SAME_CALIBRATION, Batch
+from cmcore.model.panel import Panel
+from cmcore.model.piecewise import quietly
+from cmcore.model.study import Study
+from cmcore.problems import Problem, raise_errors
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+STATISTICS = tuple(
+    f"{statistic}_{score}"
+    for score in ("calibration", "combined")
+    for statistic in ("mean", "std", "max", "min")
+)
+_ANSWERS_PER_BATCH = 100_000
+
+
+class RandomExpertTest:
+    """`real` has a number for each of `STATISTICS`, and `scrambled` a row."""
+
+    def __init__(self, real: np.ndarray, scrambled: np.ndarray, seed: int) -> None:
+        self.real, self.scrambled, self.seed = real, scrambled, seed
+        self.scrambles = scrambled.shape[1]
+        # A spread is rounding noise when it is tiny beside the scores that it is the spread of.
+        scale = real.copy()
+        scale[1::4] = np.maximum(real[1::4], 1e-6 * real[::4])
+        direction = np.array([-1 if name.startswith("min") else 1 for name in STATISTICS])
+        lead = direction[:, None] * (real[:, None] - scrambled)
+        beaten = (lead > SAME_CALIBRATION * scale[:, None]).sum(axis=1)
+        self.columns = {
+            "real": real,
+            "scrambled_median": np.median(scrambled, axis=1),
+            "share": beaten / self.scrambles,
+            "p_value": (1 + self.scrambles - beaten) / (1 + self.scrambles),
+        }
+
+    @cached_property
+    def summary(self) -> "pd.DataFrame":
+        """By statistic. `share` of the scrambles lie strictly below (above, for the minimum)."""
+        return data_frame(self.columns, STATISTICS, "statistic")
+
+    @cached_property
+    def samples(self) -> "pd.DataFrame":
+        """Scrambles × statistics."""
+        return data_frame(dict(zip(STATISTICS, self.scrambled, strict=True)))
+
+    @property
+    def verdict(self) -> str:
+        share, p = self.columns["share"][0], self.columns["p_value"][0]
+        outcome = "differ by more than chance" if p <= 0.05 else "may differ by chance alone"
+        return (
+            f"The experts {outcome}: their mean calibration is above that of {share:.1%} "
+            f"of {self.scrambles:,} scrambled panels (p = {p:.2g})."
+        )
+
+    def __repr__(self) -> str:
+        return f"<{self.verdict}>"
+
+
+def random_expert_test(
+    study: Study,
+    scrambles: int | None = None,
+    seed: int | None = None,
+    *,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+    chunk_size: int | None = None,
+    **options: Any,
+) -> RandomExpertTest:
+    """Compare the panel with panels whose answers were shuffled among experts, seed by seed.
+
+    >>> cmcore.random_expert_test(study, scrambles=1000, seed=1).summary
+    """
+    panel = panel_with(study.with_settings(scrambles=scrambles, seed=seed), options)
+    raise_errors(random_expert_problems(panel))
+    return scramble(panel, executor=executor, progress=progress, chunk_size=chunk_size)
+
+
+@quietly
+def random_expert_problems(panel: Panel) -> list[Problem]:
+    if (~np.isnan(Batch(panel).calibration)).sum() >= 2:
+        return []
+    found = "The random expert test needs at least 2 experts with a calibration score."
+    return [Problem(panel.study.origins.setting("random_experts"), found, "Add seeds or experts.")]
+
+
+@quietly
+def scramble(panel: Panel, **how: Any) -> RandomExpertTest:
+    """`how` is passed on to `sweep`."""
+    batch, answered = Batch(panel), panel.seeds.answered
+    real = _statistics(batch, np.arange(answered.size).reshape(*answered.shape, 1))[:, 0]
+    size = max(1, _ANSWERS_PER_BATCH // answered.size)
+    parts = sweep(partial(_scrambled, batch), panel.settings.scrambles, size, "Scrambles", **how)
+    return RandomExpertTest(real, np.hstack(list(parts)), panel.settings.seed)
+
+
+def _scrambled(batch: Batch, start: int, stop: int) -> np.ndarray:
+    answered = batch.panel.seeds.answered
+    random = np.random.default_rng([batch.panel.settings.seed, start])
+    answers = np.arange(answered.size).reshape(*answered.shape, 1).repeat(stop - start, axis=2)
+    for seed, respondents in enumerate(answered):
+        answers[seed, respondents] = random.permuted(answers[seed, respondents], axis=0)
+    return _statistics(batch, answers)
+
+
+def _statistics(batch: Batch, answers: np.ndarray) -> np.ndarray:
+    """`answers`, seeds × experts × scrambles, numbers the answer that each expert is dealt."""
+    seeds, frame = batch.panel.seeds, batch.frame
+    if batch.panel.settings.accuracy == "chi2":
+        # The middle of the bin, as an expert's bin is exact and needs no tolerance.
+        middles = np.convolve((0, *seeds.levels, 1), [0.5, 0.5], "valid")
+        u = np.tensordot(middles, seeds.bins, 1)
+    else:
+        u = frame.at_realization
+    used = np.broadcast_to(seeds.answered[:, :, None], answers.shape)
+    scored = ~np.isnan(batch.calibration[:, 0])
+    calibration = batch.calibrate(u.take(answers), used)[scored]
+    information = (frame.information.take(answers).sum(axis=0) / batch.answered)[scored]
+    return np.array(
+        [
+            statistic(scores, axis=0)
+            for scores in (calibration, calibration * information)
+            for statistic in (np.mean, partial(np.std, ddof=1), np.max, np.min)
+        ]
+    )

@@ -1,0 +1,192 @@
+"""How far a decision maker depends on any few seeds or experts."""
+
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, combinations
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cmcore.analyses.options import panel_and_recipe
+from cmcore.analyses.results import data_frame
+from cmcore.analyses.subsets import Subsets
+from cmcore.analyses.sweep import Progress, batch_size, sweep
+from cmcore.model.decision import Decision
+from cmcore.model.kernel import Batch
+from cmcore.model.panel import Panel
+from cmcore.model.piecewise import divergence, sum_where
+from cmcore.model.pooling import Pool
+from cmcore.model.rules import Recipe, rule_problem
+from cmcore.model.settings import SETTING_OPTIONS, Rule
+from cmcore.model.study import Study
+from cmcore.model.ties import spread, tied_cells
+from cmcore.problems import Problem, raise_errors, refusal
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MAX_CASES = 2_000_000
+COLUMNS = (
+    "calibration",
+    "information_all",
+    "information_seed",
+    "combined",
+    "alpha",
+    "divergence_all",
+    "divergence_seed",
+)
+
+
+@dataclass(frozen=True)
+class Robustness:
+    """`columns` hold a number for each case; the first case leaves nothing out."""
+
+    rule: Rule
+    leave_out: str
+    ids: tuple[str, ...]
+    subsets: Subsets
+    columns: dict[str, np.ndarray]
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """How many each case leaves out."""
+        counts = self.subsets.counts
+        return np.repeat([0, *counts], [1, *counts.values()])
+
+    def left_out(self) -> Iterator[tuple[str, ...]]:
+        """The ids that each case leaves out."""
+        return chain.from_iterable(combinations(self.ids, k) for k in (0, *self.subsets.counts))
+
+    def to_frame(self) -> "pd.DataFrame":
+        left_out = np.fromiter(self.left_out(), dtype=object, count=self.subsets.total + 1)
+        return data_frame({"left_out": left_out, **self.columns})
+
+
+def robustness(
+    study: Study,
+    leave_out: str = "items",
+    up_to: int = 1,
+    *,
+    scale_power: bool | None = None,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+    chunk_size: int | None = None,
+    **options: Any,
+) -> "pd.DataFrame":
+    """Redo the analysis without every set of 1 to `up_to` seeds (`"items"`) or `"experts"`.
+
+    A row for each case: `left_out`, the decision maker's scores and alpha, and the mean
+    KL(its distribution ‖ the original's). Other options are those of `decision_maker`.
+
+    >>> cmcore.robustness(study, leave_out="experts", up_to=2, weights="item")
+    """
+    if leave_out not in ("items", "experts"):
+        raise refusal(f"leave_out is {leave_out!r}.", "Use items or experts.")
+    if not SETTING_OPTIONS["robustness_items"].accepts(up_to):
+        raise refusal(f"up_to is {up_to!r}.", "Use a whole number, such as 1 or 2.")
+    if scale_power and leave_out == "experts":
+        raise refusal("scale_power does not apply to leaving out experts.", "Leave it out.")
+    panel, recipe = panel_and_recipe(study.with_settings(scale_power=scale_power), options)
+    raise_errors(robustness_problems(panel, recipe.rule, leave_out, up_to))
+    how = {"executor": executor, "progress": progress, "chunk_size": chunk_size}
+    return leave_out_each(Decision(panel, recipe), leave_out, up_to, **how).to_frame()
+
+
+def robustness_problems(panel: Panel, rule: Rule, leave_out: str, up_to: int) -> list[Problem]:
+    study, setting = panel.study, f"robustness_{leave_out}"
+    if rule.weights == "bayes":
+        found = "robustness does not apply to bayes weights."
+        remedy = "Test another decision maker, or set robustness_items and robustness_experts to 0."
+        return [rule_problem(study, rule, "weights", found, remedy)]
+    if (cases := _plan(panel, leave_out, up_to)[1].total) > MAX_CASES:
+        found = f"Leaving out up to {up_to} {leave_out} makes {cases:,} cases."
+        remedy = f"The limit is {MAX_CASES:,}: leave out fewer."
+        return [Problem(study.origins.setting(setting), found, remedy)]
+    return []
+
+
+def leave_out_each(original: Decision, leave_out: str, up_to: int, **how: Any) -> Robustness:
+    """`how` is passed on to `sweep`."""
+    panel, recipe = original.panel, original.recipe
+    ids, subsets = _plan(panel, leave_out, up_to)
+    reference = [part.quantiles for part in original.blocks]
+    leave = _without_seeds if leave_out == "items" else _without_experts
+    work = partial(leave, panel, recipe, reference, subsets)
+    rows = np.empty((len(COLUMNS), subsets.total + 1))
+    scores = original.calibration, original.information_all, original.information_seed
+    rows[:, 0] = *scores, scores[0] * scores[2], original.alpha, 0, 0 * scores[2]
+    done = 1
+    label = f"Robustness on {leave_out}"
+    for part in sweep(work, subsets.total, batch_size(panel, recipe.rule), label, **how):
+        rows[:, done : done + part.shape[1]] = part
+        done += part.shape[1]
+    return Robustness(recipe.rule, leave_out, ids, subsets, dict(zip(COLUMNS, rows, strict=True)))
+
+
+def _plan(panel: Panel, leave_out: str, up_to: int) -> tuple[tuple[str, ...], Subsets]:
+    """At least one seed or expert always stays."""
+    study = panel.study
+    seeds = tuple(study.items[position].id for position in panel.seeds.items)
+    ids = seeds if leave_out == "items" else study.expert_ids
+    return ids, Subsets(len(ids), range(1, min(up_to, len(ids) - 1) + 1))
+
+
+def _without_seeds(
+    panel: Panel, recipe: Recipe, reference: list[np.ndarray], subsets: Subsets, *span: int
+) -> np.ndarray:
+    kept = ~subsets.masks(*span)
+    share = kept.mean(axis=0) if panel.settings.scale_power else 1.0
+    return _outcomes(panel, Batch(panel, seeds=kept, power_share=share), recipe, reference)
+
+
+def _without_experts(
+    panel: Panel, recipe: Recipe, reference: list[np.ndarray], subsets: Subsets, *span: int
+) -> np.ndarray:
+    kept = ~subsets.masks(*span)
+    answers = panel.answers
+    tied = tied_cells(answers) if panel.settings.spread_ties else np.False_
+    if not tied.any():
+        return _outcomes(panel, Batch(panel, experts=kept), recipe, reference)
+    # Ties move apart by a share of the range, so cases with other ranges have other answers.
+    ranges = np.array([np.array(answers.ranges(case))[:, tied.any(axis=(0, 2))] for case in kept.T])
+    _, firsts, kinds = np.unique(ranges, axis=0, return_index=True, return_inverse=True)
+    rows = np.empty((len(COLUMNS), kept.shape[1]))
+    for kind, first in enumerate(firsts):
+        alike = kinds.ravel() == kind
+        values = spread(answers, tied, kept[:, first])
+        # A tie whose range has shrunk to nothing keeps the spread that it had.
+        stuck = (tied & (values == answers.values)).sum(axis=2, keepdims=True) > 1
+        values = np.where(stuck | np.isnan(values), panel.values, values)
+        batch = Batch(Panel(panel.given, answers, values), experts=kept[:, alike])
+        rows[:, alike] = _outcomes(panel, batch, recipe, reference)
+    return rows
+
+
+def _outcomes(
+    panel: Panel, batch: Batch, recipe: Recipe, reference: list[np.ndarray]
+) -> np.ndarray:
+    """The `COLUMNS` × cases. `panel` has the original ranges, and `reference` the original DM."""
+    weights, alpha = batch.weigh(recipe)
+    information, apart = [], []
+    for block, original, quantiles in zip(batch.panel.blocks, panel.blocks, reference, strict=True):
+        pool = Pool(batch.frame_of(block), recipe.rule, weights)
+        used = np.ones((1, len(alpha)), dtype=bool)
+        if block is batch.panel.seeds:
+            calibration, used = batch.score(pool)[0], batch.seeds
+        information.append(sum_where(pool.information, used))
+        distance = divergence(pool.quantiles, quantiles, *original.range, block.levels)
+        apart.append(sum_where(distance, used))
+    information_all, information_seed = np.divide(*sum(information)), np.divide(*information[0])
+    return np.array(
+        [
+            calibration,
+            information_all,
+            information_seed,
+            calibration * information_seed,
+            np.where(np.isnan(information_all), np.nan, alpha),
+            np.divide(*sum(apart)),
+            np.divide(*apart[0]),
+        ]
+    )

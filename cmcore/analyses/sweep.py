@@ -1,0 +1,95 @@
+"""Running many cases: in batches of a fixed size, in chunks of batches, on any executor."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import cache
+from typing import Any, TypeVar
+
+from cmcore.model.panel import Panel
+from cmcore.model.piecewise import quietly
+from cmcore.model.settings import Rule
+
+Result = TypeVar("Result")
+Progress = Callable[[str, int, int], None]
+
+# Numbers in a batch's largest arrays: enough to hide Python's overhead, few enough for the cache.
+_NUMBERS_PER_BATCH = 400_000
+_CHUNKS_IN_FLIGHT = 256
+
+
+def batch_size(panel: Panel, rule: Rule) -> int:
+    """It depends on the study alone, so that every way of running gives the same last digit."""
+    seeds, experts = panel.seeds.answered.shape
+    if rule.range_from != "all" or rule.pool != "distributions":
+        return max(1, 4 * _NUMBERS_PER_BATCH // (max(seeds, 1) * experts**2))
+    per_case = experts * max(experts, 3 * seeds)
+    return min(max(_NUMBERS_PER_BATCH // per_case, min(64, 8_000_000 // per_case), 1), 2048)
+
+
+def sweep(
+    work: Callable[[int, int], Result],
+    cases: int,
+    batch: int,
+    label: str,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+    chunk_size: int | None = None,
+) -> Iterator[Result]:
+    """`work(start, stop)` for each batch, in order. A worker gets `chunk_size` cases at once."""
+    # Threads share the tables; any other executor has them sent along with each chunk.
+    chunk = batch * -(-(chunk_size or (batch if executor is None else 16 * batch)) // batch)
+    chunks = [(start, min(start + chunk, cases)) for start in range(0, cases, chunk)]
+    for (_, stop), results in zip(chunks, _run(work, chunks, batch, executor), strict=True):
+        yield from results
+        if progress:
+            progress(label, stop, cases)
+
+
+def _run(
+    work: Callable[[int, int], Result],
+    chunks: list[tuple[int, int]],
+    batch: int,
+    executor: Executor | None,
+) -> Iterator[list[Result]]:
+    cores = _cores()
+    if executor is None and (len(chunks) < 2 or cores < 2):
+        yield from (_run_chunk(work, *chunk, batch) for chunk in chunks)
+        return
+    with ExitStack() as stack:
+        if executor is None:
+            # NumPy lets threads run side by side, and unlike processes they start at once
+            # and need no main guard in a user's script. BLAS's own threads would only compete.
+            stack.enter_context(_thread_pools().limit(limits=1, user_api="blas"))
+            executor = stack.enter_context(ThreadPoolExecutor(cores))
+        waiting: deque[Future[list[Result]]] = deque()
+        try:
+            for chunk in chunks:
+                waiting.append(executor.submit(_run_chunk, work, *chunk, batch))
+                if len(waiting) >= _CHUNKS_IN_FLIGHT:
+                    yield waiting.popleft().result()
+            while waiting:
+                yield waiting.popleft().result()
+        finally:
+            for future in waiting:
+                future.cancel()
+
+
+@quietly
+def _run_chunk(
+    work: Callable[[int, int], Result], start: int, stop: int, batch: int
+) -> list[Result]:
+    return [work(first, min(first + batch, stop)) for first in range(start, stop, batch)]
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

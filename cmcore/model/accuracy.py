@@ -1,0 +1,76 @@
+"""Calibration: how likely a set of realizations is, if the distributions were right."""
+
+import math
+from importlib import import_module
+
+import numpy as np
+
+from cmcore.model.piecewise import bin_probabilities, count_true
+
+# A CDF this near a level is on it: rounding must not move a realization across a quantile.
+ON_LEVEL = 1e-12
+
+
+def bin_counts(u: np.ndarray, used: np.ndarray, levels: tuple[float, ...]) -> np.ndarray:
+    """Bins × ..., from the CDF `u` at each realization, seeds first."""
+    above = [count_true(used), *(count_true((u > level + ON_LEVEL) & used) for level in levels)]
+    counts = np.array(above, dtype=float)
+    counts[:-1] -= counts[1:].copy()
+    return counts
+
+
+def chi2_calibration(
+    counts: np.ndarray, levels: tuple[float, ...], effective_n: np.ndarray
+) -> np.ndarray:
+    """The chi-square survival function of 2 N power Σ s ln(s / p); NaN with no seeds."""
+    total = counts.sum(axis=0)
+    relative = np.zeros_like(total)
+    for count, p in zip(counts, bin_probabilities(levels), strict=True):
+        relative += count * np.log(np.maximum(count, 1) / (total * p))
+    return _chi2_tail(np.maximum(relative / total, 0) * effective_n, len(levels))
+
+
+def _chi2_tail(half: np.ndarray, degrees: int) -> np.ndarray:
+    """P(χ² > 2·half) as its finite series. All terms are positive, so 1e-18 is as exact as 0.5.
+
+    SciPy's general routine takes ten times as long, which would be most of a sweep.
+    """
+    term = np.exp(-half)
+    if degrees % 2:
+        root = np.sqrt(half)
+        tail, order = _erfc(root), 0.5
+        term *= root * (2 / math.sqrt(math.pi))
+    else:
+        tail, order = np.zeros_like(half), 0.0
+    for _ in range(degrees // 2):
+        tail += term
+        order += 1
+        term *= half / order
+    return np.minimum(tail, 1)
+
+
+def _erfc(x: np.ndarray) -> np.ndarray:
+    from scipy.special import erfc
+
+    return erfc(x)
+
+
+def uniformity(u: np.ndarray, used: np.ndarray, measure: str) -> np.ndarray:
+    """The `crps`, `ks` or `cvm` score of the CDF values `u`, seeds first; NaN where undefined."""
+    u, used = np.broadcast_arrays(u, used)
+    n = used.sum(axis=0)
+    if measure == "crps":
+        statistic = np.where(used, (2 * u - 1) ** 2, 0).sum(axis=0)
+    else:
+        ordered = np.sort(np.where(used, u, np.nan), axis=0)
+        ranks = np.arange(len(u)).reshape(-1, *[1] * n.ndim)
+        off_centre = np.nan_to_num(np.abs(ordered - (ranks + 0.5) / n))
+        if measure == "ks":
+            statistic = off_centre.max(axis=0, initial=0) + 0.5 / n
+        else:
+            statistic = (off_centre**2).sum(axis=0) + 1 / (12 * n)
+    tail = import_module(f"cmcore.model.measures.{measure}").tail
+    scores = np.full(n.shape, np.nan)
+    for size in np.unique(n[n >= (2 if measure == "cvm" else 1)]):
+        scores[n == size] = tail(statistic[n == size], int(size))
+    return scores

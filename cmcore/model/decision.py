@@ -1,0 +1,157 @@
+"""One decision maker on the whole study, as arrays over all its items."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cmcore.model import accuracy, piecewise
+from cmcore.model.answers import in_units
+from cmcore.model.bayes import posterior
+from cmcore.model.curve import Curve
+from cmcore.model.kernel import Batch
+from cmcore.model.panel import Block, Panel
+from cmcore.model.pooling import Pool
+from cmcore.model.rules import Recipe, needs_seeds, rule_problem
+from cmcore.problems import StudyError
+
+
+@dataclass(frozen=True)
+class BlockDecision:
+    """On the working scale, with a last axis of 1 as in the kernel. NaN is no answer."""
+
+    block: Block
+    quantiles: np.ndarray
+    information: np.ndarray
+    shares: np.ndarray
+    lower: np.ndarray
+    upper: np.ndarray
+
+
+class Decision:
+    @piecewise.quietly
+    def __init__(self, panel: Panel, recipe: Recipe) -> None:
+        self.panel, self.recipe, self.rule = panel, recipe, recipe.rule
+        self.batch = batch = Batch(panel)
+        if needs_seeds(self.rule) and not len(panel.seeds.items):
+            raise self._refusal(
+                "weights",
+                f"{self.rule.weights} weights need seeds, and no answered item has a realization.",
+                "Enter the realizations, or use equal or user weights.",
+            )
+        if self.rule.weights == "bayes":
+            self.alpha = np.nan
+            self.blocks = [self._bayesian(block) for block in panel.blocks]
+            seeds = range(len(panel.seeds.items))
+            u = np.array([[self._bayesian_cdf_at_realization(seed)] for seed in seeds])
+        else:
+            weights, alpha = batch.weigh(recipe)
+            self.weights = weights
+            self._require_weight(weights)
+            self.alpha = float(alpha[0])
+            pools = [Pool(batch.frame_of(block), self.rule, weights) for block in panel.blocks]
+            self.blocks = [_pooled(pool) for pool in pools]
+            u = pools[0].at_realization
+        self._u, self._used = u, ~np.isnan(self.blocks[0].information)
+        self.calibration = float(batch.calibrate(u, self._used)[0])
+        totals = [piecewise.sum_where(part.information, np.True_)[:, 0] for part in self.blocks]
+        self.information_seed = float(np.divide(*totals[0]))
+        self.information_all = float(np.divide(*np.sum(totals, axis=0)))
+
+    @property
+    def bin_counts(self) -> np.ndarray:
+        return accuracy.bin_counts(self._u, self._used, self.panel.seeds.levels)[:, 0]
+
+    @piecewise.quietly
+    def curve(self, part: BlockDecision, item: int) -> Curve | None:
+        """The exact distribution on an item of a block."""
+        block, quantiles = part.block, part.quantiles[:, item, 0]
+        if np.isnan(quantiles).any():
+            return None
+        ends = part.lower[item, 0], part.upper[item, 0]
+        if self.rule.weights == "bayes":
+            knots, p = self._posterior(block, item) or (np.empty(0), np.empty(0))
+        elif self.rule.pool == "quantiles":
+            knots, p = np.array(ends), np.array([0.0, 1.0])
+        else:
+            shares = part.shares[item, :, 0]
+            theirs = block.quantiles[:, item, shares > 0]
+            knots = np.unique([*ends, *theirs.ravel()])
+            p = piecewise.cdf(knots[:, None], theirs, *ends, block.levels) @ shares[shares > 0]
+        knots, p = _through(knots, p, quantiles, block.levels)
+        position = block.items[item]
+        is_log = bool(self.panel.answers.is_log[position])
+        return Curve(self.in_units(position, knots), p, is_log)
+
+    def in_units(self, position: int, values: np.ndarray) -> np.ndarray:
+        """Back from logarithms. What an expert gave, or a bound, comes back as it was typed."""
+        answers, item = self.panel.answers, self.panel.study.items[position]
+        if not answers.is_log[position]:
+            return values
+        logs = [
+            *answers.values[:, position].ravel(),
+            answers.floor[position],
+            answers.ceiling[position],
+        ]
+        typed = [*self.panel.study.values[:, position].ravel(), item.lower, item.upper]
+        as_typed = dict(zip(logs, typed, strict=True))
+        pairs = zip(values, in_units(values, True), strict=True)
+        return np.array([as_typed.get(log, value) for log, value in pairs])
+
+    def _posterior(self, block: Block, item: int) -> tuple[np.ndarray, np.ndarray] | None:
+        return posterior(self.panel, block, item, self.recipe.members)
+
+    def _bayesian(self, block: Block) -> BlockDecision:
+        edges = np.full((len(block.levels) + 2, len(block.items), 1), np.nan)
+        for item in range(len(block.items)):
+            if found := self._posterior(block, item):
+                knots, p = found
+                edges[:, item, 0] = [knots[0], *np.interp(block.levels, p, knots), knots[-1]]
+        information = piecewise.information(edges[1:-1], *block.range, block.levels)
+        no_shares = np.full((*block.answered.shape, 1), np.nan)
+        return BlockDecision(block, edges[1:-1], information, no_shares, edges[0], edges[-1])
+
+    def _bayesian_cdf_at_realization(self, seed: int) -> float:
+        found = self._posterior(self.panel.seeds, seed)
+        return np.interp(self.panel.seeds.realization[seed, 0], *found) if found else np.nan
+
+    def _require_weight(self, weights: np.ndarray) -> None:
+        if weights.any():
+            return
+        highest = np.fmax.reduce(self.batch.calibration[self.recipe.members, 0])
+        if isinstance(self.rule.alpha, str) or not highest > 0:
+            raise self._refusal(
+                "weights",
+                f"none of its experts has a score above 0 by {self.panel.settings.accuracy}.",
+                "Check that they answered enough seeds, or use equal weights.",
+            )
+        raise self._refusal(
+            "alpha",
+            f"alpha is {self.rule.alpha:g}, above every calibration score; "
+            f"the highest is {highest:.6g}.",
+            "Lower alpha, or use optimal.",
+        )
+
+    def _refusal(self, option: str, found: str, remedy: str) -> StudyError:
+        return StudyError([rule_problem(self.panel.study, self.rule, option, found, remedy)])
+
+
+def _pooled(pool: Pool) -> BlockDecision:
+    ends = pool.pooled_on.lower, pool.pooled_on.upper
+    return BlockDecision(pool.block, pool.quantiles, pool.information, pool.shares, *ends)
+
+
+def _through(
+    knots: np.ndarray, p: np.ndarray, quantiles: np.ndarray, levels: tuple[float, ...]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The CDF with the quantiles as knots, reaching each level there and nowhere else.
+
+    Where it is flat to the last digit, rounding would otherwise let `ppf` miss the quantile.
+    """
+    pinned = np.array([knots[0], *quantiles, knots[-1]])
+    heights = np.array([0, *levels, 1.0])
+    free = ~np.isin(knots, pinned)
+    after = np.searchsorted(pinned, knots[free])
+    between = p[free].clip(np.nextafter(heights[after - 1], 1), np.nextafter(heights[after], 0))
+    knots = np.concatenate([pinned, knots[free]])
+    order = np.argsort(knots, kind="stable")
+    return knots[order], np.maximum.accumulate(np.concatenate([heights, between])[order])

@@ -1,0 +1,168 @@
+"""The one computation: score, weigh and pool a batch of cases.
+
+A case is a choice of seeds and experts. A single decision maker is a batch of one. The cases run
+along the last axis of every array, and NaN marks a score or an answer that does not exist.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from cmcore.model import accuracy
+from cmcore.model.panel import Block, Panel
+from cmcore.model.piecewise import mean_where
+from cmcore.model.pooling import Frame, Pool, mix
+from cmcore.model.rules import Recipe
+from cmcore.model.settings import PERFORMANCE_WEIGHTS, Rule
+
+# Calibration scores this close, relatively, pass or fail together.
+SAME_CALIBRATION = 1e-9
+# Combined scores this close, relatively, are equal maxima.
+_SAME_SCORE = 1e-12
+# Below this many candidates, a second round of pooling costs more than the bound saves.
+_FEW_CANDIDATES = 24
+
+
+def passes(calibration: np.ndarray, alpha: np.ndarray | float) -> np.ndarray:
+    return calibration >= alpha * (1 - SAME_CALIBRATION)
+
+
+class Batch:
+    """`seeds` is seeds × cases and `experts` is experts × cases; None keeps them all."""
+
+    def __init__(
+        self,
+        panel: Panel,
+        seeds: np.ndarray | None = None,
+        experts: np.ndarray | None = None,
+        power_share: np.ndarray | float = 1.0,
+    ) -> None:
+        self.panel, self.experts = panel, experts
+        cases = 1 if experts is None else experts.shape[1]
+        self.seeds = np.ones((len(panel.seeds.items), cases), bool) if seeds is None else seeds
+        self.frame = self.frame_of(panel.seeds)
+        self._mask = self.seeds.astype(float)
+        self.answered = panel.seeds.answered.T @ self._mask
+        if experts is not None:
+            self.answered *= experts
+        self.n = np.where(self.answered > 0, self.answered, np.inf).min(axis=0)
+        self._effective_n = self.n * (panel.settings.power * power_share)
+
+    def frame_of(self, block: Block) -> Frame:
+        if block is self.panel.seeds and hasattr(self, "frame"):
+            return self.frame
+        return Frame(block, None if self.experts is None else block.range_of(self.experts))
+
+    @cached_property
+    def bin_counts(self) -> np.ndarray:
+        """Bins × experts × cases."""
+        return self.panel.seeds.bins.swapaxes(1, 2) @ self._mask
+
+    @cached_property
+    def calibration(self) -> np.ndarray:
+        """Experts × cases."""
+        seeds, measure = self.panel.seeds, self.panel.settings.accuracy
+        if measure == "chi2":
+            scores = accuracy.chi2_calibration(self.bin_counts, seeds.levels, self._effective_n)
+        else:
+            used = self.seeds[:, None] & seeds.answered[:, :, None]
+            scores = accuracy.uniformity(self.frame.at_realization, used, measure)
+        return np.where(self.answered > 0, scores, np.nan)
+
+    @cached_property
+    def information(self) -> np.ndarray:
+        """Experts × cases: the mean over the seeds answered."""
+        totals = mix(self.frame.information.swapaxes(0, 1), self._mask[:, None])
+        return totals[:, 0] / self.answered if len(self.seeds) else self.answered * np.nan
+
+    def calibrate(
+        self, u: np.ndarray, used: np.ndarray, cases: np.ndarray | slice = slice(None)
+    ) -> np.ndarray:
+        """A decision maker's calibration, from its CDF at the realizations that it `used`."""
+        levels, measure = self.panel.seeds.levels, self.panel.settings.accuracy
+        if measure != "chi2":
+            return accuracy.uniformity(u, used, measure)
+        counts = accuracy.bin_counts(u, used, levels)
+        return accuracy.chi2_calibration(counts, levels, self._effective_n[cases])
+
+    def score(
+        self, pool: Pool, cases: np.ndarray | slice = slice(None)
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The calibration and information of a pool of the seeds, on each case's own seeds."""
+        used = self.seeds[:, cases] & ~np.isnan(pool.information)
+        calibration = self.calibrate(pool.at_realization, used, cases)
+        return calibration, mean_where(pool.information, used)
+
+    def merit(self, recipe: Recipe) -> np.ndarray:
+        """The weights before alpha. The largest is 1, so that tiny scores do not underflow."""
+        merit = recipe.prior[:, None] * (1.0 if self.experts is None else self.experts)
+        if recipe.rule.weights in PERFORMANCE_WEIGHTS:
+            merit = merit * self.calibration
+        if recipe.rule.weights in ("global", "best"):
+            merit *= self.information
+        return np.fmax(merit / np.fmax.reduce(merit, axis=0), 0)
+
+    def weigh(self, recipe: Recipe) -> tuple[np.ndarray, np.ndarray]:
+        """Experts × cases (or 1) of weights, not normalised, and each case's alpha."""
+        rule, weights = recipe.rule, self.merit(recipe)
+        no_alpha = np.full(len(self.n), np.nan)
+        if rule.weights in ("equal", "user"):
+            return weights, no_alpha
+        if rule.weights == "best":
+            return (weights >= 1 - _SAME_SCORE) * 1.0, no_alpha
+        if isinstance(rule.alpha, str):
+            alpha = self._optimal_alpha(rule, weights)
+        else:
+            alpha = np.full(len(self.n), float(rule.alpha))
+        return weights * passes(self.calibration, alpha), alpha
+
+    def candidates(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each distinct alpha, falling (candidates × cases, padded with NaN), and its weights."""
+        falling = -np.sort(np.where(weights > 0, -self.calibration, np.nan), axis=0)
+        last_of_its_kind = ~np.isnan(falling)
+        last_of_its_kind[:-1] &= ~passes(falling[1:], falling[:-1])
+        ranks = last_of_its_kind.cumsum(axis=0) - 1
+        alphas = np.full((max(ranks[-1].max() + 1, 1), falling.shape[1]), np.nan)
+        alphas[ranks[last_of_its_kind], last_of_its_kind.nonzero()[1]] = falling[last_of_its_kind]
+        return alphas, weights[:, None] * passes(self.calibration[:, None], alphas)
+
+    def _optimal_alpha(self, rule: Rule, weights: np.ndarray) -> np.ndarray:
+        alphas, candidates = self.candidates(weights)
+        if rule.range_from == "all" and rule.pool == "distributions":
+            combined = self._combined_where_it_may_win(rule, candidates)
+        else:
+            combined = np.full(alphas.shape, -1.0)
+            ranks, cases = np.nonzero(~np.isnan(alphas))
+            pool = Pool(self.frame.cases(cases), rule, candidates[:, ranks, cases])
+            combined[ranks, cases] = np.fmax(np.multiply(*self.score(pool, cases)), -1)
+        best = combined >= np.maximum(combined.max(axis=0), 0) * (1 - _SAME_SCORE)
+        return np.fmin.reduce(np.where(best, alphas, np.nan), axis=0)
+
+    def _combined_where_it_may_win(self, rule: Rule, candidates: np.ndarray) -> np.ndarray:
+        """Each candidate's combined score, or -1 where a bound shows that it cannot be the best.
+
+        Calibration needs only the mixed CDF at the realizations, and a mixture's information is at
+        most the weighted mean of its experts'. Only the survivors have their quantiles searched.
+        """
+        frame = self.frame
+        say = frame.say(rule)
+        tables = np.broadcast_arrays(say, say * frame.at_realization, say * frame.information)
+        total, u, most = mix(np.concatenate(tables), candidates).reshape(
+            3, -1, *candidates.shape[1:]
+        )
+        used = self.seeds[:, None] & (total > 0)
+        calibration = self.calibrate(np.divide(u, total, out=u), used)
+        bound = np.fmax(calibration * mean_where(np.divide(most, total, out=most), used), -1)
+        combined = np.full(bound.shape, -1.0)
+
+        def evaluate(chosen: np.ndarray) -> None:
+            ranks, cases = np.nonzero(chosen & (bound >= 0))
+            if len(cases):
+                pool = Pool(frame.cases(cases), rule, candidates[:, ranks, cases])
+                information = mean_where(pool.information, self.seeds.take(cases, axis=1))
+                combined[ranks, cases] = np.fmax(calibration[ranks, cases] * information, -1)
+
+        first = bound >= (bound.max(axis=0) if bound.size > _FEW_CANDIDATES else 0)
+        evaluate(first)
+        evaluate(~first & (bound * (1 + 1e-9) + 1e-12 * calibration >= combined.max(axis=0)))
+        return combined

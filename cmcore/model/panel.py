@@ -1,0 +1,151 @@
+"""A checked study as the kernel wants it: blocks of items, with tables made once."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from cmcore.model import piecewise
+from cmcore.model.answers import Answers
+from cmcore.model.checks import checked_answers
+from cmcore.model.search import KnotTable, items_per_table
+from cmcore.model.study import Study
+from cmcore.model.ties import spread, tied_cells
+
+# Targets are cut into blocks of about this many answers, which bounds the kernel's arrays.
+_ANSWERS_PER_BLOCK = 4096
+# Knot tables are kept between batches while all of them together hold fewer numbers than this.
+_KEPT_TABLE_SIZE = 4_000_000
+
+
+@dataclass(frozen=True)
+class Block:
+    """Items that share their levels, and that somebody answered.
+
+    Where an expert did not answer, `quantiles` repeats a respondent's, so that no NaN gets into a
+    matrix product; `answered` takes the weight away. Per-item arrays are columns, to broadcast.
+    """
+
+    items: np.ndarray  # positions in the study
+    columns: np.ndarray  # positions among the study's levels
+    levels: tuple[float, ...]
+    quantiles: np.ndarray  # levels × items × experts
+    answered: np.ndarray  # items × experts
+    realization: np.ndarray
+    widening: np.ndarray  # overshoot, floor and ceiling
+    keep_tables: bool
+
+    @cached_property
+    def range(self) -> tuple[np.ndarray, np.ndarray]:
+        low, high = self.quantiles[0].min(axis=1), self.quantiles[-1].max(axis=1)
+        return self._widened(low[:, None], high[:, None], self.realization)
+
+    def range_of(
+        self, spanning: np.ndarray, with_realization: bool = True
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Items × cases: the ranges spanned by the experts flagged in (items ×) experts × cases."""
+        spanning = spanning if self.complete else spanning & self.answered[:, :, None]
+        low = np.where(spanning, self.quantiles[0, :, :, None], np.inf).min(axis=1)
+        high = np.where(spanning, self.quantiles[-1, :, :, None], -np.inf).max(axis=1)
+        lower, upper = self._widened(low, high, self.realization if with_realization else np.nan)
+        spanned = (low <= high) & (lower < upper)
+        return np.where(spanned, lower, self.range[0]), np.where(spanned, upper, self.range[1])
+
+    @cached_property
+    def complete(self) -> bool:
+        return bool(self.answered.all())
+
+    @cached_property
+    def bins(self) -> np.ndarray:
+        """Bins × items × experts: 1 where the realization fell. Bins are closed on the right."""
+        fell_in = (self.realization > self.quantiles).sum(axis=0)
+        return (fell_in == np.arange(len(self.levels) + 1)[:, None, None]) * self.answered * 1.0
+
+    @cached_property
+    def parts(self) -> list[tuple[slice, "Block"]]:
+        """The block in runs of items that one knot table can hold."""
+        step = items_per_table(len(self.levels), self.answered.shape[1])
+        if step >= len(self.items):
+            return [(slice(None), self)]
+        runs = [slice(start, start + step) for start in range(0, len(self.items), step)]
+        return [(run, self._part(run)) for run in runs]
+
+    @property
+    def table(self) -> KnotTable:
+        return self._kept_table if self.keep_tables else self._new_table()
+
+    @cached_property
+    def _kept_table(self) -> KnotTable:
+        return self._new_table()
+
+    def _new_table(self) -> KnotTable:
+        return KnotTable(self.quantiles, self.levels, *self.range)
+
+    def _widened(
+        self, low: np.ndarray, high: np.ndarray, realization: np.ndarray | float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        low, high = np.fmin(low, realization), np.fmax(high, realization)
+        return piecewise.widened(low, high, *self.widening)
+
+    def _part(self, run: slice) -> "Block":
+        return replace(
+            self,
+            items=self.items[run],
+            quantiles=self.quantiles[:, run],
+            answered=self.answered[run],
+            realization=self.realization[run],
+            widening=self.widening[:, run],
+        )
+
+
+class Panel:
+    """`study` holds the included experts and items only; `given` is the study as it was given."""
+
+    def __init__(self, given: Study, answers: Answers, values: np.ndarray) -> None:
+        self.given, self.answers, self.values = given, answers, values
+        self.study, self.settings = answers.study, given.settings
+        experts, items, levels = values.shape
+        self._keep_tables = items * (experts * levels) ** 2 < _KEPT_TABLE_SIZE
+        self._widening = np.stack([answers.overshoot, answers.floor, answers.ceiling])[:, :, None]
+        live = answers.answered.any(axis=0)
+        self.seeds = self._block(np.flatnonzero(live & answers.is_seed))
+        targets = np.flatnonzero(live & ~answers.is_seed)
+        level_sets = answers.asked[targets] @ (1 << np.arange(levels))
+        step = max(1, _ANSWERS_PER_BLOCK // experts)
+        self.targets = [
+            self._block(alike[start : start + step])
+            for alike in (targets[level_sets == key] for key in sorted(set(level_sets.tolist())))
+            for start in range(0, len(alike), step)
+        ]
+
+    @staticmethod
+    def of(study: Study) -> "Panel":
+        """Raises `StudyError` unless the study is fit to analyse."""
+        answers = checked_answers(study)
+        if study.settings.spread_ties:
+            return Panel(study, answers, spread(answers, tied_cells(answers)))
+        return Panel(study, answers, answers.values)
+
+    @property
+    def blocks(self) -> list[Block]:
+        return [self.seeds, *self.targets]
+
+    def _block(self, items: np.ndarray) -> Block:
+        answers = self.answers
+        # With no seeds the block is empty, and any levels will do.
+        columns = np.flatnonzero(answers.asked[items[:1]].all(axis=0))
+        answered = answers.answered.T[items]
+        quantiles = self.values.T[columns[:, None], items]
+        if not answered.all():
+            stand_in = quantiles[:, np.arange(len(items)), answered.argmax(axis=1)]
+            quantiles = np.where(answered, quantiles, stand_in[:, :, None])
+        return Block(
+            items,
+            columns,
+            tuple(self.study.levels[column] for column in columns),
+            quantiles,
+            answered,
+            answers.realization[items, None],
+            self._widening[:, items],
+            self._keep_tables,
+        )

@@ -1,0 +1,105 @@
+"""Distributions that are uniform between their range's ends and their quantiles.
+
+Everywhere `quantiles` has the levels on its first axis, and the rest broadcasts.
+"""
+
+from itertools import pairwise
+
+import numpy as np
+
+# Divergences below this are rounding, and are reported as 0.
+_NO_DIVERGENCE = 1e-13
+
+# 0/0 marks "no answer" throughout the kernel, so it is no cause for a warning.
+quietly = np.errstate(divide="ignore", invalid="ignore", over="ignore", under="ignore")
+
+
+def bin_probabilities(levels: tuple[float, ...]) -> list[float]:
+    return [high - low for low, high in pairwise((0.0, *levels, 1.0))]
+
+
+def widened(
+    low: np.ndarray, high: np.ndarray, overshoot: np.ndarray, floor: np.ndarray, ceiling: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The intrinsic range: [low, high] with overshoot on each side, clipped to the bounds."""
+    margin = overshoot * (high - low)
+    return np.maximum(low - margin, floor), np.minimum(high + margin, ceiling)
+
+
+def information(
+    quantiles: np.ndarray, lower: np.ndarray, upper: np.ndarray, levels: tuple[float, ...]
+) -> np.ndarray:
+    """ln(U − L) + Σ p ln(p / width)."""
+    probabilities = bin_probabilities(levels)
+    total = sum(p * np.log(p) for p in probabilities)
+    # The inner pieces first: they do not depend on the range, so they are the smaller arrays.
+    for p, (low, high) in zip(probabilities[1:-1], pairwise(quantiles), strict=True):
+        total = total - p * np.log(high - low)
+    total = total - probabilities[0] * np.log(quantiles[0] - lower)
+    total -= probabilities[-1] * np.log(upper - quantiles[-1])
+    total += np.log(upper - lower)
+    return np.maximum(total, 0, out=total)
+
+
+def cdf(
+    x: np.ndarray,
+    quantiles: np.ndarray,
+    lower: np.ndarray,
+    upper: np.ndarray,
+    levels: tuple[float, ...],
+) -> np.ndarray:
+    probabilities = bin_probabilities(levels)
+    pieces = list(zip(probabilities, pairwise([lower, *quantiles, upper]), strict=True))
+    total = np.zeros(())
+    for p, (low, high) in [*pieces[1:], pieces[0]]:
+        total = total + p * unit_clip((x - low) / (high - low))
+    return total
+
+
+def unit_clip(share: np.ndarray) -> np.ndarray:
+    return share.clip(0.0, 1.0, out=share)
+
+
+def divergence(
+    quantiles: np.ndarray,
+    reference: np.ndarray,
+    lower: np.ndarray,
+    upper: np.ndarray,
+    levels: tuple[float, ...],
+) -> np.ndarray:
+    """KL(quantiles ‖ reference), by parts: the reference's log density jumps at its quantiles."""
+    probabilities = bin_probabilities(levels)
+    log_density = [
+        np.log(p / (high - low))
+        for p, (low, high) in zip(probabilities, pairwise([lower, *reference, upper]), strict=True)
+    ]
+    jumps = [after - before for before, after in pairwise(log_density)]
+    total = sum(level * -jump for level, jump in zip(levels, jumps, strict=True))
+    total = total + sum(
+        p * (np.log(p) - d) for p, d in zip(probabilities, log_density, strict=True)
+    )
+    for p, (low, high) in zip(probabilities, pairwise([lower, *quantiles, upper]), strict=True):
+        width = high - low
+        piece = -np.log(width)
+        for x, jump in zip(reference, jumps, strict=True):
+            piece = piece + unit_clip((x - low) / width) * jump
+        total = total + p * piece
+    return np.where(total < _NO_DIVERGENCE, 0, total)
+
+
+def mean_where(values: np.ndarray, used: np.ndarray) -> np.ndarray:
+    """The mean over the first axis of the values that are used and known; NaN if there is none."""
+    total, count = sum_where(values, used)
+    return total / count
+
+
+def sum_where(values: np.ndarray, used: np.ndarray) -> np.ndarray:
+    """The sum and the count, stacked, of the values that are used and known."""
+    known = used & ~np.isnan(values)
+    return np.stack([np.where(known, values, 0).sum(axis=0), count_true(known)])
+
+
+def count_true(flags: np.ndarray, axis: int = 0) -> np.ndarray:
+    """Adding bytes is many times faster than NumPy's default of widening each flag first."""
+    counter = np.uint8 if flags.shape[axis] < 256 else np.uint16
+    return np.add.reduce(flags.view(np.uint8), axis=axis, dtype=counter)

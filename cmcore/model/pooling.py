@@ -1,0 +1,140 @@
+"""Experts' distributions on a block's ranges, and their pools under rows of weights."""
+
+from functools import cached_property
+
+import numpy as np
+
+from cmcore.model import piecewise
+from cmcore.model.panel import Block
+from cmcore.model.settings import Rule
+
+
+class Frame:
+    """A block on the ranges of each case. The last axis is the cases, or 1 if they all agree."""
+
+    def __init__(self, block: Block, ends: tuple[np.ndarray, np.ndarray] | None = None) -> None:
+        self.block, self.moved = block, ends is not None
+        self.lower, self.upper = ends or block.range
+
+    def cases(self, which: np.ndarray) -> "Frame":
+        if not self.moved:
+            return self
+        return Frame(self.block, (self.lower.take(which, axis=1), self.upper.take(which, axis=1)))
+
+    @cached_property
+    def information(self) -> np.ndarray:
+        """Items × experts × cases; 0 where there is no answer."""
+        return self._where_answered(piecewise.information(*self._distributions))
+
+    @cached_property
+    def at_realization(self) -> np.ndarray:
+        """Items × experts × cases: each expert's CDF at the realization."""
+        realization = self.block.realization[:, None]
+        return self._where_answered(piecewise.cdf(realization, *self._distributions))
+
+    def say(self, rule: Rule) -> np.ndarray:
+        """Items × experts × cases: what multiplies an expert's weight on each item."""
+        return self.information if rule.weights == "item" else self.block.answered[:, :, None] * 1.0
+
+    @property
+    def _distributions(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, tuple[float, ...]]:
+        block = self.block
+        return block.quantiles[..., None], self.lower[:, None], self.upper[:, None], block.levels
+
+    def _where_answered(self, values: np.ndarray) -> np.ndarray:
+        if self.moved:
+            # An expert who is left out may lie outside the range, and has no weight anyway.
+            values[~np.isfinite(values)] = 0
+        if not self.block.complete:
+            values *= self.block.answered[:, :, None]
+        return values
+
+
+class Pool:
+    """One decision maker for each column of `weights`, experts × rows. NaN is no answer."""
+
+    def __init__(self, frame: Frame, rule: Rule, weights: np.ndarray) -> None:
+        self.frame, self.block, self.rule, self.weights = frame, frame.block, rule, weights
+
+    @cached_property
+    def shares(self) -> np.ndarray:
+        """Items × experts × rows: the weights, renormalised over those who answered."""
+        weights = self.frame.say(self.rule) * self.weights
+        return weights / weights.sum(axis=1, keepdims=True)
+
+    @cached_property
+    def pooled_on(self) -> Frame:
+        if self.rule.range_from == "all":
+            return self.frame
+        with_realization = self.rule.range_from == "weighted+realization"
+        return Frame(self.block, self.block.range_of(self.shares > 0, with_realization))
+
+    @cached_property
+    def quantiles(self) -> np.ndarray:
+        """Levels × items × rows."""
+        block = self.block
+        if self.rule.pool == "quantiles" or not len(block.items):
+            return (block.quantiles.swapaxes(0, 1) @ self.shares).swapaxes(0, 1)
+        parts = [self._mixture_quantiles(items, part) for items, part in block.parts]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
+
+    @cached_property
+    def information(self) -> np.ndarray:
+        """Items × rows, on the panel's ranges whatever the decision maker was pooled on."""
+        frame = self.frame
+        return piecewise.information(self.quantiles, frame.lower, frame.upper, self.block.levels)
+
+    @cached_property
+    def at_realization(self) -> np.ndarray:
+        """Items × rows: the exact CDF at the realization."""
+        block, frame = self.block, self.frame
+        if self.rule.pool == "quantiles":
+            ends = frame.lower, frame.upper
+            return piecewise.cdf(block.realization, self.quantiles, *ends, block.levels)
+        say, weights = frame.say(self.rule), self.weights[:, None]
+        return (mix(say * self.pooled_on.at_realization, weights) / mix(say, weights))[:, 0]
+
+    def _mixture_quantiles(self, items: slice, part: Block) -> np.ndarray:
+        pooled_on = self.pooled_on
+        if not pooled_on.moved:
+            return part.table.search(self._on_own_range(items, part, self.weights))
+        lower, upper = pooled_on.lower[items], pooled_on.upper[items]
+        moved = ((lower != part.range[0]) | (upper != part.range[1])).any(axis=0)
+        if pooled_on is not self.frame:
+            return part.table.search(np.nan_to_num(self.shares[items]), (lower, upper))
+        if moved.mean() > 0.5:
+            return self._search_moved(part, self.weights, (lower, upper))
+        # In a large panel few cases move any one range, and the rest take a third of the work.
+        quantiles = part.table.search(self._on_own_range(items, part, self.weights))
+        if moved.any():
+            ends = lower[:, moved], upper[:, moved]
+            quantiles[:, :, moved] = self._search_moved(part, self.weights[:, moved], ends)
+        return quantiles
+
+    def _on_own_range(self, items: slice, part: Block, weights: np.ndarray) -> np.ndarray:
+        if self.frame.moved:
+            return self._item_weights(Frame(part), weights)
+        if self.rule.weights == "item":
+            return self.frame.information[items] * weights
+        return self._item_weights(Frame(part), weights)
+
+    def _search_moved(
+        self, part: Block, weights: np.ndarray, ends: tuple[np.ndarray, np.ndarray]
+    ) -> np.ndarray:
+        return part.table.search(self._item_weights(Frame(part, ends), weights), ends)
+
+    def _item_weights(self, frame: Frame, weights: np.ndarray) -> np.ndarray:
+        if self.rule.weights != "item" and frame.block.complete:
+            return weights[None]
+        return frame.say(self.rule) * weights
+
+
+def mix(table: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Items × experts × (cases or 1) times experts × candidates × cases, summed over experts."""
+    experts, candidates, cases = weights.shape
+    if table.shape[2] == 1:
+        return (table[:, :, 0] @ weights.reshape(experts, -1)).reshape(-1, candidates, cases)
+    if candidates == 1:
+        return np.einsum("iec,ec->ic", table, weights[:, 0])[:, None]
+    by_case = table.transpose(2, 0, 1).copy() @ weights.transpose(2, 0, 1).copy()
+    return by_case.transpose(1, 2, 0).copy()
