@@ -5,7 +5,7 @@ from numpy.polynomial.chebyshev import chebpts1, chebvander
 from numpy.polynomial.polynomial import polyvander
 
 # Where each piece is sampled. Chebyshev points make the polynomial through them converge.
-NODES = (chebpts1(20) + 1) / 2
+NODES = (chebpts1(28) + 1) / 2
 _CELLS = 128
 # A cell's cubic passes through both of its ends, so that neighbours join.
 _IN_CELL = np.array([0, 0.25, 0.75, 1])
