@@ -1,0 +1,1 @@
+"""Whole tasks on files, shared by commands and buttons."""

@@ -1,0 +1,129 @@
+"""Where a result's title, status, note and tables stand on its sheet."""
+
+from collections.abc import Iterator, Sequence
+from itertools import accumulate, groupby
+
+from cmcore.sheets import styles
+from cmcore.sheets.freshness import status_formula
+from cmcore.sheets.page import Block, Cell, Page, Style
+from cmcore.tables.table import Column, ResultSheet, Table
+
+# A sheet with this text in this cell is ours to replace. Any other is the user's.
+MARK = "Written by cmcore. Each run replaces this whole sheet."
+MARK_CELL = "A4"
+STATUS_CELL = "A2"
+
+SHEET_ROWS, SHEET_COLUMNS = 1_048_576, 16_384
+_NOTE_WIDTH, _SPARE_WIDTH, _WIDEST_TEXT = 105, 12, 60
+_NUMBER_WIDTH = {"count": 7, "probability": 11, "score": 10, "share": 9, "value": 13}
+# Beyond this, a number format for each row would cost more than it gives.
+_MOST_FORMATTED_ROWS = 5000
+
+
+def result_page(sheet: ResultSheet, stamp: float | None = None) -> Page:
+    """`stamp` is the checksum of the inputs at this run. Without it there is no status line."""
+    page = Page(sheet.name, widths=_widths(sheet.tables), tab=styles.NAVY)
+    _add_top(page, sheet, None if stamp is None else status_formula(stamp))
+    header_rows = []
+    for table in sheet.tables:
+        if header_rows:
+            page.add()
+        if len(sheet.tables) > 1:
+            page.heights[page.add([table.title], styles.HEADING)] = 20
+        header_rows.append(_add_table(page, table))
+    # A frozen header must be true of everything that scrolls under it.
+    if len({tuple(column.header for column in table.columns) for table in sheet.tables}) == 1:
+        page.header_row = header_rows[0]
+    page.frozen = (page.header_row or 2, 1 if sum(page.widths) > 150 else 0)
+    return page
+
+
+def empty_page(name: str) -> Page:
+    """A result sheet before any run, or one that the last run did not ask for."""
+    note = "No results yet. A run fills this sheet, if Settings asks for it."
+    return result_page(ResultSheet(name, name, note, ()))
+
+
+def tables_too_large(sheet: ResultSheet) -> list[Table]:
+    """The tables that must go elsewhere for the rest to fit on one sheet."""
+    room, too_large = SHEET_ROWS - 10 * (len(sheet.tables) + 1), []
+    for table in sheet.tables:
+        if len(table.rows) > room or len(table.columns) > SHEET_COLUMNS:
+            too_large.append(table)
+        else:
+            room -= len(table.rows)
+    return too_large
+
+
+def _add_top(page: Page, sheet: ResultSheet, status: Cell) -> None:
+    while sum(page.widths) < _NOTE_WIDTH:
+        page.widths.append(_SPARE_WIDTH)
+    reach = list(accumulate(page.widths))
+    across = next(n for n, width in enumerate(reach, 1) if width >= _NOTE_WIDTH)
+    page.heights[page.add([sheet.title], styles.TITLE)] = 26
+    page.add([status], styles.STATUS)
+    page.status_cell = STATUS_CELL
+    note = page.add([sheet.note])
+    page.blocks.append(Block(styles.NOTE, note, width=across, merged=True))
+    page.heights[note] = styles.text_height(sheet.note, reach[across - 1])
+    page.heights[page.add([MARK], styles.SMALL_PRINT)] = 20
+
+
+def _add_table(page: Page, table: Table) -> int:
+    header = page.add([column.header for column in table.columns], styles.HEADER)
+    page.rows += table.rows
+    first, start = header + 1, 1
+    for kind, columns in groupby(table.columns, lambda column: column.kind):
+        width, is_text = len(list(columns)), kind == "text"
+        side = Style(align="left" if is_text else "right")
+        page.blocks.append(Block(side, header, start, 1, width))
+        body = Style(styles.NUMBER_FORMATS[kind], vertical="top", wrap=is_text or None)
+        if table.rows:
+            style = body.over(side)._replace(rule=styles.LINE)
+            page.blocks.append(Block(style, first, start, len(table.rows), width))
+        if kind == "value" and len(table.rows) <= _MOST_FORMATTED_ROWS:
+            page.blocks += _value_blocks(table, first, start, width)
+        start += width
+    page.blocks += [
+        Block(styles.EMPHASIS, first + row, 1, height, len(table.columns))
+        for row, height in _runs(sorted(table.emphasis))
+    ]
+    return header
+
+
+def _value_blocks(table: Table, row: int, column: int, width: int) -> Iterator[Block]:
+    """Each row has its own unit, so its own number of decimals."""
+    formats = (
+        styles.value_format(
+            cell for cell in cells[column - 1 : column - 1 + width] if isinstance(cell, int | float)
+        )
+        for cells in table.rows
+    )
+    for number_format, rows in groupby(formats):
+        height = len(list(rows))
+        yield Block(Style(number_format), row, column, height, width)
+        row += height
+
+
+def _runs(numbers: Sequence[int]) -> Iterator[tuple[int, int]]:
+    """The start and length of each run of consecutive numbers."""
+    for _, pairs in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0]):
+        run = list(pairs)
+        yield run[0][1], len(run)
+
+
+def _widths(tables: Sequence[Table]) -> list[float]:
+    widths: dict[int, float] = {}
+    for table in tables:
+        for n, column in enumerate(table.columns):
+            widths[n] = max(widths.get(n, 0), _width(column, table, n))
+    return list(widths.values())
+
+
+def _width(column: Column, table: Table, position: int) -> float:
+    longest_word = max(map(len, column.header.split()), default=0)
+    header = max(longest_word, len(column.header) // 2) + 3
+    if column.kind != "text":
+        return min(_WIDEST_TEXT, max(header, _NUMBER_WIDTH[column.kind]))
+    longest = max((len(str(row[position] or "")) for row in table.rows), default=0)
+    return min(_WIDEST_TEXT, max(header, longest + 3))

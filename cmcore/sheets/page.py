@@ -1,0 +1,83 @@
+"""What a sheet holds and how it looks, free of any library. Rows and columns count from 1."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from cmcore.problems import column_letters
+from cmcore.tables.table import Value
+
+
+@dataclass(frozen=True)
+class Formula:
+    """Starts with `=`. A plain string is always text, whatever it starts with."""
+
+    text: str
+    array: bool = False
+
+
+Cell = Value | Formula
+Rows = Sequence[Sequence[Cell]]
+
+
+class Style(NamedTuple):
+    """None leaves that part as it is. Colours are RRGGBB; `rule` colours a thin border."""
+
+    number_format: str | None = None
+    bold: bool | None = None
+    italic: bool | None = None
+    size: float | None = None
+    color: str | None = None
+    fill: str | None = None
+    align: str | None = None
+    vertical: str | None = None
+    wrap: bool | None = None
+    rule: str | None = None
+
+    def over(self, below: "Style") -> "Style":
+        parts: list = [b if a is None else a for a, b in zip(self, below, strict=True)]
+        return Style(*parts)
+
+
+class Block(NamedTuple):
+    """A rectangle of cells in one style."""
+
+    style: Style
+    row: int
+    column: int = 1
+    height: int = 1
+    width: int = 1
+    merged: bool = False
+
+    @property
+    def address(self) -> str:
+        last = f"{column_letters(self.column + self.width - 1)}{self.row + self.height - 1}"
+        return f"{column_letters(self.column)}{self.row}:{last}"
+
+
+@dataclass
+class Page:
+    """`rows` start at A1 and differ in length. Later `blocks` paint over earlier ones.
+
+    `widths` are in characters, and 0 hides a column. `heights` are in points, by row.
+    `frozen` counts the rows and columns that stay in view. `column_styles` lie under the blocks,
+    and reach to the foot of the sheet.
+    """
+
+    name: str
+    rows: list[Sequence[Cell]] = field(default_factory=list)
+    blocks: list[Block] = field(default_factory=list)
+    widths: list[float] = field(default_factory=list)
+    heights: dict[int, float] = field(default_factory=dict)
+    frozen: tuple[int, int] = (0, 0)
+    column_styles: list[Style] = field(default_factory=list)
+    header_row: int | None = None
+    status_cell: str | None = None
+    tab: str | None = None
+
+    def add(self, cells: Sequence[Cell] = (), style: Style | None = None) -> int:
+        """Append a row, and return its number."""
+        self.rows.append(cells)
+        if style:
+            self.blocks.append(Block(style, len(self.rows), width=len(cells)))
+        return len(self.rows)

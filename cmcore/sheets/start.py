@@ -1,0 +1,71 @@
+"""The Start sheet: what to do, the last run's headline, and room for the buttons."""
+
+from collections.abc import Sequence
+
+from cmcore.sheets import styles
+from cmcore.sheets.freshness import checksum_formula, status_formula
+from cmcore.sheets.page import Block, Cell, Page, Style
+
+START = "Start"
+NOT_RUN = "Not run yet."
+
+# A run writes `last_run_cells` downwards from STATUS_CELL, and nothing else on this sheet.
+STATUS_CELL = "B12"
+HEADLINE_LINES = 5
+# Column D is free for buttons, from this cell down. It is about 150 points wide.
+BUTTONS_CELL = "D4"
+# In a hidden column.
+CHECKSUM_CELL = "F1"
+
+_TEXT_WIDTH = 96
+_WRAPPED = Style(wrap=True, vertical="top")
+_STEPS = (
+    "On Experts, give each expert a short id.",
+    "On Items, list the questions. An item with a Realization (its true value) is a seed, and "
+    "scores the experts. An item without one is a target.",
+    "On Assessments, enter a row of quantiles for each expert and item. Leave the cells empty "
+    "where there is no answer.",
+    "On Settings, choose the decision makers and the analyses, or keep the defaults.",
+    "Run it. With the add-in, use the buttons on the cmcore tab. Without it, save, and type "
+    "cmcore run and this file's name in a terminal: the results go to a new workbook beside it.",
+)
+_KEY = (
+    (styles.INPUT, "Yours to fill in. Select a column's header to see what it takes."),
+    (styles.FAULT, "Needs mending, such as quantiles that do not rise from left to right."),
+    (styles.EMPHASIS, "Stands out among the results, such as a decision maker among the experts."),
+)
+
+
+def last_run_cells(headline: Sequence[str], stamp: float | None) -> list[Cell]:
+    """The status, then exactly HEADLINE_LINES cells."""
+    lines: list[Cell] = [*headline, *[None] * HEADLINE_LINES]
+    return [NOT_RUN if stamp is None else status_formula(stamp), *lines[:HEADLINE_LINES]]
+
+
+def start_page(title: str = "", headline: Sequence[str] = (), stamp: float | None = None) -> Page:
+    page = Page(START, widths=[4, _TEXT_WIDTH, 3, 28, 3, 0], status_cell=STATUS_CELL)
+    page.add([title or "Expert judgment study", *[None] * 4, checksum_formula()])
+    page.blocks.append(Block(styles.TITLE, 1))
+    page.heights[1] = 30
+    page.add(["Cooke's classical model of structured expert judgment"], Style(color=styles.GREY))
+    _add_heading(page, "What to do")
+    for number, step in enumerate(_STEPS, 1):
+        row = page.add([number, step], _WRAPPED)
+        page.blocks.append(Block(Style(bold=True, color=styles.NAVY, align="center"), row))
+        page.heights[row] = styles.text_height(step, _TEXT_WIDTH)
+    _add_heading(page, "Last run")
+    status, *lines = last_run_cells(headline, stamp)
+    page.heights[page.add([None, status], styles.STATUS)] = 21
+    for line in lines:
+        # An empty line keeps room for the sentence that a button will write.
+        height = styles.text_height(str(line), _TEXT_WIDTH) if line else 0 if headline else 33
+        page.heights[page.add([None, line], _WRAPPED)] = height or 15
+    _add_heading(page, "Colours")
+    for style, meaning in _KEY:
+        page.blocks.append(Block(style, page.add([None, f" {meaning}"])))
+    return page
+
+
+def _add_heading(page: Page, heading: str) -> None:
+    page.add()
+    page.heights[page.add([heading, None], styles.EMPHASIS.over(styles.HEADING))] = 18

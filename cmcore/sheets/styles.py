@@ -1,0 +1,48 @@
+"""The colours, type and number formats of every sheet."""
+
+import math
+from collections.abc import Iterable
+
+from cmcore.sheets.page import Style
+from cmcore.tables.table import Kind
+
+NAVY, GREY, LINE, AMBER = "1F3864", "595959", "D9D9D9", "E0A800"
+
+TITLE = Style(bold=True, size=16, color=NAVY, vertical="center")
+HEADING = Style(bold=True, size=12, color=NAVY)
+STATUS = Style(color="2E6B34", vertical="center")
+NOTE = Style(color=GREY, wrap=True, vertical="top")
+SMALL_PRINT = Style(italic=True, size=9, color="7F7F7F", vertical="top")
+HEADER = Style(bold=True, color="FFFFFF", fill=NAVY, wrap=True, vertical="center")
+EMPHASIS = Style(bold=True, fill="DDE6F3")
+INPUT = Style(fill="FFFBE6", rule=LINE, vertical="top")
+FAULT = Style(color="9C0006", fill="FFC7CE")
+
+TEXT_FORMAT = "@"
+_SCIENTIFIC = "0.000E+00"
+NUMBER_FORMATS: dict[Kind, str] = {
+    "text": "General",
+    "count": "#,##0",
+    "probability": "[=0]0;[<0.001]0.00E+00;0.0000",
+    "score": "0.0000",
+    "share": "0.0%",
+    "value": "General",
+}
+
+
+def value_format(values: Iterable[float]) -> str:
+    """One format for values in the same unit: three digits of the least, and of their spread."""
+    numbers = list(values)
+    sizes = [abs(number) for number in numbers if number]
+    if not sizes:
+        return "General"
+    finest = min(min(sizes), (max(numbers) - min(numbers)) or math.inf)
+    decimals = max(0, 2 - math.floor(math.log10(finest)))
+    if decimals > 6 or max(sizes) * 10**decimals >= 1e10:
+        return _SCIENTIFIC if finest > max(sizes) / 100 or finest == min(sizes) else "General"
+    return f"#,##0.{'0' * decimals}".rstrip(".")
+
+
+def text_height(text: str, width: float) -> float:
+    """Points for `text` wrapped to `width` characters. Merged cells do not find it themselves."""
+    return 15 * math.ceil(len(text) / width) + 3

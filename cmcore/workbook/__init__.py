@@ -1,0 +1,1 @@
+"""Sheets to a file, through openpyxl, and safe saving."""
