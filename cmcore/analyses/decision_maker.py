@@ -114,7 +114,7 @@ class DecisionMaker:
     def expert_weights(self) -> np.ndarray:
         """Each expert's weight before missing answers; for item weights, the mean over items."""
         if self.rule.weights in ("item", "bayes"):
-            return mean_where(self.weight_array, np.True_)
+            return mean_where(self.weight_array)
         weights = self.decision.weights[:, 0]
         return weights / weights.sum()
 
@@ -143,7 +143,7 @@ class DecisionMaker:
         working = np.where(
             self.decision.panel.answers.is_log[seeds.items], np.log(medians), medians
         )
-        return float(mean_where(median_errors(seeds, working[:, None]), np.True_)[0])
+        return float(mean_where(median_errors(seeds, working[:, None]))[0])
 
     @cached_property
     @quietly
@@ -177,7 +177,7 @@ class DecisionMaker:
         raise refusal(found, "None of its experts answered it: use another decision maker.")
 
     def _in_units(self, values: np.ndarray) -> np.ndarray:
-        for item in np.flatnonzero(self.decision.panel.answers.is_log):
+        for item in np.flatnonzero(self.decision.panel.answers.is_log).tolist():
             values[item] = self.decision.in_units(item, values[item])
         return values
 

@@ -146,8 +146,7 @@ def _without_experts(
 ) -> np.ndarray:
     kept = ~subsets.masks(*span)
     answers = panel.answers
-    tied = tied_cells(answers) if panel.settings.spread_ties else np.False_
-    if not tied.any():
+    if not panel.settings.spread_ties or not (tied := tied_cells(answers)).any():
         return _outcomes(panel, Batch(panel, experts=kept), recipe, reference)
     # Ties move apart by a share of the range, so cases with other ranges have other answers.
     ranges = np.array([np.array(answers.ranges(case))[:, tied.any(axis=(0, 2))] for case in kept.T])
@@ -178,7 +177,10 @@ def _outcomes(
         information.append(sum_where(pool.information, used))
         distance = divergence(pool.quantiles, quantiles, *original.range, block.levels)
         apart.append(sum_where(distance, used))
-    information_all, information_seed = np.divide(*sum(information)), np.divide(*information[0])
+    information_all, information_seed = (
+        np.divide(*np.sum(information, axis=0)),
+        np.divide(*information[0]),
+    )
     return np.array(
         [
             calibration,
@@ -186,7 +188,7 @@ def _outcomes(
             information_seed,
             calibration * information_seed,
             np.where(np.isnan(information_all), np.nan, alpha),
-            np.divide(*sum(apart)),
+            np.divide(*np.sum(apart, axis=0)),
             np.divide(*apart[0]),
         ]
     )

@@ -66,8 +66,8 @@ def _run(
             executor = stack.enter_context(ThreadPoolExecutor(cores))
         waiting: deque[Future[list[Result]]] = deque()
         try:
-            for chunk in chunks:
-                waiting.append(executor.submit(_run_chunk, work, *chunk, batch))
+            for start, stop in chunks:
+                waiting.append(executor.submit(_run_chunk, work, start, stop, batch))
                 if len(waiting) >= _CHUNKS_IN_FLIGHT:
                     yield waiting.popleft().result()
             while waiting:

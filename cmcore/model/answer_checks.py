@@ -180,7 +180,7 @@ def _on_answer(
 
 
 def _on_item(
-    answers: Answers, item: int, found: str, remedy: str, severity: Severity = "error"
+    answers: Answers, item: int | np.integer, found: str, remedy: str, severity: Severity = "error"
 ) -> Problem:
     id_ = answers.study.items[item].id
     return Problem(answers.study.origins.item(id_, "id"), f"Item {id_!r} {found}", remedy, severity)

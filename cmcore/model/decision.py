@@ -53,7 +53,7 @@ class Decision:
             u = pools[0].at_realization
         self._u, self._used = u, ~np.isnan(self.blocks[0].information)
         self.calibration = float(batch.calibrate(u, self._used)[0])
-        totals = [piecewise.sum_where(part.information, np.True_)[:, 0] for part in self.blocks]
+        totals = [piecewise.sum_where(part.information)[:, 0] for part in self.blocks]
         self.information_seed = float(np.divide(*totals[0]))
         self.information_all = float(np.divide(*np.sum(totals, axis=0)))
 

@@ -4,11 +4,10 @@ A case is a choice of seeds and experts. A single decision maker is a batch of o
 along the last axis of every array, and NaN marks a score or an answer that does not exist.
 """
 
-from functools import cached_property
-
 import numpy as np
 
 from cmcore.model import accuracy
+from cmcore.model.lazy import lazy
 from cmcore.model.panel import Block, Panel
 from cmcore.model.piecewise import mean_where
 from cmcore.model.pooling import Frame, Pool, mix
@@ -53,12 +52,12 @@ class Batch:
             return self.frame
         return Frame(block, None if self.experts is None else block.range_of(self.experts))
 
-    @cached_property
+    @lazy
     def bin_counts(self) -> np.ndarray:
         """Bins × experts × cases."""
         return self.panel.seeds.bins.swapaxes(1, 2) @ self._mask
 
-    @cached_property
+    @lazy
     def calibration(self) -> np.ndarray:
         """Experts × cases."""
         seeds, measure = self.panel.seeds, self.panel.settings.accuracy
@@ -69,11 +68,11 @@ class Batch:
             scores = accuracy.uniformity(self.frame.at_realization, used, measure)
         return np.where(self.answered > 0, scores, np.nan)
 
-    @cached_property
+    @lazy
     def information(self) -> np.ndarray:
         """Experts × cases: the mean over the seeds answered."""
         totals = mix(self.frame.information.swapaxes(0, 1), self._mask[:, None])
-        return totals[:, 0] / self.answered if len(self.seeds) else self.answered * np.nan
+        return totals[:, 0] / self.answered
 
     def calibrate(
         self, u: np.ndarray, used: np.ndarray, cases: np.ndarray | slice = slice(None)

@@ -1,13 +1,13 @@
 """A checked study as the kernel wants it: blocks of items, with tables made once."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from cmcore.model import piecewise
 from cmcore.model.answers import Answers
 from cmcore.model.checks import checked_answers
+from cmcore.model.lazy import lazy
 from cmcore.model.search import KnotTable, items_per_table
 from cmcore.model.study import Study
 from cmcore.model.ties import spread, tied_cells
@@ -35,7 +35,7 @@ class Block:
     widening: np.ndarray  # overshoot, floor and ceiling
     keep_tables: bool
 
-    @cached_property
+    @lazy
     def range(self) -> tuple[np.ndarray, np.ndarray]:
         low, high = self.quantiles[0].min(axis=1), self.quantiles[-1].max(axis=1)
         return self._widened(low[:, None], high[:, None], self.realization)
@@ -51,17 +51,17 @@ class Block:
         spanned = (low <= high) & (lower < upper)
         return np.where(spanned, lower, self.range[0]), np.where(spanned, upper, self.range[1])
 
-    @cached_property
+    @lazy
     def complete(self) -> bool:
         return bool(self.answered.all())
 
-    @cached_property
+    @lazy
     def bins(self) -> np.ndarray:
         """Bins × items × experts: 1 where the realization fell. Bins are closed on the right."""
         fell_in = (self.realization > self.quantiles).sum(axis=0)
         return (fell_in == np.arange(len(self.levels) + 1)[:, None, None]) * self.answered * 1.0
 
-    @cached_property
+    @lazy
     def parts(self) -> list[tuple[slice, "Block"]]:
         """The block in runs of items that one knot table can hold."""
         step = items_per_table(len(self.levels), self.answered.shape[1])
@@ -74,7 +74,7 @@ class Block:
     def table(self) -> KnotTable:
         return self._kept_table if self.keep_tables else self._new_table()
 
-    @cached_property
+    @lazy
     def _kept_table(self) -> KnotTable:
         return self._new_table()
 

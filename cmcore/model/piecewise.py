@@ -87,13 +87,13 @@ def divergence(
     return np.where(total < _NO_DIVERGENCE, 0, total)
 
 
-def mean_where(values: np.ndarray, used: np.ndarray) -> np.ndarray:
+def mean_where(values: np.ndarray, used: np.ndarray | bool = True) -> np.ndarray:
     """The mean over the first axis of the values that are used and known; NaN if there is none."""
     total, count = sum_where(values, used)
     return total / count
 
 
-def sum_where(values: np.ndarray, used: np.ndarray) -> np.ndarray:
+def sum_where(values: np.ndarray, used: np.ndarray | bool = True) -> np.ndarray:
     """The sum and the count, stacked, of the values that are used and known."""
     known = used & ~np.isnan(values)
     return np.stack([np.where(known, values, 0).sum(axis=0), count_true(known)])

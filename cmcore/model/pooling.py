@@ -1,10 +1,9 @@
 """Experts' distributions on a block's ranges, and their pools under rows of weights."""
 
-from functools import cached_property
-
 import numpy as np
 
 from cmcore.model import piecewise
+from cmcore.model.lazy import lazy
 from cmcore.model.panel import Block
 from cmcore.model.settings import Rule
 
@@ -21,12 +20,12 @@ class Frame:
             return self
         return Frame(self.block, (self.lower.take(which, axis=1), self.upper.take(which, axis=1)))
 
-    @cached_property
+    @lazy
     def information(self) -> np.ndarray:
         """Items × experts × cases; 0 where there is no answer."""
         return self._where_answered(piecewise.information(*self._distributions))
 
-    @cached_property
+    @lazy
     def at_realization(self) -> np.ndarray:
         """Items × experts × cases: each expert's CDF at the realization."""
         realization = self.block.realization[:, None]
@@ -56,20 +55,20 @@ class Pool:
     def __init__(self, frame: Frame, rule: Rule, weights: np.ndarray) -> None:
         self.frame, self.block, self.rule, self.weights = frame, frame.block, rule, weights
 
-    @cached_property
+    @lazy
     def shares(self) -> np.ndarray:
         """Items × experts × rows: the weights, renormalised over those who answered."""
         weights = self.frame.say(self.rule) * self.weights
         return weights / weights.sum(axis=1, keepdims=True)
 
-    @cached_property
+    @lazy
     def pooled_on(self) -> Frame:
         if self.rule.range_from == "all":
             return self.frame
         with_realization = self.rule.range_from == "weighted+realization"
         return Frame(self.block, self.block.range_of(self.shares > 0, with_realization))
 
-    @cached_property
+    @lazy
     def quantiles(self) -> np.ndarray:
         """Levels × items × rows."""
         block = self.block
@@ -78,13 +77,13 @@ class Pool:
         parts = [self._mixture_quantiles(items, part) for items, part in block.parts]
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
 
-    @cached_property
+    @lazy
     def information(self) -> np.ndarray:
         """Items × rows, on the panel's ranges whatever the decision maker was pooled on."""
         frame = self.frame
         return piecewise.information(self.quantiles, frame.lower, frame.upper, self.block.levels)
 
-    @cached_property
+    @lazy
     def at_realization(self) -> np.ndarray:
         """Items × rows: the exact CDF at the realization."""
         block, frame = self.block, self.frame
@@ -133,7 +132,8 @@ def mix(table: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Items × experts × (cases or 1) times experts × candidates × cases, summed over experts."""
     experts, candidates, cases = weights.shape
     if table.shape[2] == 1:
-        return (table[:, :, 0] @ weights.reshape(experts, -1)).reshape(-1, candidates, cases)
+        mixed = table[:, :, 0] @ weights.reshape(experts, candidates * cases)
+        return mixed.reshape(len(table), candidates, cases)
     if candidates == 1:
         return np.einsum("iec,ec->ic", table, weights[:, 0])[:, None]
     by_case = table.transpose(2, 0, 1).copy() @ weights.transpose(2, 0, 1).copy()

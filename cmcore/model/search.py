@@ -6,10 +6,10 @@ summed outward from that expert's own quantile so that nothing cancels, which ke
 """
 
 import math
-from functools import cached_property
 
 import numpy as np
 
+from cmcore.model.lazy import lazy
 from cmcore.model.piecewise import bin_probabilities, count_true, unit_clip
 
 _NUMBERS_PER_TABLE = 100_000
@@ -67,11 +67,11 @@ class KnotTable:
                 roots[level, 0, rows] = _roots(knots, *_brackets(table, by_row[rows].T[None]))[0, 0]
         return roots
 
-    @cached_property
+    @lazy
     def _whole(self) -> np.ndarray:
         return self._tabulate(self.knots, apart=False)
 
-    @cached_property
+    @lazy
     def _apart(self) -> np.ndarray:
         return self._tabulate(self.knots, apart=True)
 

@@ -19,9 +19,9 @@ DECISION_MAKER = Column("decision_maker", "Decision maker", "text")
 
 def plain(numbers: Any) -> Any:
     """Python numbers in nested lists, with None for what is not finite."""
-    numbers = np.asarray(numbers)
-    finite = np.isfinite(numbers)
-    return (numbers if finite.all() else np.where(finite, numbers.astype(object), None)).tolist()
+    values = np.asarray(numbers).astype(object)
+    values[~np.isfinite(numbers)] = None
+    return values.tolist()
 
 
 def table_of(
