@@ -7,7 +7,9 @@ from importlib import import_module
 from cmcore.cli.app import app
 
 # Each has `register(app)`. Help lists the commands in this order.
-_COMMAND_MODULES: list[str] = []
+_COMMAND_MODULES: list[str] = [
+    "new",
+]
 
 for _name in _COMMAND_MODULES:
     import_module(f"cmcore.cli.{_name}").register(app)

@@ -16,15 +16,40 @@ _ITEMS = (
         "S02", "Hours that this flood's crest took from the gauge to the town", "h", realization=31
     ),
     Item("S03", "Wettest 48 hours in the catchment last year", "mm", realization=94),
-    Item("S04", "Sand boils found along the north dike after the flood", "count", realization=46),
-    Item("S05", "Mean settlement of the north dike's crest over ten years", "mm", realization=68),
+    Item(
+        "S04",
+        "Sand boils found along the north dike after the flood",
+        "count",
+        realization=46,
+        lower=0,
+    ),
+    Item(
+        "S05",
+        "Mean settlement of the north dike's crest over ten years",
+        "mm",
+        realization=68,
+        lower=0,
+    ),
     Item("S06", "Permeability of the sand under the north dike", "m/s", "log", 0.00023),
     Item("S07", "Thickness of the clay cover at borehole 12", "m", realization=2.7),
-    Item("S08", "Share of the grass cover rated poor at the last inspection", "%", realization=17),
+    Item(
+        "S08",
+        "Share of the grass cover rated poor at the last inspection",
+        "%",
+        realization=17,
+        lower=0,
+        upper=100,
+    ),
     Item(
         "S09", "Highest wave run-up on the south dike in the January storm", "m", realization=1.15
     ),
-    Item("S10", "Hours until the test dike breached in the overflow trial", "h", realization=12.5),
+    Item(
+        "S10",
+        "Hours until the test dike breached in the overflow trial",
+        "h",
+        realization=12.5,
+        lower=0,
+    ),
     Item("S11", "Depth of the scour hole at the bridge after the flood", "m", realization=4.4),
     Item("S12", "Minutes taken to close the flood gate in the last drill", "min", realization=52),
     Item("T1", "Peak discharge of the 100-year flood in 2050", "m³/s"),
@@ -45,15 +70,15 @@ _DIFFICULTY = (
 # Each expert's group, bias, error and stated spread, in units of that difficulty.
 _HABITS = {
     "E1": ("Hydrology", 0.0, 1.0, 1.0),
-    "E2": ("Hydrology", 0.2, 1.2, 0.5),
+    "E2": ("Hydrology", 0.2, 1.3, 0.4),
     "E3": ("Hydrology", 0.0, 1.2, 1.6),
     "E4": ("Hydrology", -0.9, 0.9, 0.8),
     "E5": ("Geotechnics", 0.0, 0.9, 0.9),
-    "E6": ("Geotechnics", 0.0, 1.4, 0.8),
+    "E6": ("Geotechnics", 0.0, 1.5, 0.6),
     "E7": ("Geotechnics", 0.1, 1.0, 1.0),
     "E8": ("Geotechnics", 0.7, 1.1, 0.7),
 }
-_SEED = 1
+_SEED = 35
 
 
 def example_study() -> Study:

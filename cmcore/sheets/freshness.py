@@ -35,16 +35,16 @@ def range_names() -> dict[str, str]:
     return names
 
 
-def checksum_formula() -> Formula:
+def checksum_formula(value: float | None = None) -> Formula:
     sums = [_sum_formula(_range_name(sheet), n) for n, sheet in enumerate(INPUT_SHEETS)]
-    return Formula("=" + "+".join(sums), array=True)
+    return Formula("=" + "+".join(sums), array=True, value=value)
 
 
 def status_formula(stamp: float) -> Formula:
     # Programs add in different orders, so the last digits of the sum differ.
     tolerance = 1e-8 + 1e-12 * abs(stamp)
     same = f"ABS({CHECKSUM_NAME}-({stamp:.15G}))<{tolerance:.1E}"
-    return Formula(f'=IF(IFERROR({same},FALSE),"{FRESH}","{STALE}")')
+    return Formula(f'=IF(IFERROR({same},FALSE),"{FRESH}","{STALE}")', value=FRESH)
 
 
 def checksum(sheets: Mapping[str, Sequence[Sequence[object]]]) -> float:

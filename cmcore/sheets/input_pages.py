@@ -11,7 +11,7 @@ SPARE_RULES = 7
 
 _LEVEL = InputColumn("level", "", "number", 13, "")
 _TEXT = Style(styles.TEXT_FORMAT, align="left").over(styles.INPUT)
-_SETTINGS_WIDTHS: list[float] = [22, 30, 12, 22, 15, 42]
+_SETTINGS_WIDTHS: list[float] = [24, 32, 12, 22, 15, 42]
 
 
 def input_pages(rows: dict[str, ValueRows]) -> list[Page]:
@@ -23,12 +23,13 @@ def input_pages(rows: dict[str, ValueRows]) -> list[Page]:
 def _table_page(sheet: InputSheet, rows: ValueRows) -> Page:
     columns = [*sheet.columns, *[_LEVEL] * (len(rows[0]) - len(sheet.columns))]
     ids = sum(column.kind == "id" for column in columns)
+    wrapping = {n: column.width for n, column in enumerate(columns) if column.kind == "text"}
     return Page(
         sheet.name,
         list(rows),
         [Block(styles.HEADER, 1, width=len(columns))],
         widths=[_width(column, rows, n) for n, column in enumerate(columns)],
-        heights={1: 21},
+        heights={**styles.wrapped_heights(rows, wrapping, 1), 1: 21},
         frozen=(1, ids),
         column_styles=[_column_style(column) for column in columns],
         header_row=1,
@@ -59,16 +60,16 @@ def _settings_page(rows: ValueRows) -> Page:
     page = Page(SETTINGS, list(rows), widths=_SETTINGS_WIDTHS, tab=styles.AMBER)
     width, options = 1 + len(RULE_OPTIONS), RULES_ROW - 3
     for row in (1, RULES_ROW):
-        page.blocks.append(Block(styles.HEADER, row, width=width))
+        page.blocks.append(Block(styles.HEADER._replace(align="left"), row, width=width))
         page.heights[row] = 21
     page.blocks.append(Block(Style(align="left", vertical="top"), 2, 1, options, 2))
     for row in range(1, options + 2):
-        style = Style() if row == 1 else styles.NOTE
+        style = Style() if row == 1 else styles.NOTE._replace(align="left")
         page.blocks.append(Block(style, row, 3, 1, width - 2, merged=True))
     for row, (name, option) in enumerate(SETTING_OPTIONS.items(), 2):
         page.blocks.append(Block(_option_style(option)._replace(wrap=True), row, 2))
         page.heights[row] = max(
-            styles.text_height(option.help, sum(_SETTINGS_WIDTHS[2:]) + 10),
+            styles.text_height(option.help, sum(_SETTINGS_WIDTHS[2:])),
             styles.text_height(str(rows[row - 1][1]), _SETTINGS_WIDTHS[1])
             if name == "title"
             else 0,

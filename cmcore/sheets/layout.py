@@ -15,7 +15,9 @@ STATUS_CELL = "A2"
 
 SHEET_ROWS, SHEET_COLUMNS = 1_048_576, 16_384
 _NOTE_WIDTH, _SPARE_WIDTH, _WIDEST_TEXT = 105, 12, 60
-_NUMBER_WIDTH = {"count": 7, "probability": 11, "score": 10, "share": 9, "value": 13}
+_NUMBER_WIDTH = {"count": 4, "probability": 10, "score": 9, "share": 8, "value": 13}
+_FITTED = ("text", "count", "score")
+_BOLD = 0.95
 # Beyond this, a number format for each row would cost more than it gives.
 _MOST_FORMATTED_ROWS = 5000
 
@@ -31,8 +33,7 @@ def result_page(sheet: ResultSheet, stamp: float | None = None) -> Page:
         if len(sheet.tables) > 1:
             page.heights[page.add([table.title], styles.HEADING)] = 20
         header_rows.append(_add_table(page, table))
-    # A frozen header must be true of everything that scrolls under it.
-    if len({tuple(column.header for column in table.columns) for table in sheet.tables}) == 1:
+    if sheet.tables and all(_heads(sheet.tables[0], table) for table in sheet.tables):
         page.header_row = header_rows[0]
     page.frozen = (page.header_row or 2, 1 if sum(page.widths) > 150 else 0)
     return page
@@ -55,6 +56,11 @@ def tables_too_large(sheet: ResultSheet) -> list[Table]:
     return too_large
 
 
+def _heads(first: Table, other: Table) -> bool:
+    """A frozen header must be true of all the figures that scroll under it."""
+    return list(other.columns[1:]) == list(first.columns[1 : len(other.columns)])
+
+
 def _add_top(page: Page, sheet: ResultSheet, status: Cell) -> None:
     while sum(page.widths) < _NOTE_WIDTH:
         page.widths.append(_SPARE_WIDTH)
@@ -71,7 +77,14 @@ def _add_top(page: Page, sheet: ResultSheet, status: Cell) -> None:
 
 def _add_table(page: Page, table: Table) -> int:
     header = page.add([column.header for column in table.columns], styles.HEADER)
+    page.heights[header] = max(
+        styles.text_height(column.header, width * _BOLD)
+        for column, width in zip(table.columns, page.widths, strict=False)
+    )
     page.rows += table.rows
+    widest = {n: width for n, width in enumerate(page.widths) if width == _WIDEST_TEXT}
+    wrapping = {n: width for n, width in widest.items() if n < len(table.columns)}
+    page.heights |= styles.wrapped_heights(table.rows, wrapping, header + 1)
     first, start = header + 1, 1
     for kind, columns in groupby(table.columns, lambda column: column.kind):
         width, is_text = len(list(columns)), kind == "text"
@@ -122,8 +135,12 @@ def _widths(tables: Sequence[Table]) -> list[float]:
 
 def _width(column: Column, table: Table, position: int) -> float:
     longest_word = max(map(len, column.header.split()), default=0)
-    header = max(longest_word, len(column.header) // 2) + 3
-    if column.kind != "text":
-        return min(_WIDEST_TEXT, max(header, _NUMBER_WIDTH[column.kind]))
-    longest = max((len(str(row[position] or "")) for row in table.rows), default=0)
-    return min(_WIDEST_TEXT, max(header, longest + 3))
+    length = len(column.header)
+    header = max(longest_word, length if length <= 14 else length // 2) + 3
+    cells = {row[position] for row in table.rows} if column.kind in _FITTED else set()
+    if column.kind == "text":
+        content = max((len(str(cell or "")) for cell in cells), default=0) + 3
+    else:
+        largest = max((abs(cell) for cell in cells if isinstance(cell, int | float)), default=0)
+        content = _NUMBER_WIDTH[column.kind] + len(f"{largest:,.0f}")
+    return min(_WIDEST_TEXT, max(header, content))

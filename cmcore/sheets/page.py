@@ -10,10 +10,14 @@ from cmcore.tables.table import Value
 
 @dataclass(frozen=True)
 class Formula:
-    """Starts with `=`. A plain string is always text, whatever it starts with."""
+    """Starts with `=`. A plain string is always text, whatever it starts with.
+
+    `value` is what the formula gives, for viewers that do not calculate.
+    """
 
     text: str
     array: bool = False
+    value: Value = None
 
 
 Cell = Value | Formula

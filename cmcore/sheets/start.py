@@ -44,7 +44,7 @@ def last_run_cells(headline: Sequence[str], stamp: float | None) -> list[Cell]:
 
 def start_page(title: str = "", headline: Sequence[str] = (), stamp: float | None = None) -> Page:
     page = Page(START, widths=[4, _TEXT_WIDTH, 3, 28, 3, 0], status_cell=STATUS_CELL)
-    page.add([title or "Expert judgment study", *[None] * 4, checksum_formula()])
+    page.add([title or "Expert judgment study", *[None] * 4, checksum_formula(stamp)])
     page.blocks.append(Block(styles.TITLE, 1))
     page.heights[1] = 30
     page.add(["Cooke's classical model of structured expert judgment"], Style(color=styles.GREY))
@@ -57,9 +57,9 @@ def start_page(title: str = "", headline: Sequence[str] = (), stamp: float | Non
     status, *lines = last_run_cells(headline, stamp)
     page.heights[page.add([None, status], styles.STATUS)] = 21
     for line in lines:
-        # An empty line keeps room for the sentence that a button will write.
-        height = styles.text_height(str(line), _TEXT_WIDTH) if line else 0 if headline else 33
-        page.heights[page.add([None, line], _WRAPPED)] = height or 15
+        # Each line has room for the longer sentence that a button may write later.
+        height = styles.text_height(str(line or ""), _TEXT_WIDTH)
+        page.heights[page.add([None, line], _WRAPPED)] = max(height, 33)
     _add_heading(page, "Colours")
     for style, meaning in _KEY:
         page.blocks.append(Block(style, page.add([None, f" {meaning}"])))

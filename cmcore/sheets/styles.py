@@ -1,7 +1,8 @@
 """The colours, type and number formats of every sheet."""
 
 import math
-from collections.abc import Iterable
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
 
 from cmcore.sheets.page import Style
 from cmcore.tables.table import Kind
@@ -44,5 +45,19 @@ def value_format(values: Iterable[float]) -> str:
 
 
 def text_height(text: str, width: float) -> float:
-    """Points for `text` wrapped to `width` characters. Merged cells do not find it themselves."""
-    return 15 * math.ceil(len(text) / width) + 3
+    """Points for `text` wrapped in a column of this width. Not every program finds it itself."""
+    # Widths count digits, and prose is a little narrower.
+    letters = max(1, int(width * 1.08) - 2)
+    return 15 * sum(len(textwrap.wrap(line, letters)) or 1 for line in text.split("\n")) + 3
+
+
+def wrapped_heights(
+    rows: Sequence[Sequence[object]], widths: Mapping[int, float], first_row: int
+) -> dict[int, float]:
+    """By row, for those with a long text in a wrapping column. `widths` are by position."""
+    heights: dict[int, float] = {}
+    for position, width in widths.items():
+        for row, cells in enumerate(rows, first_row):
+            if isinstance(text := cells[position], str) and (len(text) > width - 3 or "\n" in text):
+                heights[row] = max(heights.get(row, 0), text_height(text, width))
+    return heights

@@ -1,53 +1,64 @@
-"""A `Page` to an openpyxl sheet, streamed row by row."""
+"""Pages to a file: openpyxl sets up each sheet, and its cells are streamed in on saving."""
 
+import io
 import math
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from openpyxl import Workbook
-from openpyxl.cell import WriteOnlyCell
+from openpyxl.cell import Cell
 from openpyxl.formatting.rule import FormulaRule
 from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
-from openpyxl.worksheet.formula import ArrayFormula
 
 from cmcore.problems import column_letters
 from cmcore.sheets import styles
 from cmcore.sheets.freshness import STALE
-from cmcore.sheets.page import Block, Cell, Formula, Page, Style
-from cmcore.sheets.study_rows import storable
+from cmcore.sheets.page import Block, Page, Style
+from cmcore.workbook.cell_xml import sheet_data
 
-# Excel reads _x0041_ in a file as the letter A, unless its first character is escaped in turn.
-_LOOKS_ESCAPED = re.compile("_(?=x[0-9A-Fa-f]{4}_)")
 _PORTRAIT_WIDTH, _LANDSCAPE_WIDTH = 100, 210
+
+StyleIds = Mapping[int, Sequence[int]]
+
+
+class Book(Workbook):
+    """A workbook whose sheets take their cells from pages."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.remove(self.worksheets[0])
+        self.properties.creator = "cmcore"
+        self.pages: list[tuple[Any, Page, StyleIds]] = []
+        self.style_ids: dict[Style, int] = {Style(): 0}
 
 
 @contextmanager
-def new_workbook(path: Path) -> Iterator[Workbook]:
-    """A write-only workbook, saved to `path` at the end of the block."""
-    book = Workbook(write_only=True)
-    book.properties.creator = "cmcore"
-    try:
-        yield book
-        book.save(path)
-    finally:
-        # After a failure, a sheet left open would print a traceback when Python collects it.
-        sheets: list[Any] = book.worksheets
-        for sheet in sheets:
-            with suppress(Exception):
-                sheet.close()
+def new_workbook(path: Path) -> Iterator[Book]:
+    """A workbook to add pages to, saved to `path` at the end of the block."""
+    book, frame = Book(), io.BytesIO()
+    yield book
+    book.save(frame)
+    pages = {sheet.path.lstrip("/"): (page, ids) for sheet, page, ids in book.pages}
+    with ZipFile(frame) as parts, ZipFile(path, "w", ZIP_DEFLATED, compresslevel=3) as file:
+        for name in parts.namelist():
+            if name not in pages:
+                file.writestr(name, parts.read(name))
+                continue
+            with io.TextIOWrapper(file.open(name, "w"), encoding="utf-8", newline="") as part:
+                part.writelines(_with_cells(parts.read(name).decode(), *pages[name]))
 
 
-def add_page(book: Workbook, page: Page) -> Any:
-    """Returns the sheet, which can still take validations, conditional formats and charts."""
+def add_page(book: Book, page: Page) -> Any:
+    """Returns the sheet, which takes validations, conditional formats and charts, but no cells."""
     sheet = book.create_sheet(page.name)
     _set_up_view(sheet, page)
     _set_up_printing(sheet, page)
-    for row, (cells, blanks) in enumerate(zip(page.rows, _blanks(sheet, page), strict=True), 1):
-        sheet.append(_filled(cells, blanks, row))
+    book.pages.append((sheet, page, dict(_style_ids(book, sheet, page))))
     for block in page.blocks:
         if block.merged:
             sheet.merged_cells.add(block.address)
@@ -73,8 +84,6 @@ def _set_up_view(sheet: Any, page: Page) -> None:
         column.width, column.hidden = width or 12, width == 0
         if style:
             _dress(column, style)
-    for row, height in page.heights.items():
-        sheet.row_dimensions[row].height = min(height, 409)
 
 
 def _set_up_printing(sheet: Any, page: Page) -> None:
@@ -98,9 +107,8 @@ def _dress(target: Any, style: Style) -> Any:
     target.font = Font(
         "Calibri", style.size or 11, b=style.bold, i=style.italic, color=style.color, family=2
     )
-    target.alignment = Alignment(style.align, style.vertical, wrap_text=style.wrap)
-    if style.align in ("left", "right"):
-        target.alignment = Alignment(style.align, style.vertical, wrap_text=style.wrap, indent=1)
+    indent = int(style.align == "left")
+    target.alignment = Alignment(style.align, style.vertical, wrap_text=style.wrap, indent=indent)
     if style.fill:
         target.fill = PatternFill("solid", fgColor=style.fill)
     if style.rule:
@@ -110,25 +118,21 @@ def _dress(target: Any, style: Style) -> Any:
     return target
 
 
-def _blanks(sheet: Any, page: Page) -> Iterator[list[Any]]:
-    """For each row, a styled cell per column. Styling is slow, so each style has one cell."""
-    width = max([*map(len, page.rows), *(b.column + b.width - 1 for b in page.blocks)], default=0)
+def _style_ids(book: Book, sheet: Any, page: Page) -> Iterator[tuple[int, list[int]]]:
+    """Each row where styles change, with the number of the style of each of its columns."""
+    width = max([1, *map(len, page.rows), *(b.column + b.width - 1 for b in page.blocks)])
     base = [*page.column_styles, *[Style()] * (width - len(page.column_styles))]
     starts: dict[int, list[tuple[int, Block]]] = {}
     for layer, block in enumerate(page.blocks):
         starts.setdefault(block.row, []).append((layer, block))
-    changes = {1, *starts, *(block.row + block.height for block in page.blocks)}
-    cells: dict[Style, Any] = {Style(): WriteOnlyCell(sheet)}
     active: list[tuple[int, Block]] = []
-    for row in range(1, len(page.rows) + 1):
-        if row in changes:
-            active = [(n, b) for n, b in active + starts.get(row, []) if row < b.row + b.height]
-            painted = _painted(base, [block for _, block in sorted(active)])
-            for style in dict.fromkeys(painted):
-                if style not in cells:
-                    cells[style] = _dress(WriteOnlyCell(sheet), style)
-            blanks = [cells[style] for style in painted]
-        yield blanks
+    for row in sorted({1, *starts, *(block.row + block.height for block in page.blocks)}):
+        active = [(n, b) for n, b in active + starts.get(row, []) if row < b.row + b.height]
+        painted = _painted(base, [block for _, block in sorted(active)])
+        for style in dict.fromkeys(painted):
+            if style not in book.style_ids:
+                book.style_ids[style] = _dress(Cell(sheet, 1, 1), style).style_id
+        yield row, [book.style_ids[style] for style in painted]
 
 
 def _painted(base: Sequence[Style], blocks: Sequence[Block]) -> list[Style]:
@@ -140,19 +144,9 @@ def _painted(base: Sequence[Style], blocks: Sequence[Block]) -> list[Style]:
     return row
 
 
-def _filled(values: Sequence[Cell], blanks: Sequence[Any], row: int) -> Iterator[Any]:
-    """openpyxl writes each cell before it asks for the next, so a cell can serve many times."""
-    for column, (value, cell) in enumerate(zip_longest(values, blanks), 1):
-        if isinstance(value, str):
-            cell.value = _LOOKS_ESCAPED.sub("_x005F_", storable(value))
-            cell.data_type = "s"
-        elif isinstance(value, float):
-            # openpyxl would round a float to 16 digits, where some need 17.
-            cell.value = repr(float(value))
-            cell.data_type = "n"
-        elif isinstance(value, Formula):
-            address = f"{column_letters(column)}{row}"
-            cell.value = ArrayFormula(address, value.text) if value.array else value.text
-        else:
-            cell.value = value
-        yield cell
+def _with_cells(empty_sheet: str, page: Page, style_ids: StyleIds) -> Iterator[str]:
+    before, after = re.split("<sheetData></sheetData>|<sheetData ?/>", empty_sheet)
+    whole = Block(Style(), 1, 1, len(page.rows) or 1, len(style_ids[1]))
+    yield re.sub('<dimension ref="[^"]*"', f'<dimension ref="{whole.address}"', before)
+    yield from sheet_data(page, style_ids)
+    yield after

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from openpyxl import Workbook
 from openpyxl.utils import absolute_coordinate
 from openpyxl.workbook.defined_name import DefinedName
 
@@ -21,7 +20,7 @@ from cmcore.tables.results import RESULT_SHEET_NAMES, checks_sheet
 from cmcore.tables.table import ResultSheet
 from cmcore.workbook.guidance import add_guidance
 from cmcore.workbook.ownership import sign_as_results
-from cmcore.workbook.pages import add_page, new_workbook
+from cmcore.workbook.pages import Book, add_page, new_workbook
 
 if TYPE_CHECKING:
     from cmcore.analyses.run import Analysis
@@ -70,13 +69,13 @@ def write_workbook(
             sign_as_results(book, rows)
 
 
-def _add_results(book: Workbook, results: Results, stamp: float | None) -> None:
+def _add_results(book: Book, results: Results, stamp: float | None) -> None:
     for sheet in results.sheets:
         # A sheet that is more than tables, such as Explorer, goes in here, ahead of Checks.
         add_page(book, result_page(sheet, stamp))
 
 
-def _add_empty_results(book: Workbook, problems: list[Problem], stamp: float | None) -> None:
+def _add_empty_results(book: Book, problems: list[Problem], stamp: float | None) -> None:
     checks = checks_sheet(problems)
     for name in RESULT_SHEET_NAMES:
         is_filled = problems and name == checks.name
@@ -93,7 +92,7 @@ def _marks(page: Page, problems: Sequence[Problem]) -> list[Block]:
     ]
 
 
-def _name_ranges(book: Workbook) -> None:
+def _name_ranges(book: Book) -> None:
     checksum = f"{start.START}!{absolute_coordinate(start.CHECKSUM_CELL)}"
     for name, cells in {**freshness.range_names(), freshness.CHECKSUM_NAME: checksum}.items():
         book.defined_names[name] = DefinedName(name, attr_text=cells)
