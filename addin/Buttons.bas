@@ -1,0 +1,157 @@
+Attribute VB_Name = "Buttons"
+' Every button ends in RunButton, which asks for any file names and then starts Python.
+Option Explicit
+
+Private Const TITLE As String = "Classical model"
+Private Const WORKBOOK_TYPES As String = "Workbook with buttons (*.xlsm),*.xlsm,Plain workbook (*.xlsx),*.xlsx"
+Private Const EXPORT_TYPES As String = "EXCALIBUR (*.dtt),*.dtt,CSV (*.csv),*.csv,JSON (*.json),*.json,Workbook (*.xlsx),*.xlsx"
+
+' One path a line. Python fetches them, so that no path has to survive a command line.
+Private chosen As String
+
+Public Sub OnRibbon(control As IRibbonControl)
+    RunButton control.ID
+End Sub
+
+Public Sub RunButton(ByVal action As String)
+    ' xlwings reaches Excel through the active workbook, so there has to be one.
+    If ActiveWorkbook Is Nothing Then Workbooks.Add
+    Dim obstacle As String
+    obstacle = WhatStopsPython()
+    If obstacle <> "" Then
+        MsgBox obstacle, vbExclamation, TITLE
+        Exit Sub
+    End If
+    chosen = ""
+    If AskForPaths(action) Then StartPython action
+End Sub
+
+Public Function ChosenPaths() As String
+    ChosenPaths = chosen
+End Function
+
+' xlwings shows this when Python fails before cmcore can speak for itself.
+Public Function PlainFailure(ByVal output As String) As String
+    Dim lastLine As String, part As Variant
+    For Each part In Split(Replace(output, vbCr, ""), vbLf)
+        If Trim$(part) <> "" Then lastLine = part
+    Next part
+    PlainFailure = "Python stopped before cmcore could finish. In a terminal, run: cmcore addin doctor" & vbLf & vbLf & lastLine
+End Function
+
+Private Sub StartPython(ByVal action As String)
+    Dim code As String
+    code = "from cmcore.excel.click import click; click('" & action & "', '" & BUILT_FOR & "')"
+    #If Mac Then
+        ' Here RunPython returns at once, and Python alone restores Excel's state.
+        RunPython code
+    #Else
+        ' Python restores these too, unless it is killed.
+        Dim mode As Long, updating As Boolean
+        mode = Application.Calculation
+        updating = Application.ScreenUpdating
+        Application.StatusBar = "cmcore: starting"
+        On Error Resume Next
+        RunPython code
+        If Err.Number <> 0 Then
+            MsgBox "Excel could not start Python. Security software may be stopping it. In a terminal, run: cmcore addin doctor" & vbLf & vbLf & Err.Description, vbExclamation, TITLE
+        End If
+        Application.Calculation = mode
+        Application.ScreenUpdating = updating
+        Application.StatusBar = False
+    #End If
+End Sub
+
+Private Function WhatStopsPython() As String
+    Dim unsafe As String
+    ' xlwings puts the workbook's name and folder on a command line, where these have a meaning.
+    #If Mac Then
+        unsafe = FirstOf("""$`|\", ActiveWorkbook.FullName)
+    #Else
+        If Not FileExists(GetConfig("INTERPRETER_WIN")) Then
+            WhatStopsPython = "Python is no longer at " & GetConfig("INTERPRETER_WIN") & ". Close Excel, and in a terminal run: cmcore addin install"
+            Exit Function
+        End If
+        If ActiveWorkbook.Name Like "*%*%*" Then unsafe = "%"
+    #End If
+    If unsafe = "" Then unsafe = FirstOf("=", ActiveWorkbook.Name)
+    If unsafe <> "" Then
+        WhatStopsPython = "The buttons cannot work with " & unsafe & " in " & ActiveWorkbook.FullName & ". Save the workbook under a name without it."
+    End If
+End Function
+
+Private Function FirstOf(ByVal characters As String, ByVal text As String) As String
+    Dim position As Long
+    For position = 1 To Len(characters)
+        If InStr(text, Mid$(characters, position, 1)) > 0 Then
+            FirstOf = Mid$(characters, position, 1)
+            Exit Function
+        End If
+    Next position
+End Function
+
+' False when the user cancels.
+Private Function AskForPaths(ByVal action As String) As Boolean
+    Select Case action
+        Case "new_study"
+            AskForPaths = Remember(AskNewFile("Save the new study as", "study", WORKBOOK_TYPES))
+        Case "import_study"
+            If Remember(AskFiles("Choose the study to import")) Then
+                AskForPaths = Remember(AskNewFile("Save the imported study as", "imported study", WORKBOOK_TYPES))
+            End If
+        Case "export_study"
+            AskForPaths = Remember(AskNewFile("Export the study as", "exported study", EXPORT_TYPES))
+        Case "forms"
+            AskForPaths = Remember(AskFolder("Choose a folder for the forms"))
+        Case "collect"
+            If Remember(AskFolder("Choose the folder of filled forms")) Then
+                AskForPaths = Remember(AskNewFile("Save the study with their answers as", "collected study", WORKBOOK_TYPES))
+            End If
+        Case "report"
+            AskForPaths = Remember(AskNewFile("Save the report as", "report", "Web page (*.html),*.html"))
+        Case Else
+            AskForPaths = True
+    End Select
+End Function
+
+' A dialog answers with a path, an array of paths, or False.
+Private Function Remember(ByVal answer As Variant) As Boolean
+    Dim one As Variant
+    If VarType(answer) = vbBoolean Then Exit Function
+    If Not IsArray(answer) Then answer = Array(answer)
+    For Each one In answer
+        chosen = chosen & one & vbLf
+    Next one
+    Remember = True
+End Function
+
+' Excel for Mac's dialogs take neither file types nor several files.
+Private Function AskNewFile(ByVal prompt As String, ByVal suggestion As String, ByVal types As String) As Variant
+    #If Mac Then
+        AskNewFile = Application.GetSaveAsFilename(suggestion)
+    #Else
+        AskNewFile = Application.GetSaveAsFilename(suggestion, types, 1, prompt)
+    #End If
+End Function
+
+Private Function AskFiles(ByVal prompt As String) As Variant
+    #If Mac Then
+        AskFiles = Application.GetOpenFilename()
+    #Else
+        AskFiles = Application.GetOpenFilename("All files (*.*),*.*", 1, prompt, , True)
+    #End If
+End Function
+
+Private Function AskFolder(ByVal prompt As String) As Variant
+    AskFolder = False
+    #If Mac Then
+        ' Cancelling is an error in AppleScript.
+        On Error Resume Next
+        AskFolder = MacScript("return POSIX path of (choose folder with prompt """ & prompt & """) as string")
+    #Else
+        With Application.FileDialog(msoFileDialogFolderPicker)
+            .Title = prompt
+            If .Show = -1 Then AskFolder = .SelectedItems(1)
+        End With
+    #End If
+End Function

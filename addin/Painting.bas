@@ -1,0 +1,59 @@
+Attribute VB_Name = "Painting"
+' Formats a sheet in one call from Python. Number formats set from VBA mean the same in every
+' language of Excel, and on Mac.
+Option Explicit
+
+' Each line of orders is an address, a property and its value, with tabs between.
+Public Sub PaintSheet(ByVal bookName As String, ByVal sheetName As String, ByVal orders As String)
+    Dim target As Worksheet, order As Variant, parts As Variant
+    Set target = Workbooks(bookName).Worksheets(sheetName)
+    ' An unhandled error would open a VBA dialog and leave Python waiting. Looks are not worth that.
+    On Error Resume Next
+    For Each order In Split(orders, vbLf)
+        parts = Split(order, vbTab)
+        Paint target.Range(parts(0)), parts(1), parts(2)
+    Next order
+End Sub
+
+' Val reads a decimal point whatever the locale.
+Private Sub Paint(ByVal area As Range, ByVal what As String, ByVal setting As String)
+    Select Case what
+        Case "number_format": area.NumberFormat = setting
+        Case "align": area.HorizontalAlignment = Val(setting)
+        Case "vertical": area.VerticalAlignment = Val(setting)
+        Case "wrap": area.WrapText = (setting = "1")
+        Case "bold": area.Font.Bold = (setting = "1")
+        Case "italic": area.Font.Italic = (setting = "1")
+        Case "size": area.Font.Size = Val(setting)
+        Case "color": area.Font.Color = Val(setting)
+        Case "fill": area.Interior.Color = Val(setting)
+        Case "rule": area.Borders.Color = Val(setting)
+        Case "width": area.ColumnWidth = Val(setting)
+        Case "height": area.RowHeight = Val(setting)
+        Case "fit": area.EntireRow.AutoFit
+        Case "merge": area.Merge
+        Case "freeze": FreezeBefore area
+        Case "alarm": AlarmWhenBegins area, setting
+    End Select
+End Sub
+
+Private Sub FreezeBefore(ByVal corner As Range)
+    corner.Worksheet.Parent.Activate
+    corner.Worksheet.Activate
+    With ActiveWindow
+        .DisplayGridlines = False
+        .FreezePanes = False
+        .ScrollRow = 1
+        .ScrollColumn = 1
+        .SplitRow = corner.Row - 1
+        .SplitColumn = corner.Column - 1
+        .FreezePanes = True
+    End With
+End Sub
+
+Private Sub AlarmWhenBegins(ByVal area As Range, ByVal beginning As String)
+    With area.FormatConditions.Add(Type:=xlTextString, String:=beginning, TextOperator:=xlBeginsWith)
+        .Font.Bold = True
+        .Font.Color = RGB(192, 0, 0)
+    End With
+End Sub
