@@ -1,0 +1,1 @@
+"""Run `python -m benchmarks --help`. The method is in docs/speed.md."""

@@ -1,0 +1,65 @@
+"""Each feature through Python and the command line, on a small and a large study."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import cmcore
+from benchmarks.markdown import duration, table, times
+from benchmarks.studies import shape
+from benchmarks.timing import cmcore_command, cold_call, in_turns
+
+STUDIES = ("Nogal", "PitonDeLaFournaise_2021")
+# A feature's call in Python, if it has one, and its command, if it has one.
+Feature = tuple[Callable[[cmcore.Study], object] | None, str | None]
+_RUN = "run STUDY -o out.xlsx --force"
+
+
+def features_table(paths: dict[str, Path], scratch: Path, bare_import: float) -> str:
+    header, columns = ["Feature"], []
+    for name in STUDIES:
+        study = cmcore.read(paths[name])
+        features = _features(paths[name], scratch)
+        header += [f"{name}, {shape(study)}: Python", "Command (÷ the bare import)"]
+        columns.append(
+            [duration(cold_call(call, study, 0.2)) if call else "" for call, _ in features.values()]
+        )
+        columns.append(
+            [_command(line, paths[name], scratch, bare_import) for _, line in features.values()]
+        )
+    return table(header, zip(features, *columns, strict=True))
+
+
+def _features(path: Path, scratch: Path) -> dict[str, Feature]:
+    pairs = partial(cmcore.robustness, up_to=2)
+    return {
+        "Read and check": (lambda _: cmcore.read(path), "check STUDY"),
+        "Write a workbook": (
+            partial(cmcore.write, path=scratch / "out.xlsx", force=True),
+            "convert STUDY out.xlsx --force",
+        ),
+        "Score the experts": (cmcore.score_experts, None),
+        "Discrepancy": (cmcore.discrepancy, None),
+        "Decision maker; a default run": (cmcore.decision_maker, _RUN),
+        "Accuracy by CRPS": (
+            partial(cmcore.decision_maker, accuracy="crps"),
+            f"{_RUN} --accuracy crps",
+        ),
+        "Robustness, up to 2 seeds": (pairs, f"{_RUN} --robustness-items 2"),
+        "Robustness, up to 2 experts": (
+            partial(pairs, leave_out="experts"),
+            f"{_RUN} --robustness-experts 2",
+        ),
+        "Cross-validation": (cmcore.cross_validate, f"{_RUN} --cross-validation"),
+        "Random expert test": (cmcore.random_expert_test, f"{_RUN} --random-experts"),
+        "Questionnaires": (None, "forms STUDY -o out.forms --force"),
+        "Report": (None, "report STUDY -o out.html --force"),
+    }
+
+
+def _command(line: str | None, study: Path, scratch: Path, bare_import: float) -> str:
+    if line is None:
+        return ""
+    words = [scratch / word if word.startswith("out.") else word for word in line.split()]
+    (cost,) = in_turns(cmcore_command(*(study if w == "STUDY" else w for w in words)), rounds=1)
+    return f"{duration(cost.seconds)} ({times(cost.seconds / bare_import)})"

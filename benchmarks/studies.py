@@ -1,0 +1,37 @@
+"""The studies that are timed: real ones from a folder, and made-up ones of any size."""
+
+from pathlib import Path
+
+import numpy as np
+
+from cmcore.model.study import Expert, Item, Study
+
+
+def real_studies(folder: Path) -> dict[str, Path]:
+    """The EXCALIBUR answer files, by name."""
+    paths = sorted(folder.glob("*.[dD][tT][tT]"), key=lambda path: path.stem.lower())
+    return {path.stem: path for path in paths}
+
+
+def made_up(experts: int, seeds: int, targets: int) -> Study:
+    """Experts of varied bias and confidence. Every third item is on a log scale."""
+    random, count = np.random.default_rng(1), seeds + targets
+    truth = random.normal(3, 1, count)
+    skill, confidence = random.lognormal(-1, 0.4, (2, experts, 1))
+    medians = truth + skill * random.normal(size=(experts, count))
+    spreads = confidence[:, :, None] * random.uniform(0.7, 2, (experts, count, 3))
+    values = np.exp(medians[:, :, None] + spreads * [-1, 0, 1]).round(4)
+    items = tuple(
+        Item(
+            f"Q{n + 1}",
+            scale="uni" if n % 3 else "log",
+            realization=float(np.exp(truth[n]).round(4)) if n < seeds else None,
+        )
+        for n in range(count)
+    )
+    panel = tuple(Expert(f"E{n + 1}") for n in range(experts))
+    return Study(panel, items, (0.05, 0.5, 0.95), values)
+
+
+def shape(study: Study) -> str:
+    return f"{len(study.experts)} × {len(study.items)} ({len(study.seed_ids)})"
