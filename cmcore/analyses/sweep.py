@@ -55,15 +55,14 @@ def _run(
     executor: Executor | None,
 ) -> Iterator[list[Result]]:
     cores = _cores()
-    if executor is None and (len(chunks) < 2 or cores < 2):
-        yield from (_run_chunk(work, *chunk, batch) for chunk in chunks)
-        return
     with ExitStack() as stack:
-        if executor is None:
-            # NumPy lets threads run side by side, and unlike processes they start at once
-            # and need no main guard in a user's script. BLAS's own threads would only compete.
-            stack.enter_context(_thread_pools().limit(limits=1, user_api="blas"))
-            executor = stack.enter_context(ThreadPoolExecutor(cores))
+        stack.enter_context(_one_blas_thread())
+        if executor is None and (len(chunks) < 2 or cores < 2):
+            yield from (_run_chunk(work, start, stop, batch) for start, stop in chunks)
+            return
+        # NumPy lets threads run side by side, and unlike processes they start at once and need
+        # no main guard in a user's script.
+        executor = executor or stack.enter_context(ThreadPoolExecutor(cores))
         waiting: deque[Future[list[Result]]] = deque()
         try:
             for start, stop in chunks:
@@ -81,11 +80,17 @@ def _run(
 def _run_chunk(
     work: Callable[[int, int], Result], start: int, stop: int, batch: int
 ) -> list[Result]:
-    return [work(first, min(first + batch, stop)) for first in range(start, stop, batch)]
+    with _one_blas_thread():
+        return [work(first, min(first + batch, stop)) for first in range(start, stop, batch)]
 
 
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _one_blas_thread() -> Any:
+    """BLAS's own threads would compete with the workers, and change the last digit."""
+    return _thread_pools().limit(limits=1, user_api="blas")
 
 
 @cache

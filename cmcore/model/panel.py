@@ -15,7 +15,7 @@ from cmcore.model.ties import spread, tied_cells
 # Targets are cut into blocks of about this many answers, which bounds the kernel's arrays.
 _ANSWERS_PER_BLOCK = 4096
 # Knot tables are kept between batches while all of them together hold fewer numbers than this.
-_KEPT_TABLE_SIZE = 4_000_000
+_KEPT_TABLE_SIZE = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ class Panel:
         self.given, self.answers, self.values = given, answers, values
         self.study, self.settings = answers.study, given.settings
         experts, items, levels = values.shape
-        self._keep_tables = items * (experts * levels) ** 2 < _KEPT_TABLE_SIZE
+        self._keep_tables = items * levels * experts**2 < _KEPT_TABLE_SIZE
         self._widening = np.stack([answers.overshoot, answers.floor, answers.ceiling])[:, :, None]
         live = answers.answered.any(axis=0)
         self.seeds = self._block(np.flatnonzero(live & answers.is_seed))

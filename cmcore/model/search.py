@@ -1,8 +1,9 @@
 """The quantiles of many mixtures at once: a search over each item's knots.
 
-A quantile is the root of Σ w (F − level). Each expert's F − level is tabulated at every knot,
-summed outward from that expert's own quantile so that nothing cancels, which keeps widths of
-1e-12 beside ranges of 100. A matrix product with the weights then brackets every root.
+A quantile is the root of Σ w (F − level). The experts' CDFs are tabulated at every knot, so one
+matrix product with the weights brackets every root. Where widths of 1e-12 stand beside a range of
+100, subtracting the level afterwards would lose them; such items get a table of F − level for each
+level, summed outward from each expert's own quantile so that nothing cancels.
 """
 
 import math
@@ -12,13 +13,19 @@ import numpy as np
 from cmcore.model.lazy import lazy
 from cmcore.model.piecewise import bin_probabilities, count_true, unit_clip
 
-_NUMBERS_PER_TABLE = 100_000
+_NUMBERS_PER_TABLE = 40_000
 # Numbers in one matrix product: about what the processor's cache holds.
-_NUMBERS_PER_PRODUCT = 130_000
+_NUMBERS_PER_PRODUCT = 100_000
+# Subtracting afterwards misplaces a root by about 1e-15 of the range: 1e-9 of such a width.
+_DELICATE_WIDTH = 1e-6
+
+# Once it has freed a block this large, glibc keeps the kernel's arrays on its heap. Otherwise
+# it maps each afresh, and page faults take a third of the time.
+np.empty(30_000_000, dtype=np.uint8)
 
 
 def items_per_table(levels: int, experts: int) -> int:
-    return max(1, _NUMBERS_PER_TABLE // (levels * experts) ** 2)
+    return max(1, _NUMBERS_PER_TABLE // (levels * experts**2))
 
 
 class KnotTable:
@@ -31,6 +38,10 @@ class KnotTable:
         self.probabilities = bin_probabilities(levels)
         self.range = lower, upper
         self.knots = np.sort(np.concatenate([lower, *quantiles], axis=1), axis=1)
+        widths = [quantiles[0] - lower, *(quantiles[1:] - quantiles[:-1]), upper - quantiles[-1]]
+        self.delicate = bool((np.array(widths) < _DELICATE_WIDTH * (upper - lower)).any())
+        # Each level above the first, rounded as in the table, so that a root on a knot is exact.
+        self.heights = np.cumsum([0, *self.probabilities[1:-1]])[:, None]
 
     def search(
         self, weights: np.ndarray, ends: tuple[np.ndarray, np.ndarray] | None = None
@@ -40,6 +51,8 @@ class KnotTable:
         `ends`, items × rows, replace the range. That changes only the slopes of the two outer
         pieces, so those become further weights on a table that holds the pieces apart.
         """
+        total = np.ones((1, weights.shape[1])) @ weights
+        goals = total * (self.heights * (not self.delicate))
         if ends is not None:
             low, high = self._outer_slopes(*ends)
             stacked = np.empty((len(low), 3, *low.shape[1:]))
@@ -47,24 +60,29 @@ class KnotTable:
             np.multiply(weights, low, out=stacked[:, 1])
             np.multiply(weights, high, out=stacked[:, 2])
             weights = stacked.reshape(len(low), -1, low.shape[2])
-        if self.quantiles.size * len(self.quantiles) * self.quantiles.shape[2] > _NUMBERS_PER_TABLE:
-            return self._search_in_two_steps(weights, apart=ends is not None)
-        table = self._whole if ends is None else self._apart
-        return _roots(self.knots, *_brackets(table, weights))
+        if self.knots.size * self.quantiles.shape[2] > 2 * _NUMBERS_PER_TABLE:
+            roots = self._search_in_two_steps(weights, goals, apart=ends is not None)
+        else:
+            table = self._whole if ends is None else self._apart
+            roots = _roots(self.knots, *_brackets(table, weights, goals))
+        return roots if total.all() else np.where(total[:, 0] > 0, roots, np.nan)
 
-    def _search_in_two_steps(self, weights: np.ndarray, apart: bool) -> np.ndarray:
+    def _search_in_two_steps(
+        self, weights: np.ndarray, goals: np.ndarray, apart: bool
+    ) -> np.ndarray:
         """For one item of a large panel: some knots first, then only the runs that matter."""
         count = self.knots.shape[1]
         marks = np.linspace(0, count - 1, math.isqrt(count) + 1).astype(int)
-        runs = _brackets(self._tabulate(self.knots[:, marks], apart), weights)[0][0]
+        runs = _brackets(self._tabulate(self.knots[:, marks], apart), weights, goals)[0][0]
         by_row = np.ascontiguousarray(weights[0].T)
         roots = np.empty((len(runs), 1, len(by_row)))
         for level, level_runs in enumerate(runs):
             for run in np.unique(level_runs):
                 rows = np.flatnonzero(level_runs == run)
                 knots = self.knots[:, marks[run - 1] : marks[run] + 1]
-                table = self._tabulate(knots, apart, [level])
-                roots[level, 0, rows] = _roots(knots, *_brackets(table, by_row[rows].T[None]))[0, 0]
+                table = self._tabulate(knots, apart, level)
+                found = _brackets(table, by_row[rows].T[None], goals[:, level : level + 1, rows])
+                roots[level, 0, rows] = _roots(knots, *found)[0, 0]
         return roots
 
     @lazy
@@ -75,19 +93,19 @@ class KnotTable:
     def _apart(self) -> np.ndarray:
         return self._tabulate(self.knots, apart=True)
 
-    def _tabulate(
-        self, knots: np.ndarray, apart: bool, levels: list[int] | None = None
-    ) -> np.ndarray:
-        """F − level: items × experts (three times over if `apart`) × levels × knots."""
+    def _tabulate(self, knots: np.ndarray, apart: bool, only: int | None = None) -> np.ndarray:
+        """F − level: items × experts (thrice if `apart`) × levels (or just the first) × knots."""
         quantiles = self.quantiles
-        levels = levels or list(range(len(quantiles)))
+        levels = range(len(quantiles)) if only is None else [only]
+        levels = levels if self.delicate else [0]
         past = knots[:, None, :] - quantiles
         below, above = np.minimum(past[0], 0), np.maximum(past[-1], 0)
         items, experts, count = below.shape
         table = np.zeros((items, 3 if apart else 1, experts, len(levels), count))
         for piece, p in enumerate(self.probabilities[1:-1]):
-            slope = p / (quantiles[piece + 1] - quantiles[piece])
-            risen, short = (past[piece] * slope).clip(0, p), (past[piece + 1] * slope).clip(-p, 0)
+            width = quantiles[piece + 1] - quantiles[piece]
+            risen = unit_clip(past[piece] / width) * p if levels[0] <= piece else 0
+            short = (past[piece + 1] / width).clip(-1.0, 0.0) * p if levels[-1] > piece else 0
             for n, level in enumerate(levels):
                 table[:, 0, :, n] += risen if level <= piece else short
         if apart:
@@ -106,26 +124,31 @@ class KnotTable:
         return low, high
 
 
-def _brackets(table: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Items × levels × rows: the first knot at or past the root, and the sums before and at it."""
-    items, _, levels, knots = table.shape
-    rows = weights.shape[2]
-    table = table.reshape(items, -1, levels * knots).swapaxes(1, 2)
-    step = max(1, _NUMBERS_PER_PRODUCT // (levels * knots * rows))
-    starts = np.arange(min(step, items) * levels).reshape(-1, levels, 1) * (knots * rows)
+def _brackets(
+    table: np.ndarray, weights: np.ndarray, goals: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Items × levels × rows: the first knot to reach the goal, and the excess before and at it."""
+    items, _, tabulated, knots = table.shape
+    levels, rows = goals.shape[1:]
+    table = table.reshape(items, -1, tabulated * knots).swapaxes(1, 2)
+    step = max(1, _NUMBERS_PER_PRODUCT // (tabulated * knots * rows))
+    starts = np.arange(min(step, items) * tabulated).reshape(-1, tabulated, 1) * (knots * rows)
     starts = starts + np.arange(-rows, 0)
     first = np.empty((items, levels, rows), dtype=np.intp)
     before, at = np.empty((2, items, levels, rows))
     for start in range(0, items, step):
         run = slice(start, start + step)
         sums = table[run] @ (weights[run] if len(weights) > 1 else weights)
-        short = sums.reshape(-1, levels, knots, rows)[:, :, 1:-1] < 0
+        goal = (goals[run] if len(goals) > 1 else goals)[:, :, None]
+        short = sums.reshape(-1, tabulated, knots, rows)[:, :, 1:-1] < goal
         np.add(count_true(short, axis=2), 1, out=first[run])
         cells = first[run] * rows
         cells += starts[: len(sums)]
         sums = sums.ravel()
         sums.take(cells, out=before[run], mode="clip")
         sums[rows:].take(cells, out=at[run], mode="clip")
+    before -= goals
+    at -= goals
     return first, before, at
 
 
@@ -134,7 +157,8 @@ def _roots(knots: np.ndarray, first: np.ndarray, before: np.ndarray, at: np.ndar
     first += np.arange(0, knots.size, knots.shape[1])[:, None, None]
     roots = knots.take(first)
     first -= 1
-    back = unit_clip(at / (at - before))
+    # Between equal knots the share is 0/0, and any will do: fmax takes the number.
+    back = np.fmin(np.fmax(at / (at - before), 0), 1)
     back *= roots - knots.take(first)
     roots -= back
     return roots.swapaxes(0, 1)

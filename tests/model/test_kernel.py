@@ -65,7 +65,7 @@ def test_another_measure_drives_the_weights(study, rule):
 @pytest.mark.parametrize("rule", [{}, {"weights": "item", "alpha": 0.0}, RULES[9]], ids=str)
 def test_a_large_panel_is_searched_in_two_steps(rule):
     assert_plain(
-        made_up(experts=70, seeds=2, targets=1, levels=(0.05, 0.25, 0.5, 0.75, 0.95)), rule
+        made_up(experts=130, seeds=2, targets=1, levels=(0.05, 0.25, 0.5, 0.75, 0.95)), rule
     )
 
 
@@ -114,8 +114,8 @@ def test_a_robustness_row_is_a_fresh_run(study, leave_out, rule):
 @pytest.mark.parametrize(
     ("study", "rule"),
     [
-        (made_up(experts=110, seeds=4, targets=2, missing=0.1), {}),
-        (made_up(experts=110, seeds=4, targets=2, missing=0.1), {"weights": "item"}),
+        (made_up(experts=170, seeds=4, targets=2, missing=0.1), {}),
+        (made_up(experts=170, seeds=4, targets=2, missing=0.1), {"weights": "item"}),
         (made_up(experts=30, seeds=14, targets=150), {"weights": "item"}),
         (made_up(accuracy="crps"), {}),
         (made_up(accuracy="ks", missing=0.2), {"weights": "item"}),
