@@ -93,7 +93,8 @@ def reporting() -> Iterator[None]:
 @contextmanager
 def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
     """Yields `progress(label, done, total)`, which draws on standard error once work is slow."""
-    started, tasks = time.monotonic(), {}
+    started = time.monotonic()
+    tasks: dict[str, int] = {}
     bars: Any = None
 
     def progress(label: str, done: int, total: int) -> None:

@@ -26,7 +26,7 @@ def result_page(sheet: ResultSheet, stamp: float | None = None) -> Page:
     """`stamp` is the checksum of the inputs at this run. Without it there is no status line."""
     page = Page(sheet.name, widths=_widths(sheet.tables), tab=styles.NAVY)
     _add_top(page, sheet, None if stamp is None else status_formula(stamp))
-    header_rows = []
+    header_rows: list[int] = []
     for table in sheet.tables:
         if header_rows:
             page.add()

@@ -1,11 +1,14 @@
 """A table too large for a sheet goes to a CSV file beside the workbook."""
 
-import csv
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from cmcore.sheets.layout import tables_too_large
-from cmcore.tables.table import Column, ResultSheet, Table, Value
+from cmcore.tables.table import Column, ResultSheet, Table
+from cmcore.workbook.csv_file import write_rows
+
+_POINTER = Column("file", "This table is too large for a sheet", "text")
 
 
 def set_aside(sheet: ResultSheet, workbook: Path) -> tuple[ResultSheet, dict[Path, Table]]:
@@ -23,15 +26,4 @@ def set_aside(sheet: ResultSheet, workbook: Path) -> tuple[ResultSheet, dict[Pat
 
 
 def write_csv(path: Path, table: Table) -> None:
-    with path.open("w", encoding="utf-8-sig", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(_inert(column.header) for column in table.columns)
-        writer.writerows(map(_inert, row) for row in table.rows)
-
-
-_POINTER = Column("file", "This table is too large for a sheet", "text")
-
-
-def _inert(value: Value) -> Value:
-    """A spreadsheet would run text that starts like a formula."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
+    write_rows(path, chain([[column.header for column in table.columns]], table.rows))

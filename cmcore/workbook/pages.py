@@ -14,6 +14,7 @@ from openpyxl import Workbook
 from openpyxl.cell import Cell
 from openpyxl.formatting.rule import FormulaRule
 from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
+from openpyxl.xml.constants import REL_NS
 
 from cmcore.problems import column_letters
 from cmcore.sheets import styles
@@ -69,7 +70,7 @@ def add_page(book: Book, page: Page) -> Any:
 
 def turn_red(sheet: Any, cells: str, formula: str, *, fill: bool = True) -> None:
     """A conditional format. `formula` is that of the first cell, without its `=`."""
-    shade = PatternFill(bgColor=styles.FAULT.fill, fill_type="solid") if fill else None
+    shade = PatternFill(bgColor=str(styles.FAULT.fill), fill_type="solid") if fill else None
     font = Font(color=styles.FAULT.color, bold=not fill)
     sheet.conditional_formatting.add(cells, FormulaRule(formula=[formula], font=font, fill=shade))
 
@@ -147,6 +148,8 @@ def _painted(base: Sequence[Style], blocks: Sequence[Block]) -> list[Style]:
 def _with_cells(empty_sheet: str, page: Page, style_ids: StyleIds) -> Iterator[str]:
     before, after = re.split("<sheetData></sheetData>|<sheetData ?/>", empty_sheet)
     whole = Block(Style(), 1, 1, len(page.rows) or 1, len(style_ids[1]))
+    # Excel declares this prefix on every sheet, and the library that adds buttons relies on it.
+    before = before.replace("<worksheet ", f'<worksheet xmlns:r="{REL_NS}" ')
     yield re.sub('<dimension ref="[^"]*"', f'<dimension ref="{whole.address}"', before)
     yield from sheet_data(page, style_ids)
     yield after

@@ -1,0 +1,16 @@
+"""Write the workbooks in this folder afresh: python templates/regenerate.py"""
+
+from pathlib import Path
+
+from cmcore.cli.new import new
+
+TEMPLATES = {"template.xlsx": False, "template.xlsm": False, "example.xlsx": True}
+
+
+def regenerate(folder: Path) -> None:
+    for name, example in TEMPLATES.items():
+        new(folder / name, example=example, force=True)
+
+
+if __name__ == "__main__":
+    regenerate(Path(__file__).parent)
