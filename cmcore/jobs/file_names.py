@@ -1,0 +1,34 @@
+"""File names made from users' text, that every system accepts and tells apart."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+_FORBIDDEN = re.compile(r'[<>:"/\\|?*\x00-\x1f\x7f\ud800-\udfff]|^[.~]')
+_DEVICE = re.compile(r"(?=(con|prn|aux|nul|com\d|lpt\d) *(\.|$))", re.IGNORECASE)
+_MOST_BYTES = 150
+
+
+def same_name(name: str) -> str:
+    """Equal for names that Windows or macOS take for one file."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def file_stems(texts: Sequence[str]) -> list[str]:
+    """A name for each, without extension. Those that would meet get (2), (3) and so on."""
+    stems = [_safe(text) for text in texts]
+    wanted = set(map(same_name, stems))
+    taken: set[str] = set()
+    # A text that is a good name as it stands has first claim to it.
+    for n in sorted(range(len(stems)), key=lambda n: stems[n] != texts[n]):
+        stem, number = stems[n], 1
+        while same_name(stems[n]) in taken or (number > 1 and same_name(stems[n]) in wanted):
+            number += 1
+            stems[n] = f"{stem} ({number})"
+        taken.add(same_name(stems[n]))
+    return stems
+
+
+def _safe(text: str) -> str:
+    name = _FORBIDDEN.sub("_", text.strip()).encode()[:_MOST_BYTES].decode(errors="ignore")
+    return f"_{name}" if _DEVICE.match(name) else name.rstrip(". ") or "_"
