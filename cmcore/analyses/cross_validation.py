@@ -163,7 +163,7 @@ def validate(panel: Panel, recipe: Recipe, **how: Any) -> CrossValidation:
 def _sums_by_size(panel: Panel, recipe: Recipe, subsets: Subsets, *span: int) -> np.ndarray:
     training = subsets.masks(*span)
     fit, test = Batch(panel, training), Batch(panel, ~training)
-    own = test.score(Pool(fit.frame, recipe.rule, fit.weigh(recipe)[0]))
+    own = test.score(fit.weigh(recipe)[0])
     equal = test.score(Pool(fit.frame, Rule(weights="equal"), recipe.members[:, None] * 1.0))
     mine, theirs = np.multiply(*own), np.multiply(*equal)
     wins = mine > theirs * (1 + SAME_CALIBRATION)

@@ -99,7 +99,8 @@ class DecisionMaker:
     def range_array(self) -> np.ndarray:
         ends = np.full((len(self.study.items), 2), np.nan)
         for part in self.decision.blocks:
-            ends[part.block.items] = np.hstack([part.lower, part.upper]) + 0 * part.quantiles[0]
+            both = np.hstack([part.pooled_on.lower, part.pooled_on.upper])
+            ends[part.block.items] = np.where(np.isnan(part.information), np.nan, both)
         return self._in_units(ends)
 
     @cached_property

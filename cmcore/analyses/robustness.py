@@ -167,15 +167,16 @@ def _outcomes(
     panel: Panel, batch: Batch, recipe: Recipe, reference: list[np.ndarray]
 ) -> np.ndarray:
     """The `COLUMNS` × cases. `panel` has the original ranges, and `reference` the original DM."""
-    weights, alpha = batch.weigh(recipe)
+    seeds, alpha = batch.weigh(recipe)
+    calibration = batch.score(seeds)[0]
+    pools = chain(
+        [seeds], (Pool(batch.frame_of(b), recipe.rule, seeds.weights) for b in batch.panel.targets)
+    )
     information, apart = [], []
-    for block, original, quantiles in zip(batch.panel.blocks, panel.blocks, reference, strict=True):
-        pool = Pool(batch.frame_of(block), recipe.rule, weights)
-        used = np.ones((1, len(alpha)), dtype=bool)
-        if block is batch.panel.seeds:
-            calibration, used = batch.score(pool)[0], batch.seeds
+    for pool, original, quantiles in zip(pools, panel.blocks, reference, strict=True):
+        used = batch.seeds if pool is seeds else np.ones(len(alpha), dtype=bool)
         information.append(sum_where(pool.information, used))
-        distance = divergence(pool.quantiles, quantiles, *original.range, block.levels)
+        distance = divergence(pool.quantiles, quantiles, *original.range, original.levels)
         apart.append(sum_where(distance, used))
     information_all, information_seed = (
         np.divide(*np.sum(information, axis=0)),

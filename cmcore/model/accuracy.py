@@ -13,21 +13,19 @@ ON_LEVEL = 1e-12
 
 def bin_counts(u: np.ndarray, used: np.ndarray, levels: tuple[float, ...]) -> np.ndarray:
     """Bins × ..., from the CDF `u` at each realization, seeds first."""
-    above = [count_true(used), *(count_true((u > level + ON_LEVEL) & used) for level in levels)]
-    counts = np.array(above, dtype=float)
-    counts[:-1] -= counts[1:].copy()
-    return counts
+    thresholds = np.array([-1, *levels, 2]).reshape(-1, *[1] * u.ndim) + ON_LEVEL
+    above = count_true((u > thresholds) & used, axis=1)
+    return (above[:-1] - above[1:]).astype(float)
 
 
 def chi2_calibration(
     counts: np.ndarray, levels: tuple[float, ...], effective_n: np.ndarray
 ) -> np.ndarray:
     """The chi-square survival function of 2 N power Σ s ln(s / p); NaN with no seeds."""
-    total = counts.sum(axis=0)
-    relative = np.zeros_like(total)
-    for count, p in zip(counts, bin_probabilities(levels), strict=True):
-        relative += count * np.log(np.maximum(count, 1) / (total * p))
-    return _chi2_tail(np.maximum(relative / total, 0) * effective_n, len(levels))
+    total = np.add.reduce(counts)
+    expected = np.multiply.outer(bin_probabilities(levels), total)
+    relative = np.add.reduce(counts * np.log(np.maximum(counts, 1) / expected)) / total
+    return _chi2_tail(np.maximum(relative, 0) * effective_n, len(levels))
 
 
 def _chi2_tail(half: np.ndarray, degrees: int) -> np.ndarray:

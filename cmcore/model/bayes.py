@@ -3,7 +3,26 @@
 import numpy as np
 
 from cmcore.model.panel import Block, Panel
-from cmcore.model.piecewise import bin_probabilities, widened
+from cmcore.model.piecewise import bin_probabilities, information, widened
+from cmcore.model.pooling import Frame
+
+
+class BayesianPool:
+    """The same arrays as a `Pool` of one row has. Nobody has a share in it."""
+
+    def __init__(self, panel: Panel, block: Block, members: np.ndarray) -> None:
+        self.block = block
+        self.posteriors: dict[int, tuple[np.ndarray, np.ndarray]] = {}
+        edges = np.full((len(block.levels) + 2, len(block.items), 1), np.nan)
+        self.at_realization = np.full((len(block.items), 1), np.nan)
+        for item in range(len(block.items)):
+            if found := posterior(panel, block, item, members):
+                knots, p = self.posteriors[item] = found
+                edges[:, item, 0] = [knots[0], *np.interp(block.levels, p, knots), knots[-1]]
+                self.at_realization[item] = np.interp(block.realization[item], knots, p)
+        self.quantiles, self.pooled_on = edges[1:-1], Frame(block, (edges[0], edges[-1]))
+        self.information = information(self.quantiles, *block.range, block.levels)
+        self.shares = np.full((*block.answered.shape, 1), np.nan)
 
 
 def posterior(

@@ -1,33 +1,23 @@
 """One decision maker on the whole study, as arrays over all its items."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from cmcore.model import accuracy, piecewise
 from cmcore.model.answers import in_units
-from cmcore.model.bayes import posterior
+from cmcore.model.bayes import BayesianPool
 from cmcore.model.curve import Curve
 from cmcore.model.kernel import Batch
-from cmcore.model.panel import Block, Panel
-from cmcore.model.pooling import Pool
+from cmcore.model.panel import Panel
+from cmcore.model.pooling import Frame, Pool
 from cmcore.model.rules import Recipe, needs_seeds, rule_problem
 from cmcore.problems import StudyError
 
-
-@dataclass(frozen=True)
-class BlockDecision:
-    """On the working scale, with a last axis of 1 as in the kernel. NaN is no answer."""
-
-    block: Block
-    quantiles: np.ndarray
-    information: np.ndarray
-    shares: np.ndarray
-    lower: np.ndarray
-    upper: np.ndarray
+BlockDecision = Pool | BayesianPool
 
 
 class Decision:
+    blocks: list[BlockDecision]
+
     @piecewise.quietly
     def __init__(self, panel: Panel, recipe: Recipe) -> None:
         self.panel, self.recipe, self.rule = panel, recipe, recipe.rule
@@ -40,22 +30,17 @@ class Decision:
             )
         if self.rule.weights == "bayes":
             self.alpha = np.nan
-            self.blocks = [self._bayesian(block) for block in panel.blocks]
-            seeds = range(len(panel.seeds.items))
-            u = np.array([[self._bayesian_cdf_at_realization(seed)] for seed in seeds])
+            self.blocks = [BayesianPool(panel, block, recipe.members) for block in panel.blocks]
         else:
-            weights, alpha = batch.weigh(recipe)
-            self.weights = weights
-            self._require_weight(weights)
-            self.alpha = float(alpha[0])
-            pools = [Pool(batch.frame_of(block), self.rule, weights) for block in panel.blocks]
-            self.blocks = [_pooled(pool) for pool in pools]
-            u = pools[0].at_realization
-        self._u, self._used = u, ~np.isnan(self.blocks[0].information)
-        self.calibration = float(batch.calibrate(u, self._used)[0])
-        totals = [piecewise.sum_where(part.information)[:, 0] for part in self.blocks]
-        self.information_seed = float(np.divide(*totals[0]))
-        self.information_all = float(np.divide(*np.sum(totals, axis=0)))
+            seeds, alpha = batch.weigh(recipe)
+            self.weights, self.alpha = seeds.weights, float(alpha[0])
+            self._require_weight()
+            self.blocks = [seeds, *(Pool(Frame(b), self.rule, self.weights) for b in panel.targets)]
+        self._u, self._used = self.blocks[0].at_realization, ~np.isnan(self.blocks[0].information)
+        self.calibration = float(batch.calibrate(self._u, self._used)[0])
+        everything = np.concatenate([part.information for part in self.blocks])
+        self.information_seed = float(piecewise.mean_where(self.blocks[0].information)[0])
+        self.information_all = float(piecewise.mean_where(everything)[0])
 
     @property
     def bin_counts(self) -> np.ndarray:
@@ -67,9 +52,9 @@ class Decision:
         block, quantiles = part.block, part.quantiles[:, item, 0]
         if np.isnan(quantiles).any():
             return None
-        ends = part.lower[item, 0], part.upper[item, 0]
-        if self.rule.weights == "bayes":
-            knots, p = self._posterior(block, item) or (np.empty(0), np.empty(0))
+        ends = part.pooled_on.lower[item, 0], part.pooled_on.upper[item, 0]
+        if isinstance(part, BayesianPool):
+            knots, p = part.posteriors[item]
         elif self.rule.pool == "quantiles":
             knots, p = np.array(ends), np.array([0.0, 1.0])
         else:
@@ -97,25 +82,8 @@ class Decision:
         pairs = zip(values, in_units(values, True), strict=True)
         return np.array([as_typed.get(log, value) for log, value in pairs])
 
-    def _posterior(self, block: Block, item: int) -> tuple[np.ndarray, np.ndarray] | None:
-        return posterior(self.panel, block, item, self.recipe.members)
-
-    def _bayesian(self, block: Block) -> BlockDecision:
-        edges = np.full((len(block.levels) + 2, len(block.items), 1), np.nan)
-        for item in range(len(block.items)):
-            if found := self._posterior(block, item):
-                knots, p = found
-                edges[:, item, 0] = [knots[0], *np.interp(block.levels, p, knots), knots[-1]]
-        information = piecewise.information(edges[1:-1], *block.range, block.levels)
-        no_shares = np.full((*block.answered.shape, 1), np.nan)
-        return BlockDecision(block, edges[1:-1], information, no_shares, edges[0], edges[-1])
-
-    def _bayesian_cdf_at_realization(self, seed: int) -> float:
-        found = self._posterior(self.panel.seeds, seed)
-        return np.interp(self.panel.seeds.realization[seed, 0], *found) if found else np.nan
-
-    def _require_weight(self, weights: np.ndarray) -> None:
-        if weights.any():
+    def _require_weight(self) -> None:
+        if self.weights.any():
             return
         highest = np.fmax.reduce(self.batch.calibration[self.recipe.members, 0])
         if isinstance(self.rule.alpha, str) or not highest > 0:
@@ -133,11 +101,6 @@ class Decision:
 
     def _refusal(self, option: str, found: str, remedy: str) -> StudyError:
         return StudyError([rule_problem(self.panel.study, self.rule, option, found, remedy)])
-
-
-def _pooled(pool: Pool) -> BlockDecision:
-    ends = pool.pooled_on.lower, pool.pooled_on.upper
-    return BlockDecision(pool.block, pool.quantiles, pool.information, pool.shares, *ends)
 
 
 def _through(

@@ -18,8 +18,8 @@ from cmcore.model.settings import PERFORMANCE_WEIGHTS, Rule
 SAME_CALIBRATION = 1e-9
 # Combined scores this close, relatively, are equal maxima.
 _SAME_SCORE = 1e-12
-# Below this many candidates, a second round of pooling costs more than the bound saves.
-_FEW_CANDIDATES = 24
+# For so few candidates, the bound costs more than it saves.
+_FEW = 64
 
 
 def passes(calibration: np.ndarray, alpha: np.ndarray | float) -> np.ndarray:
@@ -39,7 +39,7 @@ class Batch:
         self.panel, self.experts = panel, experts
         cases = 1 if experts is None else experts.shape[1]
         self.seeds = np.ones((len(panel.seeds.items), cases), bool) if seeds is None else seeds
-        self.frame = self.frame_of(panel.seeds)
+        self.frame = self._frame(panel.seeds)
         self._mask = self.seeds.astype(float)
         self.answered = panel.seeds.answered.T @ self._mask
         if experts is not None:
@@ -48,8 +48,9 @@ class Batch:
         self._effective_n = self.n * (panel.settings.power * power_share)
 
     def frame_of(self, block: Block) -> Frame:
-        if block is self.panel.seeds and hasattr(self, "frame"):
-            return self.frame
+        return self.frame if block is self.panel.seeds else self._frame(block)
+
+    def _frame(self, block: Block) -> Frame:
         return Frame(block, None if self.experts is None else block.range_of(self.experts))
 
     @lazy
@@ -101,19 +102,18 @@ class Batch:
             merit *= self.information
         return np.fmax(merit / np.fmax.reduce(merit, axis=0), 0)
 
-    def weigh(self, recipe: Recipe) -> tuple[np.ndarray, np.ndarray]:
-        """Experts × cases (or 1) of weights, not normalised, and each case's alpha."""
+    def weigh(self, recipe: Recipe) -> tuple[Pool, np.ndarray]:
+        """Each case's decision maker on the seeds, and its alpha."""
         rule, weights = recipe.rule, self.merit(recipe)
-        no_alpha = np.full(len(self.n), np.nan)
-        if rule.weights in ("equal", "user"):
-            return weights, no_alpha
+        alpha = np.full(len(self.n), np.nan)
         if rule.weights == "best":
-            return (weights >= 1 - _SAME_SCORE) * 1.0, no_alpha
-        if isinstance(rule.alpha, str):
-            alpha = self._optimal_alpha(rule, weights)
-        else:
-            alpha = np.full(len(self.n), float(rule.alpha))
-        return weights * passes(self.calibration, alpha), alpha
+            weights = (weights >= 1 - _SAME_SCORE) * 1.0
+        elif rule.weights in PERFORMANCE_WEIGHTS:
+            if isinstance(rule.alpha, str):
+                return self._optimal(rule, weights)
+            alpha[:] = rule.alpha
+            weights *= passes(self.calibration, alpha)
+        return Pool(self.frame, rule, weights), alpha
 
     def candidates(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each distinct alpha, falling (candidates × cases, padded with NaN), and its weights."""
@@ -125,23 +125,45 @@ class Batch:
         alphas[ranks[last_of_its_kind], last_of_its_kind.nonzero()[1]] = falling[last_of_its_kind]
         return alphas, weights[:, None] * passes(self.calibration[:, None], alphas)
 
-    def _optimal_alpha(self, rule: Rule, weights: np.ndarray) -> np.ndarray:
+    def _optimal(self, rule: Rule, weights: np.ndarray) -> tuple[Pool, np.ndarray]:
+        """Pools candidates in up to two rounds, and keeps what it found of the winners."""
         alphas, candidates = self.candidates(weights)
-        if rule.range_from == "all" and rule.pool == "distributions":
-            combined = self._combined_where_it_may_win(rule, candidates)
-        else:
-            combined = np.full(alphas.shape, -1.0)
-            ranks, cases = np.nonzero(~np.isnan(alphas))
-            pool = Pool(self.frame.cases(cases), rule, candidates[:, ranks, cases])
-            combined[ranks, cases] = np.fmax(np.multiply(*self.score(pool, cases)), -1)
-        best = combined >= np.maximum(combined.max(axis=0), 0) * (1 - _SAME_SCORE)
-        return np.fmin.reduce(np.where(best, alphas, np.nan), axis=0)
+        combined = np.full(alphas.shape, -1.0)
+        rounds: list[tuple[np.ndarray, np.ndarray, Pool]] = []
 
-    def _combined_where_it_may_win(self, rule: Rule, candidates: np.ndarray) -> np.ndarray:
-        """Each candidate's combined score, or -1 where a bound shows that it cannot be the best.
+        def evaluate(chosen: np.ndarray, calibration: np.ndarray | None = None) -> None:
+            ranks, cases = chosen.nonzero()
+            if len(cases):
+                pool = Pool(self.frame.cases(cases), rule, candidates[:, ranks, cases])
+                if calibration is None:
+                    scores = self.score(pool, cases)
+                else:
+                    used = self.seeds.take(cases, axis=1)
+                    scores = calibration[ranks, cases], mean_where(pool.information, used)
+                combined[ranks, cases] = np.fmax(np.multiply(*scores), -1)
+                rounds.append((ranks, cases, pool))
+
+        if rule.range_from == "all" and rule.pool == "distributions" and alphas.size > _FEW:
+            calibration, bound = self._bounds(rule, candidates)
+            first = bound >= np.maximum(bound.max(axis=0), 0)
+            evaluate(first, calibration)
+            evaluate(~first & (bound >= np.maximum(combined.max(axis=0), 0)), calibration)
+        else:
+            evaluate(alphas > 0)
+        best = combined >= np.maximum(combined.max(axis=0), 0) * (1 - _SAME_SCORE)
+        alpha = np.fmin.reduce(np.where(best, alphas, np.nan), axis=0)
+        winners = Pool(self.frame, rule, weights * passes(self.calibration, alpha))
+        winners.quantiles = np.full((*self.panel.seeds.quantiles.shape[:2], len(alpha)), np.nan)
+        for ranks, cases, pool in rounds:
+            (won,) = (alphas[ranks, cases] == alpha[cases]).nonzero()
+            winners.quantiles[:, :, cases[won]] = pool.quantiles[:, :, won]
+        return winners, alpha
+
+    def _bounds(self, rule: Rule, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each candidate's calibration, and the most that its combined score can be, or -1.
 
         Calibration needs only the mixed CDF at the realizations, and a mixture's information is at
-        most the weighted mean of its experts'. Only the survivors have their quantiles searched.
+        most the weighted mean of its experts'. Neither needs a search for quantiles.
         """
         frame = self.frame
         say = frame.say(rule)
@@ -151,17 +173,6 @@ class Batch:
         )
         used = self.seeds[:, None] & (total > 0)
         calibration = self.calibrate(np.divide(u, total, out=u), used)
-        bound = np.fmax(calibration * mean_where(np.divide(most, total, out=most), used), -1)
-        combined = np.full(bound.shape, -1.0)
-
-        def evaluate(chosen: np.ndarray) -> None:
-            ranks, cases = np.nonzero(chosen & (bound >= 0))
-            if len(cases):
-                pool = Pool(frame.cases(cases), rule, candidates[:, ranks, cases])
-                information = mean_where(pool.information, self.seeds.take(cases, axis=1))
-                combined[ranks, cases] = np.fmax(calibration[ranks, cases] * information, -1)
-
-        first = bound >= (bound.max(axis=0) if bound.size > _FEW_CANDIDATES else 0)
-        evaluate(first)
-        evaluate(~first & (bound * (1 + 1e-9) + 1e-12 * calibration >= combined.max(axis=0)))
-        return combined
+        # The margin covers rounding, in the bound and in the score.
+        information = mean_where(np.divide(most, total, out=most), used) + 1e-8
+        return calibration, np.fmax(calibration * information, -1)

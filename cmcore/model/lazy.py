@@ -1,7 +1,7 @@
 """`cached_property` without its lock."""
 
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 Value = TypeVar("Value")
 
@@ -17,3 +17,7 @@ class lazy(Generic[Value]):
             return self  # type: ignore[return-value]
         value = instance.__dict__[self.compute.__name__] = self.compute(instance)
         return value
+
+    if TYPE_CHECKING:
+        # A value that is known already may be set.
+        def __set__(self, instance: Any, value: Value) -> None: ...

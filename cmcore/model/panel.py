@@ -8,7 +8,7 @@ from cmcore.model import piecewise
 from cmcore.model.answers import Answers
 from cmcore.model.checks import checked_answers
 from cmcore.model.lazy import lazy
-from cmcore.model.search import KnotTable, items_per_table
+from cmcore.model.search import KnotTable, is_delicate, items_per_table
 from cmcore.model.study import Study
 from cmcore.model.ties import spread, tied_cells
 
@@ -62,12 +62,17 @@ class Block:
         return (fell_in == np.arange(len(self.levels) + 1)[:, None, None]) * self.answered * 1.0
 
     @lazy
-    def parts(self) -> list[tuple[slice, "Block"]]:
-        """The block in runs of items that one knot table can hold."""
+    def delicate(self) -> np.ndarray:
+        return is_delicate(self.quantiles, *self.range)
+
+    @lazy
+    def parts(self) -> list[tuple[np.ndarray, "Block"]]:
+        """The block cut into items that can share a knot table; empty if all of them can."""
         step = items_per_table(len(self.levels), self.answered.shape[1])
-        if step >= len(self.items):
-            return [(slice(None), self)]
-        runs = [slice(start, start + step) for start in range(0, len(self.items), step)]
+        if step >= len(self.items) and self.delicate.all() == self.delicate.any():
+            return []
+        kinds = np.flatnonzero(self.delicate), np.flatnonzero(~self.delicate)
+        runs = [kind[start : start + step] for kind in kinds for start in range(0, len(kind), step)]
         return [(run, self._part(run)) for run in runs]
 
     @property
@@ -79,7 +84,7 @@ class Block:
         return self._new_table()
 
     def _new_table(self) -> KnotTable:
-        return KnotTable(self.quantiles, self.levels, *self.range)
+        return KnotTable(self.quantiles, self.levels, self.range, self.delicate[0])
 
     def _widened(
         self, low: np.ndarray, high: np.ndarray, realization: np.ndarray | float
@@ -87,7 +92,7 @@ class Block:
         low, high = np.fmin(low, realization), np.fmax(high, realization)
         return piecewise.widened(low, high, *self.widening)
 
-    def _part(self, run: slice) -> "Block":
+    def _part(self, run: np.ndarray) -> "Block":
         return replace(
             self,
             items=self.items[run],

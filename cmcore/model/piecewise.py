@@ -3,6 +3,7 @@
 Everywhere `quantiles` has the levels on its first axis, and the rest broadcasts.
 """
 
+import math
 from itertools import pairwise
 
 import numpy as np
@@ -31,14 +32,18 @@ def information(
 ) -> np.ndarray:
     """ln(U − L) + Σ p ln(p / width)."""
     probabilities = bin_probabilities(levels)
-    total = sum(p * np.log(p) for p in probabilities)
-    # The inner pieces first: they do not depend on the range, so they are the smaller arrays.
-    for p, (low, high) in zip(probabilities[1:-1], pairwise(quantiles), strict=True):
-        total = total - p * np.log(high - low)
-    total = total - probabilities[0] * np.log(quantiles[0] - lower)
+    # The inner pieces do not depend on the range, so they may be the smaller array.
+    inner = weighted_sum(probabilities[1:-1], np.log(quantiles[1:] - quantiles[:-1]))
+    total = np.log(quantiles[0] - lower) * -probabilities[0]
     total -= probabilities[-1] * np.log(upper - quantiles[-1])
-    total += np.log(upper - lower)
+    total -= inner
+    total += np.log(upper - lower) + sum(p * math.log(p) for p in probabilities)
     return np.maximum(total, 0, out=total)
+
+
+def weighted_sum(weights: list[float], values: np.ndarray) -> np.ndarray:
+    """Over the first axis."""
+    return np.einsum("j,j...->...", weights, values)
 
 
 def cdf(
@@ -76,7 +81,7 @@ def divergence(
     jumps = [after - before for before, after in pairwise(log_density)]
     total = sum(level * -jump for level, jump in zip(levels, jumps, strict=True))
     total = total + sum(
-        p * (np.log(p) - d) for p, d in zip(probabilities, log_density, strict=True)
+        p * (math.log(p) - d) for p, d in zip(probabilities, log_density, strict=True)
     )
     for p, (low, high) in zip(probabilities, pairwise([lower, *quantiles, upper]), strict=True):
         width = high - low
@@ -89,14 +94,14 @@ def divergence(
 
 def mean_where(values: np.ndarray, used: np.ndarray | bool = True) -> np.ndarray:
     """The mean over the first axis of the values that are used and known; NaN if there is none."""
-    total, count = sum_where(values, used)
-    return total / count
+    return np.divide(*sum_where(values, used))
 
 
-def sum_where(values: np.ndarray, used: np.ndarray | bool = True) -> np.ndarray:
-    """The sum and the count, stacked, of the values that are used and known."""
-    known = used & ~np.isnan(values)
-    return np.stack([np.where(known, values, 0).sum(axis=0), count_true(known)])
+def sum_where(values: np.ndarray, used: np.ndarray | bool = True) -> tuple[np.ndarray, np.ndarray]:
+    """The sum and the count of the values, none negative, that are used and known."""
+    known = used & (values == values)
+    # A product, since np.where stumbles at every flag that it did not expect.
+    return np.add.reduce(np.fmax(values * known, 0)), count_true(known).astype(float)
 
 
 def count_true(flags: np.ndarray, axis: int = 0) -> np.ndarray:

@@ -56,6 +56,7 @@ class Pool:
         self.frame, self.block, self.rule, self.weights = frame, frame.block, rule, weights
 
     @lazy
+    @piecewise.quietly
     def shares(self) -> np.ndarray:
         """Items × experts × rows: the weights, renormalised over those who answered."""
         weights = self.frame.say(self.rule) * self.weights
@@ -74,8 +75,12 @@ class Pool:
         block = self.block
         if self.rule.pool == "quantiles" or not len(block.items):
             return (block.quantiles.swapaxes(0, 1) @ self.shares).swapaxes(0, 1)
-        parts = [self._mixture_quantiles(items, part) for items, part in block.parts]
-        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=1)
+        if not block.parts:
+            return self._mixture_quantiles(slice(None), block)
+        quantiles = np.empty((*block.quantiles.shape[:2], self.weights.shape[1]))
+        for items, part in block.parts:
+            quantiles[:, items] = self._mixture_quantiles(items, part)
+        return quantiles
 
     @lazy
     def information(self) -> np.ndarray:
@@ -93,39 +98,29 @@ class Pool:
         say, weights = frame.say(self.rule), self.weights[:, None]
         return (mix(say * self.pooled_on.at_realization, weights) / mix(say, weights))[:, 0]
 
-    def _mixture_quantiles(self, items: slice, part: Block) -> np.ndarray:
-        pooled_on = self.pooled_on
-        if not pooled_on.moved:
-            return part.table.search(self._on_own_range(items, part, self.weights))
-        lower, upper = pooled_on.lower[items], pooled_on.upper[items]
-        moved = ((lower != part.range[0]) | (upper != part.range[1])).any(axis=0)
-        if pooled_on is not self.frame:
+    def _mixture_quantiles(self, items: np.ndarray | slice, part: Block) -> np.ndarray:
+        frame, weights = self.pooled_on, self.weights
+        if not frame.moved:
+            return self._search(frame if part is self.block else Frame(part), weights)
+        lower, upper = frame.lower[items], frame.upper[items]
+        if frame is not self.frame:
             return part.table.search(np.nan_to_num(self.shares[items]), (lower, upper))
+        moved = ((lower != part.range[0]) | (upper != part.range[1])).any(axis=0)
         if moved.mean() > 0.5:
-            return self._search_moved(part, self.weights, (lower, upper))
+            return self._search(Frame(part, (lower, upper)), weights)
         # In a large panel few cases move any one range, and the rest take a third of the work.
-        quantiles = part.table.search(self._on_own_range(items, part, self.weights))
+        quantiles = self._search(Frame(part), weights)
         if moved.any():
-            ends = lower[:, moved], upper[:, moved]
-            quantiles[:, :, moved] = self._search_moved(part, self.weights[:, moved], ends)
+            those = Frame(part, (lower[:, moved], upper[:, moved]))
+            quantiles[:, :, moved] = self._search(those, weights[:, moved])
         return quantiles
 
-    def _on_own_range(self, items: slice, part: Block, weights: np.ndarray) -> np.ndarray:
-        if self.frame.moved:
-            return self._item_weights(Frame(part), weights)
-        if self.rule.weights == "item":
-            return self.frame.information[items] * weights
-        return self._item_weights(Frame(part), weights)
-
-    def _search_moved(
-        self, part: Block, weights: np.ndarray, ends: tuple[np.ndarray, np.ndarray]
-    ) -> np.ndarray:
-        return part.table.search(self._item_weights(Frame(part, ends), weights), ends)
-
-    def _item_weights(self, frame: Frame, weights: np.ndarray) -> np.ndarray:
-        if self.rule.weights != "item" and frame.block.complete:
-            return weights[None]
-        return frame.say(self.rule) * weights
+    def _search(self, frame: Frame, weights: np.ndarray) -> np.ndarray:
+        same_on_every_item = self.rule.weights != "item" and frame.block.complete
+        weights = weights[None] if same_on_every_item else frame.say(self.rule) * weights
+        return frame.block.table.search(
+            weights, (frame.lower, frame.upper) if frame.moved else None
+        )
 
 
 def mix(table: np.ndarray, weights: np.ndarray) -> np.ndarray:

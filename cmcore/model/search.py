@@ -7,13 +7,15 @@ level, summed outward from each expert's own quantile so that nothing cancels.
 """
 
 import math
+from itertools import accumulate
 
 import numpy as np
 
 from cmcore.model.lazy import lazy
 from cmcore.model.piecewise import bin_probabilities, count_true, unit_clip
 
-_NUMBERS_PER_TABLE = 40_000
+_NUMBERS_PER_TABLE = 100_000
+_KNOTS_IN_ONE_STEP = 380
 # Numbers in one matrix product: about what the processor's cache holds.
 _NUMBERS_PER_PRODUCT = 100_000
 # Subtracting afterwards misplaces a root by about 1e-15 of the range: 1e-9 of such a width.
@@ -25,23 +27,42 @@ np.empty(30_000_000, dtype=np.uint8)
 
 
 def items_per_table(levels: int, experts: int) -> int:
+    if levels * experts >= _KNOTS_IN_ONE_STEP:
+        return 1
     return max(1, _NUMBERS_PER_TABLE // (levels * experts**2))
+
+
+def is_delicate(quantiles: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
+    """By item: whether some answer is so narrow that each level needs a table of its own."""
+    narrowest = np.minimum(quantiles[0] - lower, upper - quantiles[-1])
+    narrowest = np.minimum(narrowest, (quantiles[1:] - quantiles[:-1]).min(axis=0, initial=np.inf))
+    return (narrowest < _DELICATE_WIDTH * (upper - lower)).any(axis=1)
 
 
 class KnotTable:
     """`quantiles` is levels × items × experts; the range's ends are items × 1."""
 
     def __init__(
-        self, quantiles: np.ndarray, levels: tuple[float, ...], lower: np.ndarray, upper: np.ndarray
+        self,
+        quantiles: np.ndarray,
+        levels: tuple[float, ...],
+        ends: tuple[np.ndarray, np.ndarray],
+        delicate: bool,
     ) -> None:
         self.quantiles = quantiles[:, :, :, None]
         self.probabilities = bin_probabilities(levels)
-        self.range = lower, upper
-        self.knots = np.sort(np.concatenate([lower, *quantiles], axis=1), axis=1)
-        widths = [quantiles[0] - lower, *(quantiles[1:] - quantiles[:-1]), upper - quantiles[-1]]
-        self.delicate = bool((np.array(widths) < _DELICATE_WIDTH * (upper - lower)).any())
+        self.range, self.delicate = ends, delicate
+        # Experts like round numbers, so about half the knots are repeats. They go to the end.
+        knots = np.sort(np.concatenate([ends[0], *quantiles], axis=1), axis=1)
+        repeats = knots[:, 1:] == knots[:, :-1]
+        knots[:, 1:] = np.where(repeats, knots[:, -1:], knots[:, 1:])
+        knots.sort(axis=1)
+        self.counts = (knots.shape[1] - count_true(repeats, axis=1).astype(int)).tolist()
+        self.knots = knots[:, : max(self.counts)].copy()
         # Each level above the first, rounded as in the table, so that a root on a knot is exact.
-        self.heights = np.cumsum([0, *self.probabilities[1:-1]])[:, None]
+        self.heights = np.array([0, *accumulate(self.probabilities[1:-1])])[:, None] * (
+            not delicate
+        )
 
     def search(
         self, weights: np.ndarray, ends: tuple[np.ndarray, np.ndarray] | None = None
@@ -52,7 +73,7 @@ class KnotTable:
         pieces, so those become further weights on a table that holds the pieces apart.
         """
         total = np.ones((1, weights.shape[1])) @ weights
-        goals = total * (self.heights * (not self.delicate))
+        goals = total * self.heights
         if ends is not None:
             low, high = self._outer_slopes(*ends)
             stacked = np.empty((len(low), 3, *low.shape[1:]))
@@ -60,11 +81,11 @@ class KnotTable:
             np.multiply(weights, low, out=stacked[:, 1])
             np.multiply(weights, high, out=stacked[:, 2])
             weights = stacked.reshape(len(low), -1, low.shape[2])
-        if self.knots.size * self.quantiles.shape[2] > 2 * _NUMBERS_PER_TABLE:
+        if len(self.knots) == 1 and self.knots.size > _KNOTS_IN_ONE_STEP:
             roots = self._search_in_two_steps(weights, goals, apart=ends is not None)
         else:
             table = self._whole if ends is None else self._apart
-            roots = _roots(self.knots, *_brackets(table, weights, goals))
+            roots = _roots(self.knots, *_brackets(table, weights, goals, self.counts))
         return roots if total.all() else np.where(total[:, 0] > 0, roots, np.nan)
 
     def _search_in_two_steps(
@@ -125,25 +146,25 @@ class KnotTable:
 
 
 def _brackets(
-    table: np.ndarray, weights: np.ndarray, goals: np.ndarray
+    table: np.ndarray, weights: np.ndarray, goals: np.ndarray, counts: list[int] | None = None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Items × levels × rows: the first knot to reach the goal, and the excess before and at it."""
     items, _, tabulated, knots = table.shape
     levels, rows = goals.shape[1:]
-    table = table.reshape(items, -1, tabulated * knots).swapaxes(1, 2)
+    table = table.transpose(0, 2, 3, 1)
     step = max(1, _NUMBERS_PER_PRODUCT // (tabulated * knots * rows))
-    starts = np.arange(min(step, items) * tabulated).reshape(-1, tabulated, 1) * (knots * rows)
-    starts = starts + np.arange(-rows, 0)
+    runs = np.arange(min(step, items) * tabulated).reshape(-1, tabulated, 1) * rows
+    columns = np.arange(-rows, 0)
     first = np.empty((items, levels, rows), dtype=np.intp)
     before, at = np.empty((2, items, levels, rows))
     for start in range(0, items, step):
         run = slice(start, start + step)
-        sums = table[run] @ (weights[run] if len(weights) > 1 else weights)
-        goal = (goals[run] if len(goals) > 1 else goals)[:, :, None]
-        short = sums.reshape(-1, tabulated, knots, rows)[:, :, 1:-1] < goal
+        used = max(counts[run]) if counts else knots
+        sums = table[run, :, :used] @ (weights[run] if len(weights) > 1 else weights)[:, None]
+        short = sums[:, :, 1:-1] < (goals[run] if len(goals) > 1 else goals)[:, :, None]
         np.add(count_true(short, axis=2), 1, out=first[run])
         cells = first[run] * rows
-        cells += starts[: len(sums)]
+        cells += runs[: len(sums)] * used + columns
         sums = sums.ravel()
         sums.take(cells, out=before[run], mode="clip")
         sums[rows:].take(cells, out=at[run], mode="clip")
@@ -157,7 +178,7 @@ def _roots(knots: np.ndarray, first: np.ndarray, before: np.ndarray, at: np.ndar
     first += np.arange(0, knots.size, knots.shape[1])[:, None, None]
     roots = knots.take(first)
     first -= 1
-    # Between equal knots the share is 0/0, and any will do: fmax takes the number.
+    # Where the sum is flat to the last digit the share is 0/0, and fmax takes the number.
     back = np.fmin(np.fmax(at / (at - before), 0), 1)
     back *= roots - knots.take(first)
     roots -= back
