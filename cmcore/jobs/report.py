@@ -1,0 +1,123 @@
+"""A study to its report, or to one expert's feedback page."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from functools import partial
+from pathlib import Path
+
+from cmcore.analyses.run import Analysis, analyse, check_study
+from cmcore.analyses.sweep import Progress
+from cmcore.jobs.report_figures import FigureFolder
+from cmcore.model.study import Study
+from cmcore.problems import Place, Problem, StudyError, errors_in, refusal
+from cmcore.report.drawing import FORMATS, inline
+from cmcore.report.feedback import feedback_page
+from cmcore.report.figures import file_name
+from cmcore.report.full import report_page
+from cmcore.report.page import html
+from cmcore.workbook.saving import check_destination, save
+
+_NO_SWEEPS = {
+    **dict.fromkeys(["robustness_items", "robustness_experts"], 0),
+    **dict.fromkeys(["discrepancy", "cross_validation", "random_experts"], False),
+}
+
+
+def default_report(paths: Sequence[Path], expert: str | None = None) -> Path:
+    """NAME.report.html, or NAME.expert-ID.html, beside the first input."""
+    first = paths[0] if paths[0].name not in ("", "..") else paths[0].resolve()
+    kind = "report" if expert is None else _expert_name(expert)
+    return first.with_name(f"{first.stem}.{kind}.html")
+
+
+def write_report(
+    study: Study,
+    output: Path,
+    *,
+    force: bool = False,
+    names: bool = False,
+    expert: str | None = None,
+    figures: Path | None = None,
+    figure_format: str = "svg",
+    inputs: Iterable[Path] = (),
+    progress: Progress | None = None,
+) -> Analysis:
+    """Without `force`, only our own unedited files are replaced. `inputs` never are."""
+    inputs = list(inputs)
+    if problems := _request_problems(study, output, expert, figure_format):
+        raise StudyError([*problems, *errors_in(check_study(study))])
+    check_destination(output, force=True, inputs=inputs)
+    _check_replaceable(output, force)
+    title = study.settings.title or (inputs[0].stem if inputs else "") or "Expert judgment study"
+    if expert is None:
+        analysis = analyse(study, progress)
+        page = report_page(analysis, title, names)
+    else:
+        analysis = analyse(study.with_settings(**_NO_SWEEPS), progress)
+        page = feedback_page(analysis, title, expert, names)
+
+    prefix = "" if expert is None else f"{_expert_name(expert)}."
+    files = {d.name: f"{prefix}{d.name}.{figure_format}" for d in page.drawings}
+    folder = figures and FigureFolder(figures, files.values(), force=force, inputs=inputs)
+    svgs, saved = {}, {}
+    for done, drawing in enumerate(page.drawings, 1):
+        svg = drawing.saved("svg")
+        svgs[drawing.name] = inline(svg)
+        if folder:
+            is_svg = figure_format == "svg"
+            saved[files[drawing.name]] = svg if is_svg else drawing.saved(figure_format)
+        if progress:
+            progress("Figures", done, len(files))
+
+    content = html(page, svgs).encode()
+    _check_replaceable(output, force)
+    write = partial(Path.write_bytes, data=content + _signature(content))
+    save(output, write, force=force or output.exists(), inputs=inputs)
+    if folder:
+        folder.save(saved)
+    return analysis
+
+
+def _request_problems(
+    study: Study, output: Path, expert: str | None, figure_format: str
+) -> list[Problem]:
+    problems, ids = [], study.included().expert_ids
+    if output.suffix.lower() not in (".html", ".htm"):
+        remedy = "End its name with .html. For a PDF, print it from a browser."
+        problems.append(Problem(Place(str(output)), "The report is a web page.", remedy))
+    if expert is not None and expert not in ids:
+        found = f"The study has no included expert {expert!r}."
+        problems.append(Problem(Place(), found, f"Use one of: {', '.join(ids)}."))
+    if figure_format not in FORMATS:
+        found = f"The figure format is {figure_format!r}."
+        problems.append(Problem(Place(), found, f"Use one of: {', '.join(FORMATS)}."))
+    return problems
+
+
+def _expert_name(expert: str) -> str:
+    """Ids that a file name cannot hold still get different names."""
+    plain = file_name(expert)
+    digest = hashlib.sha256(ascii(expert).encode()).hexdigest()[:6]
+    return f"expert-{plain}" + ("" if plain == expert else f"-{digest}")
+
+
+def _signature(content: bytes) -> bytes:
+    """A report's last line, by which we know later that nobody has edited it."""
+    return f"<!-- cmcore report {hashlib.sha256(content).hexdigest()} -->\n".encode()
+
+
+def _check_replaceable(path: Path, force: bool) -> None:
+    if force or not path.exists():
+        return
+    try:
+        data, length = path.read_bytes(), len(_signature(b""))
+        if data[-length:] == _signature(data[:-length]):
+            return
+    except OSError:
+        pass  # What cannot be read is not ours to replace.
+    raise refusal(
+        "This file exists already, and may hold someone's work: it is not a report, or it was "
+        "edited.",
+        "Choose another name with -o, or add --force to replace it.",
+        Place(str(path)),
+    )

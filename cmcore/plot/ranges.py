@@ -1,0 +1,156 @@
+"""Range graphs: everyone's answer on one item, and one expert's answers on every item."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from cmcore.model.answers import Answers
+from cmcore.model.checks import data_problems
+from cmcore.model.piecewise import quietly
+from cmcore.model.study import Study, level_label
+from cmcore.plot import style
+from cmcore.plot.style import BLUE, FAINT, GREY, INK, RED, Makers
+from cmcore.plot.text import LITERAL, label, number, numbers
+from cmcore.problems import raise_errors, refusal
+
+
+def item_ranges(
+    study: Study,
+    item: str,
+    decision_makers: Makers = None,
+    ax: Axes | None = None,
+    *,
+    experts: Sequence[str] | None = None,
+    name_only: str | None = None,
+) -> Axes:
+    """Each expert's and decision maker's quantiles on an item, with its realization.
+
+    `experts` chooses the rows. With `name_only`, that expert comes first and the others follow
+    unnamed, in the order of their answers.
+    """
+    position = style.position_of("item", item, study.included())
+    answers = _answers(study, [position])
+    study, (about,) = answers.study, answers.study.items
+    values = np.where(answers.answered & answers.asked, study.values[:, 0], np.nan)
+    ids = study.expert_ids if experts is None else experts
+    rows = [style.position_of("expert", id_, study) for id_ in ids]
+    if name_only is None:
+        groups = [([label(str(id_)) for id_ in ids], values[rows], GREY)]
+    else:
+        own = style.position_of("expert", name_only, study)
+        others = values[[row for row in rows if row != own and answers.answered[row, 0]]]
+        others = others[np.lexsort([*others.T, np.nansum(others, axis=1)])]
+        groups = [
+            ([label(str(name_only))], values[[own]], INK),
+            ([""] * len(others), others, FAINT),
+        ]
+    for name, dm, colour, _ in style.looks(decision_makers):
+        quantiles = dm.quantile_array[[style.position_of("item", item, dm.study)]]
+        groups.append(([label(name)], quantiles, colour))
+
+    names = [name for group in groups for name in group[0]]
+    ax = style.prepared(ax, label(about.id), 1.2 + 0.2 * len(names))
+    style.value_axis(ax, about)
+    ax.set_xlabel(f"{ax.get_xlabel()}\n{_key(study.levels, answers.asked[0])}", **LITERAL)
+    first = 0
+    for _, quantiles, colour in groups:
+        _draw_ranges(ax, quantiles, study.levels, first, colour)
+        first += len(quantiles)
+    _name_rows(ax, names)
+    if about.realization is not None:
+        ax.axvline(about.realization, color=RED, linestyle="--", linewidth=1.2, gid="realization")
+        words = f"Realization {number(about.realization, 6)}"
+        ax.set_title(words, loc="right", y=1, color=RED, fontsize="medium")
+    return ax
+
+
+@quietly
+def expert_ranges(
+    study: Study, expert: str, ax: Axes | None = None, *, items: Sequence[str] | None = None
+) -> Axes:
+    """One expert's quantiles on each item, or on `items`, with the realizations.
+
+    Each row runs from the least to the greatest value on its item, in logarithms on a log item.
+    """
+    included = study.included()
+    ids = included.item_ids if items is None else items
+    positions = sorted({style.position_of("item", id_, included) for id_ in ids})
+    if not positions:
+        raise refusal("There are no items to draw.", "Name at least one.")
+    answers = _answers(study, positions)
+    study = answers.study
+    own = style.position_of("expert", expert, study)
+    shown = answers.answered[own, :, None] & answers.asked
+    low, high = answers.extent()
+    width = np.where(high > low, high - low, 1)
+    scaled = np.where(shown, (answers.values[own] - low[:, None]) / width[:, None], np.nan)
+    realization = (answers.realization - low) / width
+
+    ax = style.prepared(ax, f"Expert {label(str(expert))}", 1.6 + 0.2 * len(positions))
+    _draw_ranges(ax, scaled, study.levels, 0, BLUE)
+    _name_rows(ax, [label(item.id) for item in study.items])
+    # As in calibration, a realization on a quantile counts as below it.
+    missed = realization <= np.fmin.reduce(scaled, axis=1)
+    missed |= realization > np.fmax.reduce(scaled, axis=1)
+    marks = [("Realization", answers.is_seed & ~missed, "d", INK), ("Surprise", missed, "x", RED)]
+    entries = []
+    for words, chosen, marker, colour in marks:
+        if len(rows := np.flatnonzero(chosen)):
+            (line,) = ax.plot(realization[rows], rows, marker, color=colour, gid=words.lower())
+            line.set(markeredgewidth=1.3, markersize=6, markerfacecolor="none")
+            entries.append((line, words))
+    if entries:
+        style.legend(ax, entries)
+    for row, item in enumerate(study.items):
+        if len(given := study.values[own, row, shown[row]]):
+            words = " to ".join(numbers([given[0], given[-1]], 3)) + f" {label(item.unit, 14)}"
+            words = words.strip() + (" (log)" if answers.is_log[row] else "")
+            ax.text(1.01, row, words, transform=ax.get_yaxis_transform(), va="center", **LITERAL)
+    ax.set_xlim(-0.03, 1.03)
+    ax.set_xticks([0, 1], ["Least", "Greatest"])
+    ax.set_xlabel(f"Among all values on the item. {_key(study.levels, answers.asked.any(axis=0))}")
+    return ax
+
+
+def _answers(study: Study, positions: list[int]) -> Answers:
+    """Of these included items only. Ties can be drawn; reversed quantiles would mislead."""
+    study = study.included()
+    kept = {study.items[position].id for position in positions}
+    study = study.without(items=[id_ for id_ in study.item_ids if id_ not in kept])
+    answers = Answers(study)
+    if answers.given.any():
+        raise_errors(data_problems(study))
+    return answers
+
+
+def _draw_ranges(
+    ax: Axes, quantiles: np.ndarray, levels: Sequence[float], first: int, colour: str
+) -> None:
+    """Rows × levels, NaN where not given. All rows share each line: artists are the cost."""
+    rows = first + np.arange(len(quantiles))
+    is_median = np.array(levels) == 0.5
+    low, high = np.fmin.reduce(quantiles, axis=1), np.fmax.reduce(quantiles, axis=1)
+    ends = np.column_stack([low, high, low * np.nan]).ravel()
+    ax.plot(ends, rows.repeat(3), color=colour, lw=1.6, solid_capstyle="butt", gid="ranges")
+    for gid, chosen, marker in [("quantiles", ~is_median, "|"), ("medians", is_median, "o")]:
+        x, y = quantiles[:, chosen].ravel(), rows.repeat(chosen.sum())
+        ax.plot(x, y, marker, color=colour, markersize=4 if marker == "o" else 5, gid=gid)
+    for row in rows[np.isnan(low)]:
+        place = ax.get_yaxis_transform()
+        ax.text(0.02, row, "no answer", transform=place, va="center", color=GREY, style="italic")
+
+
+def _name_rows(ax: Axes, names: Sequence[str]) -> None:
+    rows = [row for row, name in enumerate(names) if name]
+    ax.tick_params(axis="y", left=False)
+    ax.set_yticks(rows, [names[row] for row in rows], **LITERAL)
+    ax.set_ylim(len(names) - 0.3, -0.7)
+
+
+def _key(levels: Sequence[float], asked: np.ndarray) -> str:
+    shown = np.array(levels)[asked].tolist()
+    if not shown:
+        return ""
+    span = f"Bars: {level_label(shown[0])} to {level_label(shown[-1])}"
+    return span + ("; dots: 50%" if 0.5 in shown else "")

@@ -1,0 +1,105 @@
+"""The experts' and decision makers' scores."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+
+from cmcore.analyses.decision_maker import DecisionMaker
+from cmcore.analyses.experts import ExpertScores
+from cmcore.plot import style
+from cmcore.plot.point_labels import label_points
+from cmcore.plot.style import BLUE, FAINT, GREEN, GREY, INK, ORANGE, RED, Makers
+from cmcore.plot.text import label, number
+from cmcore.tables import cells
+from cmcore.tables.headline import ACCURATE_FROM
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# A log axis cannot show 0, and one score of 1e-200 would flatten all the others.
+_FLOOR = 1e-20
+
+
+def calibration_information(
+    scores: "pd.DataFrame | ExpertScores",
+    decision_makers: Makers = None,
+    ax: Axes | None = None,
+    *,
+    name_only: str | None = None,
+) -> Axes:
+    """Calibration against information on seeds, from `score_experts`. Up and right is better.
+
+    With `name_only`, the other experts are not named.
+    """
+    ids = np.array(scores.ids if isinstance(scores, ExpertScores) else scores.index, dtype=object)
+    points = np.column_stack([scores.information_seed, scores.calibration])
+    # By score: the best get their labels first, and the order of the points tells nothing.
+    order = [n for n in np.lexsort(points.T)[::-1] if not np.isnan(points[n]).any()]
+    ids, points = ids[order], points[order]
+    is_named = np.array([name_only is None or id_ == name_only for id_ in ids], dtype=bool)
+    ax = style.prepared(ax, "Calibration against information", 5)
+    if not order:
+        return style.say_instead(ax, "Nobody has a calibration score")
+
+    groups = [
+        (np.array([[dm.information_seed, dm.calibration]]), [label(name)], colour, "D")
+        for name, dm, colour, _ in style.looks(decision_makers)
+        if not np.isnan(dm.calibration)
+    ]
+    groups += [
+        (points[is_named], [label(id_) for id_ in ids[is_named]], INK if name_only else GREY, "o"),
+        (points[~is_named], [""] * (~is_named).sum(), FAINT, "o"),
+    ]
+    every = np.vstack([group[0] for group in groups])
+    floor = max(_FLOOR, np.min(every[:, 1], where=every[:, 1] > 0, initial=0.01))
+    floor = floor if every[:, 1].all() else floor / 100
+    for xy, _, colour, marker in reversed(groups):
+        below = xy[:, 1] < floor
+        (dots,) = ax.plot(*xy[~below].T, marker, color=colour, markersize=4.5, gid="scores")
+        if marker == "D":
+            # Hollow, since a decision maker of one expert lies on that expert.
+            dots.set(markersize=7, markerfacecolor="none", markeredgewidth=1.5)
+        ax.plot(xy[below, 0], [floor] * below.sum(), "v", color=colour, markersize=5, gid="below")
+    line = ax.axhline(ACCURATE_FROM, color=RED, linestyle="--", linewidth=0.8, zorder=1)
+    style.number_axis(ax, "x")
+    style.number_axis(ax, "y", log=True)
+    ax.set(xlim=(0, 1.15 * every[:, 0].max() or 1), ylim=(floor**1.07, floor**-0.09))
+    ax.set(xlabel=cells.INFORMATION_SEED.header, ylabel="Calibration (log scale)")
+
+    notes = [f"Accurate from {ACCURATE_FROM:g} up"]
+    if (every[:, 1] < floor).any():
+        notes.append(f"▼ is below {number(floor, 2)}")
+    every[:, 1] = np.maximum(every[:, 1], floor)
+    labels = [(text, INK) for group in groups for text in group[1]]
+    if unplaced := label_points(ax, every, labels):
+        notes.append(f"no room for {unplaced} of the labels")
+    style.legend(ax, [(line, "; ".join(notes))])
+    return ax
+
+
+def score_by_alpha(dm: DecisionMaker, ax: Axes | None = None) -> Axes:
+    """The scores that global or item weights give at each alpha, with the one in use."""
+    scores = dm.scores_by_alpha
+    ax = style.prepared(ax, f"{label(dm.rule.name)} at each alpha")
+    if not (known := scores["alpha"] > 0).any():
+        return style.say_instead(ax, "Nobody has a calibration score above 0")
+    alphas = scores["alpha"][known]
+    # Below the lowest score everyone passes, so the first step runs on to the left edge.
+    left = min(max(alphas[0], _FLOOR), alphas[-1], dm.alpha or 1) / 3
+    entries: list[tuple[Artist, str]] = []
+    lines = [(cells.COMBINED, BLUE, "-"), (cells.CALIBRATION, ORANGE, "--")]
+    for column, colour, dash in [*lines, (cells.INFORMATION_SEED, GREEN, "-.")]:
+        x, y = np.r_[min(left, alphas[0]), alphas], scores[column.key][known]
+        (line,) = ax.step(x, np.r_[y[0], y], dash + "o", where="pre", gid=column.key)
+        line.set(color=colour, markersize=3, markevery=slice(1, None))
+        entries.append((line, column.header))
+    line = ax.axvline(dm.alpha or left, color=INK, linestyle=":", linewidth=1.2, gid="alpha")
+    entries.append((line, f"Alpha in use: {number(dm.alpha, 3)}"))
+    style.number_axis(ax, "x", log=True)
+    style.number_axis(ax, "y")
+    ax.update_datalim([(left, 0)])
+    ax.set(xlim=(left, left**-0.02), ylim=(0, None), xlabel="Alpha (log scale)", ylabel="Score")
+    style.legend(ax, entries, 4)
+    return ax

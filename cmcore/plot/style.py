@@ -1,0 +1,138 @@
+"""What all figures share. It is set on each axes, so that matplotlib's own settings stay."""
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import cycle
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.ticker import Formatter, LogLocator, MaxNLocator, NullLocator
+
+from cmcore.analyses.decision_maker import DecisionMaker
+from cmcore.model.study import Item, Study
+from cmcore.plot.text import LITERAL, label, numbers
+from cmcore.problems import refusal
+
+# Okabe and Ito's colours, which stay apart under every common colour blindness.
+BLUE, ORANGE, GREEN, PURPLE, SKY, RED = (
+    *("#0072B2", "#E69F00", "#009E73"),
+    *("#CC79A7", "#56B4E9", "#D55E00"),
+)
+INK, GREY, FAINT, GRID = "#222222", "#666666", "#AAAAAA", "#E6E6E6"
+_COLOURS = (BLUE, ORANGE, GREEN, PURPLE, SKY)
+_DASHES = ("-", "--", "-.", ":")
+
+Makers = DecisionMaker | Mapping[str, DecisionMaker] | None
+
+
+def named(makers: Makers) -> Mapping[str, DecisionMaker]:
+    return {makers.rule.name: makers} if isinstance(makers, DecisionMaker) else makers or {}
+
+
+def looks(makers: Makers) -> list[tuple[str, DecisionMaker, str, str]]:
+    """Each decision maker's name, itself, colour and dash: the same in every figure."""
+    styles = zip(named(makers).items(), cycle(_COLOURS), cycle(_DASHES))
+    return [(name, dm, colour, dash) for (name, dm), colour, dash in styles]
+
+
+def prepared(ax: Axes | None, title: str, height: float = 4.0) -> Axes:
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(figsize=(7, height), layout="constrained")[1]
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[["left", "bottom"]].set_color(FAINT)
+    ax.tick_params(color=FAINT)
+    ax.set_axisbelow(True)
+    # A given y spares matplotlib a measurement of every tick label.
+    ax.set_title(title, loc="left", y=1, fontweight="bold", fontsize="medium", **LITERAL)
+    return ax
+
+
+def legend(ax: Axes, entries: Sequence[tuple[Artist, str]], columns: int = 3) -> None:
+    """Below the axes, where it covers no data."""
+    # matplotlib drops an entry whose label starts with `_`, so the texts go in afterwards.
+    box = ax.legend(
+        [artist for artist, _ in entries],
+        [""] * len(entries),
+        loc="upper center",
+        bbox_to_anchor=(0.5, 0),
+        borderaxespad=3.6,
+        ncols=columns,
+        frameon=False,
+        columnspacing=1.2,
+        handletextpad=0.5,
+    )
+    for text, (_, words) in zip(box.get_texts(), entries, strict=True):
+        text.set(text=words, **LITERAL)
+
+
+def say_instead(ax: Axes, words: str) -> Axes:
+    """For a figure with nothing to show."""
+    ax.text(0.5, 0.5, words, transform=ax.transAxes, ha="center", color=GREY, **LITERAL)
+    ax.set(xticks=[], yticks=[])
+    return ax
+
+
+def position_of(kind: str, id_: str, study: Study) -> int:
+    ids = study.item_ids if kind == "item" else study.expert_ids
+    if str(id_) not in ids:
+        some = ", ".join(ids[:10]) + (", ..." if len(ids) > 10 else "")
+        raise refusal(f"The study has no included {kind} {id_!r}.", f"Use one of: {some}.")
+    return ids.index(str(id_))
+
+
+def value_axis(ax: Axes, item: Item) -> None:
+    """The x axis in an item's unit and on its scale."""
+    is_log = item.scale == "log"
+    number_axis(ax, "x", is_log)
+    ax.set_xlabel((label(item.unit, 32) or "Value") + (" (log scale)" if is_log else ""), **LITERAL)
+
+
+def number_axis(ax: Axes, which: str, log: bool = False, grid: bool = True) -> None:
+    axis: Axis = getattr(ax, f"{which}axis")
+    if log:
+        getattr(ax, f"set_{which}scale")("log")
+    axis.set_major_locator(_LogTicks() if log else _LinearTicks())
+    axis.set_major_formatter(_Numbers())
+    axis.set_minor_locator(NullLocator())
+    if grid:
+        axis.grid(color=GRID, linewidth=0.6)
+
+
+class _Numbers(Formatter):
+    """Whole values at every tick: an offset in the corner is easily missed."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return numbers([x], 6)[0]
+
+    def format_ticks(self, values: list[float]) -> list[str]:
+        return numbers(list(values), 12)
+
+
+class _LinearTicks(MaxNLocator):
+    """Fewer where their labels are long."""
+
+    def tick_values(self, vmin: float, vmax: float) -> Sequence[float]:
+        for bins in (6, 4, 2):
+            ticks = MaxNLocator(bins, steps=[1, 2, 5, 10]).tick_values(vmin, vmax)
+            if max(map(len, numbers(list(ticks), 12))) * bins <= 36:
+                break
+        return [tick for tick in ticks if min(vmin, vmax) <= tick <= max(vmin, vmax)]
+
+
+class _LogTicks(LogLocator):
+    """At most six, and at least two however narrow the range."""
+
+    def tick_values(self, vmin: float, vmax: float) -> Sequence[float]:
+        low, high = sorted((max(vmin, 1e-300), max(vmax, 1e-300)))
+        first, last = math.floor(math.log10(low)), math.floor(math.log10(high))
+        decades = math.log10(high) - math.log10(low)
+        if decades < 1:
+            return _LinearTicks().tick_values(low, high)
+        factors = (1, 2, 5) if decades < 1.6 else (1, 3) if decades < 2.5 else (1,)
+        step = math.ceil(decades / 5.5)
+        powers = [10.0**power for power in range(first, last + 1) if power % step == 0]
+        return [tick for tick in np.outer(powers, factors).ravel().tolist() if low <= tick <= high]

@@ -1,0 +1,135 @@
+"""Which figures a page has, and how large. Their number and size are bounded for any study."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from itertools import islice
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from cmcore import plot
+from cmcore.analyses.cross_validation import CrossValidation
+from cmcore.analyses.decision_maker import DecisionMaker
+from cmcore.analyses.random_experts import RandomExpertTest
+from cmcore.analyses.robustness import Robustness
+from cmcore.analyses.run import Analysis
+from cmcore.model.study import Item, Study
+from cmcore.plot.text import label, width_in_ems
+from cmcore.report.drawing import HALF, WHOLE, Drawing
+
+MOST_ITEMS, MOST_EXPERTS, MOST_MAKERS = 100, 50, 5
+_ROW = 0.135  # inches
+_ROWS_PER_FIGURE = 50
+
+
+def file_name(*words: str) -> str:
+    """Safe on any system. Callers add a number where two ids might come out alike."""
+    return "-".join(re.sub("[^A-Za-z0-9]+", "-", word).strip("-")[:30] or "x" for word in words)
+
+
+def shown_makers(analysis: Analysis) -> dict[str, DecisionMaker]:
+    return dict(islice(analysis.decision_makers.items(), MOST_MAKERS))
+
+
+def shown_items(study: Study) -> tuple[list[Item], list[Item]]:
+    """The targets and the seeds. When there are too many, neither crowds out the other."""
+    seeds = [item for item in study.items if item.realization is not None]
+    targets = [item for item in study.items if item.realization is None]
+    seeds = seeds[: max(MOST_ITEMS - len(targets), MOST_ITEMS // 3)]
+    return targets[: MOST_ITEMS - len(seeds)], seeds
+
+
+def shown_experts(analysis: Analysis) -> list[str]:
+    """Those with most weight, and then the best scores; in the study's order."""
+    dm = next(iter(analysis.decision_makers.values()))
+    merit = np.nan_to_num([analysis.experts.combined, dm.expert_weights])
+    return [analysis.experts.ids[n] for n in sorted(np.lexsort(-merit)[:MOST_EXPERTS])]
+
+
+def of_item(
+    study: Study,
+    item: Item,
+    makers: Mapping[str, DecisionMaker],
+    experts: Sequence[str] | None,
+    name_only: str | None = None,
+) -> Drawing:
+    """A seed gets a range graph. A target gets the distributions too, unless it is feedback."""
+    ranges = partial(plot.item_ranges, study, item.id, makers, experts=experts, name_only=name_only)
+    panels: list[Callable[..., Axes]] = [ranges]
+    rows = len(experts or study.experts)
+    names = [*makers, *([name_only] if name_only else experts or study.expert_ids)]
+    height = 0.8 + _ROW * (len(makers) + (min(rows, 5 + rows**0.5 * 2) if name_only else rows))
+    if item.realization is None and not name_only:
+        panels.append(partial(plot.cdf, makers, item.id))
+        height = max(height, 2.2)
+    # The id and the realization share the line above the graph.
+    ems = max(width_in_ems(label(name)) for name in names) + 1.15 * width_in_ems(label(item.id))
+    width = HALF if len(panels) == 1 and ems < 19.5 else WHOLE
+    name = file_name("item", f"{study.item_ids.index(item.id) + 1:03}", item.id)
+    caption = f"{item.id}: {item.question}" if item.question else ""
+    return Drawing(name, caption, panels, height, width, is_of_item=True)
+
+
+def of_expert(study: Study, expert: str, items: Sequence[str], name: str) -> list[Drawing]:
+    caption = f"Expert {expert} on the seeds. A surprise is a realization outside the bar."
+    starts = range(0, min(len(items), MOST_ITEMS), _ROWS_PER_FIGURE)
+    runs = [items[start : start + _ROWS_PER_FIGURE] for start in starts]
+    if len(items) > MOST_ITEMS:
+        caption += f" Only the first {MOST_ITEMS} seeds are drawn."
+    return [
+        Drawing(
+            file_name(name, "seeds", str(n)),
+            caption,
+            [partial(plot.expert_ranges, study, expert, items=run)],
+            1.1 + _ROW * len(run),
+        )
+        for n, run in enumerate(runs, 1)
+    ]
+
+
+def of_scores(
+    analysis: Analysis, makers: Mapping[str, DecisionMaker], name_only: str | None = None
+) -> Drawing:
+    panel = partial(plot.calibration_information, analysis.experts, makers, name_only=name_only)
+    caption = "Higher is more accurate; further right, more informative. "
+    caption += "Dots are experts, and diamonds decision makers."
+    height = 5.5 if len(analysis.study.experts) > 20 and not name_only else 3.6
+    return Drawing("calibration-information", caption, [panel], height)
+
+
+def of_alpha(number: int, name: str, dm: DecisionMaker) -> Drawing:
+    caption = f"The scores of {name} if only experts with a calibration of at least alpha count."
+    panel = partial(plot.score_by_alpha, dm)
+    return Drawing(file_name("alpha", str(number), name), caption, [panel], 2.7)
+
+
+def of_weights(number: int, name: str, dm: DecisionMaker) -> Drawing:
+    caption = f"The share of each expert in {name}, item by item."
+    height = min(9.0, 1.9 + 0.12 * len(dm.study.items))
+    panel = partial(plot.item_weights, dm)
+    return Drawing(file_name("weights", str(number), name), caption, [panel], height)
+
+
+def of_robustness(robustness: Robustness) -> Drawing:
+    scores = ("calibration", "information_seed", "divergence_all")
+    panels = [partial(plot.robustness, robustness, score) for score in scores]
+    caption = "Each box holds the middle half of the cases, and its whiskers reach the extremes."
+    return Drawing(f"robustness-{robustness.leave_out}", caption, panels, 2.7)
+
+
+def of_cross_validation(cv: CrossValidation) -> Drawing:
+    scores = ("combined", "calibration", "information")
+    panels = [partial(plot.cross_validation, cv, score) for score in scores]
+    caption = (
+        "Mean scores on the test seeds. Calibration tends to rise as fewer seeds are left to test "
+        "on, so compare the two lines at each size, not one size with another."
+    )
+    return Drawing("cross-validation", caption, panels, 2.7)
+
+
+def of_random_experts(test: RandomExpertTest) -> Drawing:
+    statistics = ("mean_calibration", "max_combined")
+    panels = [partial(plot.random_experts, test, statistic) for statistic in statistics]
+    caption = "If the experts differed only by chance, the real panel would lie among the others."
+    return Drawing("random-experts", caption, panels, 2.7)
