@@ -1,7 +1,7 @@
 """Checks of the experts' answers. Arrays find the faults; only those found cost a loop."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from cmcore.model.piecewise import quietly
 from cmcore.model.study import level_label
 from cmcore.model.ties import spread, tied_cells
 from cmcore.problems import Problem, Severity
+from cmcore.words import listed
 
 # Differences of larger numbers, with overshoot, would overflow.
 LARGEST_VALUE = 1e300
@@ -65,7 +66,7 @@ def ties(answers: Answers) -> Iterator[Problem]:
         cells, answer = tied[expert, item], moved[expert, item]
         edges = [answers.floor[item], *answer[answers.asked[item]], answers.ceiling[item]]
         if (np.diff(edges) > 0).all():
-            to = _listed(f"{x:.12g}" for x in in_units(answer[cells], answers.is_log[item]))
+            to = listed(f"{x:.12g}" for x in in_units(answer[cells], answers.is_log[item]))
             yield _on_answer(answers, expert, item, cells, f"spread to {to}", "", "note")
         else:
             found = "a tie that spread_ties cannot move apart without crossing a neighbour"
@@ -105,8 +106,7 @@ def gaps(answers: Answers) -> Iterator[Problem]:
             found = f"Expert {id_!r} answered no seed, so has no calibration or performance weight."
             yield Problem(place, found, severity="note")
         if skipped := [repr(study.items[item].id) for item in np.flatnonzero(blank[expert])]:
-            named = skipped if len(skipped) <= 8 else [*skipped[:7], f"{len(skipped) - 7} more"]
-            found = f"Expert {id_!r} did not answer {_listed(named)}."
+            found = f"Expert {id_!r} did not answer {listed(skipped, 8)}."
             yield Problem(place, found, severity="note")
 
 
@@ -174,8 +174,8 @@ def _on_answer(
     study = answers.study
     who, what = study.experts[expert].id, study.items[item].id
     given = {study.levels[n]: study.values[expert, item, n] for n in np.flatnonzero(cells)}
-    listed = _listed(f"{value:.12g} at {level_label(level)}" for level, value in given.items())
-    found = f"Expert {who!r} gave {listed} for item {what!r}, {found}."
+    gave = listed(f"{value:.12g} at {level_label(level)}" for level, value in given.items())
+    found = f"Expert {who!r} gave {gave} for item {what!r}, {found}."
     return Problem(study.origins.answer(who, what, *given), found, remedy, severity)
 
 
@@ -187,9 +187,4 @@ def _on_item(
 
 
 def _levels(answers: Answers, asked: np.ndarray) -> str:
-    return _listed(level_label(answers.study.levels[n]) for n in np.flatnonzero(asked))
-
-
-def _listed(words: Iterable[str]) -> str:
-    *first, last = list(words) or [""]
-    return f"{', '.join(first)} and {last}" if first else last
+    return listed(level_label(answers.study.levels[n]) for n in np.flatnonzero(asked))

@@ -15,12 +15,12 @@ from cmcore.problems import Place, Problem, errors_in, raise_errors
 
 def data_problems(study: Study) -> list[Problem]:
     """The errors that no option mends."""
-    return _examine(study, with_options=False)[1]
+    return list(study.once(_examine)[1])
 
 
 def study_problems(study: Study) -> list[Problem]:
     """Every error under the study's settings, and the notes on its answers."""
-    answers, problems = _examine(study, with_options=True)
+    answers, problems = _under_settings(study)
     if answers is not None:
         problems += answer_checks.gaps(answers)
         if not errors_in(problems):
@@ -29,15 +29,21 @@ def study_problems(study: Study) -> list[Problem]:
 
 
 def checked_answers(study: Study) -> Answers:
-    answers, problems = _examine(study, with_options=True)
+    answers, problems = _under_settings(study)
     raise_errors(problems)
     assert answers is not None
     return answers
 
 
-def _examine(study: Study, with_options: bool) -> tuple[Answers | None, list[Problem]]:
-    settings = list(_setting_problems(study))
-    problems = [*settings, *_duplicate_ids(study), *_item_problems(study)]
+def _under_settings(study: Study) -> tuple[Answers | None, list[Problem]]:
+    answers, problems = study.once(_examine)
+    if answers is None or any(bad_values(study.settings)):
+        return answers, list(problems)
+    return answers, [*problems, *answer_checks.ties(answers), *answer_checks.too_few_seeds(answers)]
+
+
+def _examine(study: Study) -> tuple[Answers | None, list[Problem]]:
+    problems = [*_setting_problems(study), *_duplicate_ids(study), *_item_problems(study)]
     if unusable := list(_shape_problems(study)):
         return None, problems + unusable
     answers = Answers(study)
@@ -45,10 +51,7 @@ def _examine(study: Study, with_options: bool) -> tuple[Answers | None, list[Pro
         found = "The study has no answers from included experts on included items."
         remedy = "Enter the experts' quantiles under Assessments, and check the Include columns."
         return None, [*problems, Problem(Place(study.origins.file), found, remedy)]
-    problems += answer_checks.faults(answers)
-    if with_options and not settings:
-        problems += [*answer_checks.ties(answers), *answer_checks.too_few_seeds(answers)]
-    return answers, problems
+    return answers, [*problems, *answer_checks.faults(answers)]
 
 
 def _setting_problems(study: Study) -> Iterator[Problem]:

@@ -61,7 +61,10 @@ class Decision:
             shares = part.shares[item, :, 0]
             theirs = block.quantiles[:, item, shares > 0]
             knots = np.unique([*ends, *theirs.ravel()])
-            p = piecewise.cdf(knots[:, None], theirs, *ends, block.levels) @ shares[shares > 0]
+            p = (
+                piecewise.cdf(knots[:, None], theirs[:, None], *ends, block.levels)
+                @ shares[shares > 0]
+            )
         knots, p = _through(knots, p, quantiles, block.levels)
         position = block.items[item]
         is_log = bool(self.panel.answers.is_log[position])

@@ -69,7 +69,7 @@ class Block:
     def parts(self) -> list[tuple[np.ndarray, "Block"]]:
         """The block cut into items that can share a knot table; empty if all of them can."""
         step = items_per_table(len(self.levels), self.answered.shape[1])
-        if step >= len(self.items) and self.delicate.all() == self.delicate.any():
+        if step >= len(self.items) and np.count_nonzero(self.delicate) in (0, len(self.items)):
             return []
         kinds = np.flatnonzero(self.delicate), np.flatnonzero(~self.delicate)
         runs = [kind[start : start + step] for kind in kinds for start in range(0, len(kind), step)]
@@ -126,10 +126,7 @@ class Panel:
     @staticmethod
     def of(study: Study) -> "Panel":
         """Raises `StudyError` unless the study is fit to analyse."""
-        answers = checked_answers(study)
-        if study.settings.spread_ties:
-            return Panel(study, answers, spread(answers, tied_cells(answers)))
-        return Panel(study, answers, answers.values)
+        return study.once(_checked_panel)
 
     @property
     def blocks(self) -> list[Block]:
@@ -154,3 +151,10 @@ class Panel:
             self._widening[:, items],
             self._keep_tables,
         )
+
+
+def _checked_panel(study: Study) -> Panel:
+    answers = checked_answers(study)
+    if study.settings.spread_ties:
+        return Panel(study, answers, spread(answers, tied_cells(answers)))
+    return Panel(study, answers, answers.values)

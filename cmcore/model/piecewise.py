@@ -54,10 +54,11 @@ def cdf(
     levels: tuple[float, ...],
 ) -> np.ndarray:
     probabilities = bin_probabilities(levels)
-    pieces = list(zip(probabilities, pairwise([lower, *quantiles, upper]), strict=True))
-    total = np.zeros(())
-    for p, (low, high) in [*pieces[1:], pieces[0]]:
-        total = total + p * unit_clip((x - low) / (high - low))
+    # The inner pieces do not depend on the range, so they may be the smaller array.
+    inner = unit_clip((x - quantiles[:-1]) / (quantiles[1:] - quantiles[:-1]))
+    total = probabilities[0] * unit_clip((x - lower) / (quantiles[0] - lower))
+    total += weighted_sum(probabilities[1:-1], inner)
+    total += probabilities[-1] * unit_clip((x - quantiles[-1]) / (upper - quantiles[-1]))
     return total
 
 

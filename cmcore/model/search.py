@@ -34,9 +34,10 @@ def items_per_table(levels: int, experts: int) -> int:
 
 def is_delicate(quantiles: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
     """By item: whether some answer is so narrow that each level needs a table of its own."""
-    narrowest = np.minimum(quantiles[0] - lower, upper - quantiles[-1])
-    narrowest = np.minimum(narrowest, (quantiles[1:] - quantiles[:-1]).min(axis=0, initial=np.inf))
-    return (narrowest < _DELICATE_WIDTH * (upper - lower)).any(axis=1)
+    widths = np.concatenate(
+        [quantiles[0] - lower, *(quantiles[1:] - quantiles[:-1]), upper - quantiles[-1]], axis=1
+    )
+    return np.minimum.reduce(widths, axis=1) < _DELICATE_WIDTH * (upper - lower)[:, 0]
 
 
 class KnotTable:

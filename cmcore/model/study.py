@@ -1,8 +1,8 @@
 """A study: who answered what, and the settings to analyse it with."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from cmcore.problems import Place, Problem, StudyError, raise_errors
 
 if TYPE_CHECKING:
     import pandas as pd
+
+Derived = TypeVar("Derived")
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,7 @@ class Study:
     settings: Settings = field(default_factory=Settings)
     origins: Origins = field(default_factory=Origins)
     notes: tuple[Problem, ...] = ()
+    _derived: dict[Any, Any] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         shape = len(self.experts), len(self.items), len(self.levels)
@@ -118,13 +121,13 @@ class Study:
     def with_settings(self, **options: Any) -> "Study":
         """The study with these settings changed. An option that is None stays as it is."""
         changes = {name: value for name, value in options.items() if value is not None}
+        if not changes:
+            return self
         if unknown := changes.keys() - {*SETTING_OPTIONS, "decision_makers"}:
             remedy = f"Use one of: {', '.join(SETTING_OPTIONS)}."
             raise StudyError(
                 Problem(Place(), f"There is no option {name!r}.", remedy) for name in unknown
             )
-        if not changes:
-            return self
         # A problem with a changed option must not point at the cell that it overrides.
         origins = replace(
             self.origins,
@@ -132,6 +135,12 @@ class Study:
             rules={} if "decision_makers" in changes else self.origins.rules,
         )
         return replace(self, settings=replace(self.settings, **changes), origins=origins)
+
+    def once(self, derive: Callable[["Study"], Derived]) -> Derived:
+        """`derive(self)`, remembered: a study never changes, so it is checked only once."""
+        if derive not in self._derived:
+            self._derived[derive] = derive(self)
+        return self._derived[derive]
 
     def _keeping(self, experts: list[int], items: list[int]) -> "Study":
         if len(experts) == len(self.experts) and len(items) == len(self.items):

@@ -12,6 +12,7 @@ from cmcore.model.study import level_label
 from cmcore.tables import cells
 from cmcore.tables.cells import plain, table_of
 from cmcore.tables.table import Column, ResultSheet, Table
+from cmcore.words import listed
 
 _MEASURES = {"crps": "CRPS", "ks": "Kolmogorov-Smirnov", "cvm": "Cramér-von Mises"}
 
@@ -60,7 +61,7 @@ def sample_size(analysis: Analysis) -> str:
     setters = list(compress(experts.ids, experts.sets_n))
     if experts.n == experts.seeds_answered.max():
         return f"Everyone is scored on N = {experts.n} seeds."
-    who = ", ".join(setters[:5]) + (" and others" if len(setters) > 5 else "")
+    who = listed(setters, 5)
     return f"Everyone is scored as if on N = {experts.n} seeds, the fewest answered (expert {who})."
 
 
