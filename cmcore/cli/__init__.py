@@ -9,6 +9,7 @@ from cmcore.cli.app import app
 # Each has `register(app)`. Help lists the commands in this order.
 _COMMAND_MODULES: list[str] = [
     "new",
+    "addin",
 ]
 
 for _name in _COMMAND_MODULES:

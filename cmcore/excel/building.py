@@ -1,0 +1,128 @@
+"""Assemble `cmcore.xlam` from `addin/` and the installed xlwings.
+
+xlwings' VBA names its DLL and AppleScript by version, so it is taken from the package that will
+answer the calls.
+"""
+
+import re
+import shlex
+import tempfile
+import zipfile
+from pathlib import Path
+from xml.sax.saxutils import escape
+
+import xlwings
+from pyopenvba import ExcelFile
+
+from cmcore.excel.sources import CONFIG_SHEET, PROJECT, crlf, source
+from cmcore.excel.wrappers import generated_module
+from cmcore.problems import refusal
+
+XLWINGS = Path(xlwings.__file__).parent
+APPLESCRIPT = XLWINGS / f"xlwings-{xlwings.__version__}.applescript"
+
+_XLWINGS_EDITS = {
+    'PROJECT_NAME As String = "myaddin"': f'PROJECT_NAME As String = "{PROJECT}"',
+    # Otherwise a sheet in anyone's workbook could name the program that Excel starts.
+    'If SheetExists(ActiveWorkbook, PROJECT_NAME & ".conf") = True Then': "If False Then",
+    # Otherwise a sheet named *.py would be taken for code to run.
+    "uses_embedded_code = True\r\n": "uses_embedded_code = False\r\n",
+    # An unqualified Range belongs to the active sheet.
+    'In Range(sht.Range("A1"), lastCell)': 'In sht.Range(sht.Range("A1"), lastCell)',
+    "Content = ReadFile(FileName)": "Content = PlainFailure(ReadFile(FileName))",
+}
+
+
+def build_addin(path: Path, interpreter: str) -> None:
+    """Write the add-in to `path`. `interpreter` is the Python that its buttons start."""
+    settings = xlwings_settings(interpreter)
+    with tempfile.TemporaryDirectory() as scratch:
+        with_macros = Path(scratch, "macros.xlam")
+        _write_macros(with_macros)
+        with (
+            zipfile.ZipFile(with_macros) as seed,
+            zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as built,
+        ):
+            for name in seed.namelist():
+                built.writestr(name, _part(name, seed.read(name), settings))
+
+
+def xlwings_settings(interpreter: str) -> dict[str, str]:
+    """Every key that xlwings reads, so that it never goes on to a folder's or a user's file."""
+    unused = ["PYTHONPATH", "CONDA PATH", "CONDA ENV", "LICENSE_KEY"] + [
+        f"{drive}_{system}"
+        for drive in ("ONEDRIVE_CONSUMER", "ONEDRIVE_COMMERCIAL", "SHAREPOINT")
+        for system in ("WIN", "MAC")
+    ]
+    return {
+        "INTERPRETER_WIN": interpreter,
+        "INTERPRETER_MAC": _for_mac_shell(interpreter),
+        # With true, a file beside the study could shadow a module, and OneDrive paths fail.
+        "ADD_WORKBOOK_TO_PYTHONPATH": "false",
+        # 0 reads as false in every language of Excel.
+        "SHOW CONSOLE": "0",
+        "USE UDF SERVER": "0",
+        "DEBUG UDFS": "0",
+        "SHOW_ERROR_POPUPS": "True",
+        "TEMP DIR": "%TEMP%",
+        **dict.fromkeys(unused, ""),
+    }
+
+
+def _for_mac_shell(interpreter: str) -> str:
+    """xlwings gives this to the shell unquoted, after AppleScript has seen it start with /."""
+    if not interpreter.startswith("/"):
+        return interpreter
+    if unsafe := re.search(r"""['"\\|:]""", interpreter):
+        raise refusal(
+            f"Excel for Mac cannot start {interpreter}, which has {unsafe[0]} in its path.",
+            "Install cmcore in a folder without it.",
+        )
+    return "/" + shlex.quote(interpreter[1:])
+
+
+def _write_macros(path: Path) -> None:
+    from cmcore.excel.functions import FUNCTIONS
+
+    with ExcelFile(XLWINGS / "quickstart_addin_ribbon.xlam") as seed:
+        project = seed.vba_project()
+        project.delete_module("RibbonMyAddin")
+        seed.set_module("xlwings", _edited(crlf(seed.get_module("xlwings"))))
+        events = seed.get_module("ThisWorkbook") + source("ThisWorkbook.cls")
+        seed.set_module("ThisWorkbook", crlf(events))
+        for name in ("Buttons", "Painting", "CellFunctions"):
+            project.add_module(name, crlf(source(f"{name}.bas")))
+        project.add_module("Generated", crlf(generated_module(FUNCTIONS)))
+        seed.save(path)
+
+
+def _edited(vba: str) -> str:
+    for old, new in _XLWINGS_EDITS.items():
+        if vba.count(old) != 1:
+            raise refusal(
+                f"The VBA of xlwings {xlwings.__version__} is not as cmcore expects.",
+                "Install xlwings 0.37.8, or a newer cmcore.",
+            )
+        vba = vba.replace(old, new)
+    return vba
+
+
+def _part(name: str, data: bytes, settings: dict[str, str]) -> bytes | str:
+    match name:
+        case "customUI/customUI.xml":
+            return source("ribbon.xml")
+        case "xl/workbook.xml":
+            return data.replace(b"_myaddin.conf", CONFIG_SHEET.encode())
+        case "xl/worksheets/sheet1.xml":
+            rows = "".join(
+                f'<row r="{row}">{_cell(f"A{row}", key)}{_cell(f"B{row}", value)}</row>'
+                for row, (key, value) in enumerate(settings.items(), 1)
+            )
+            head, _, tail = re.split(r"</?sheetData>", data.decode())
+            head = re.sub(r"<dimension [^>]*>", f'<dimension ref="A1:B{len(settings)}"/>', head)
+            return f"{head}<sheetData>{rows}</sheetData>{tail}"
+    return data
+
+
+def _cell(address: str, text: str) -> str:
+    return f'<c r="{address}" t="inlineStr"><is><t>{escape(text)}</t></is></c>' if text else ""
