@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
-from cmcore.model.answers import Answers
+from cmcore.model.answers import Answers, in_units
 from cmcore.model.checks import data_problems
 from cmcore.model.piecewise import quietly
 from cmcore.model.study import Study, level_label
@@ -23,11 +23,13 @@ def item_ranges(
     *,
     experts: Sequence[str] | None = None,
     name_only: str | None = None,
+    zoom: bool = False,
 ) -> Axes:
     """Each expert's and decision maker's quantiles on an item, with its realization.
 
     `experts` chooses the rows. With `name_only`, that expert comes first and the others follow
-    unnamed, in the order of their answers.
+    unnamed, in the order of their answers. `zoom` cuts the axis where a few far answers would
+    squeeze all the others.
     """
     position = style.position_of("item", item, study.included())
     answers = _answers(study, [position])
@@ -40,7 +42,7 @@ def item_ranges(
     else:
         own = style.position_of("expert", name_only, study)
         others = values[[row for row in rows if row != own and answers.answered[row, 0]]]
-        others = others[np.lexsort([*others.T, np.nansum(others, axis=1)])]
+        others = others[np.lexsort([*others.T, np.nanmedian(others, axis=1)])]
         groups = [
             ([label(str(name_only))], values[[own]], INK),
             ([""] * len(others), others, FAINT),
@@ -62,7 +64,25 @@ def item_ranges(
         ax.axvline(about.realization, color=RED, linestyle="--", linewidth=1.2, gid="realization")
         words = f"Realization {number(about.realization, 6)}"
         ax.set_title(words, loc="right", y=1, color=RED, fontsize="medium")
+    if zoom and (view := close_view(study, item)):
+        _cut_axis(ax, view, np.vstack([group[1] for group in groups]))
     return ax
+
+
+@quietly
+def close_view(study: Study, item: str) -> tuple[float, float] | None:
+    """The span of most answers and the realization, if it is a small part of that of all."""
+    answers = _answers(study, [style.position_of("item", item, study.included())])
+    values = answers.values[answers.answered[:, 0], 0][:, answers.asked[0]]
+    if not values.size:
+        return None
+    low = np.fmin(np.quantile(values[:, 0], 0.15, method="lower"), answers.realization[0])
+    high = np.fmax(np.quantile(values[:, -1], 0.85, method="higher"), answers.realization[0])
+    if not 0 < high - low < np.ptp(values) / 8:
+        return None
+    margin = 0.1 * (high - low)
+    left, right = in_units(np.array([low - margin, high + margin]), answers.is_log[0])
+    return left, right
 
 
 @quietly
@@ -139,6 +159,16 @@ def _draw_ranges(
     for row in rows[np.isnan(low)]:
         place = ax.get_yaxis_transform()
         ax.text(0.02, row, "no answer", transform=place, va="center", color=GREY, style="italic")
+
+
+def _cut_axis(ax: Axes, view: tuple[float, float], quantiles: np.ndarray) -> None:
+    ax.set_xlim(view)
+    for edge, marker, beyond in [(0, "<", quantiles < view[0]), (1, ">", quantiles > view[1])]:
+        if len(rows := np.flatnonzero(beyond.any(axis=1))):
+            (arrows,) = ax.plot([view[edge]] * len(rows), rows, marker, gid="beyond")
+            arrows.set(color=INK, markersize=3.5, clip_on=False)
+    scale = ax.get_xlabel().partition("\n")[0]
+    ax.set_xlabel(f"{scale}\nCloser look; arrows mark cut bars", **LITERAL)
 
 
 def _name_rows(ax: Axes, names: Sequence[str]) -> None:

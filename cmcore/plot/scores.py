@@ -65,15 +65,15 @@ def calibration_information(
     line = ax.axhline(ACCURATE_FROM, color=RED, linestyle="--", linewidth=0.8, zorder=1)
     style.number_axis(ax, "x")
     style.number_axis(ax, "y", log=True)
-    ax.set(xlim=(0, 1.15 * every[:, 0].max() or 1), ylim=(floor**1.07, floor**-0.09))
+    ax.set(xlim=(0, 1.15 * every[:, 0].max() or 1), ylim=(floor**1.07, min(9, floor**-0.09)))
     ax.set(xlabel=cells.INFORMATION_SEED.header, ylabel="Calibration (log scale)")
 
     notes = [f"Accurate from {ACCURATE_FROM:g} up"]
     if (every[:, 1] < floor).any():
         notes.append(f"▼ is below {number(floor, 2)}")
     every[:, 1] = np.maximum(every[:, 1], floor)
-    labels = [(text, INK) for group in groups for text in group[1]]
-    if unplaced := label_points(ax, every, labels):
+    labels = [text for group in groups for text in group[1]]
+    if unplaced := label_points(ax, every, labels, ACCURATE_FROM):
         notes.append(f"no room for {unplaced} of the labels")
     style.legend(ax, [(line, "; ".join(notes))])
     return ax
@@ -86,8 +86,8 @@ def score_by_alpha(dm: DecisionMaker, ax: Axes | None = None) -> Axes:
     if not (known := scores["alpha"] > 0).any():
         return style.say_instead(ax, "Nobody has a calibration score above 0")
     alphas = scores["alpha"][known]
-    # Below the lowest score everyone passes, so the first step runs on to the left edge.
-    left = min(max(alphas[0], _FLOOR), alphas[-1], dm.alpha or 1) / 3
+    # Experts far below the best have next to no weight, so the lines are flat to the left.
+    left = min(max(alphas[0], alphas[-1] / 500), dm.alpha or 1) / 2
     entries: list[tuple[Artist, str]] = []
     lines = [(cells.COMBINED, BLUE, "-"), (cells.CALIBRATION, ORANGE, "--")]
     for column, colour, dash in [*lines, (cells.INFORMATION_SEED, GREEN, "-.")]:
@@ -100,6 +100,7 @@ def score_by_alpha(dm: DecisionMaker, ax: Axes | None = None) -> Axes:
     style.number_axis(ax, "x", log=True)
     style.number_axis(ax, "y")
     ax.update_datalim([(left, 0)])
-    ax.set(xlim=(left, left**-0.02), ylim=(0, None), xlabel="Alpha (log scale)", ylabel="Score")
+    ax.set(xlabel="Alpha (log scale)", ylabel="Score", ylim=(0, None))
+    ax.set_xlim(left / 1.05, alphas[-1] * 1.2)
     style.legend(ax, entries, 4)
     return ax

@@ -7,12 +7,12 @@ from itertools import cycle
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
-from matplotlib.ticker import Formatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.axis import Axis, XAxis
+from matplotlib.ticker import Formatter, Locator, LogLocator, MaxNLocator, NullLocator
 
 from cmcore.analyses.decision_maker import DecisionMaker
 from cmcore.model.study import Item, Study
-from cmcore.plot.text import LITERAL, label, numbers
+from cmcore.plot.text import LITERAL, label, numbers, width_in_ems
 from cmcore.problems import refusal
 
 # Okabe and Ito's colours, which stay apart under every common colour blindness.
@@ -95,7 +95,7 @@ def number_axis(ax: Axes, which: str, log: bool = False, grid: bool = True) -> N
     axis: Axis = getattr(ax, f"{which}axis")
     if log:
         getattr(ax, f"set_{which}scale")("log")
-    axis.set_major_locator(_LogTicks() if log else _LinearTicks())
+    axis.set_major_locator(_Ticks(axis, log))
     axis.set_major_formatter(_Numbers())
     axis.set_minor_locator(NullLocator())
     if grid:
@@ -112,27 +112,41 @@ class _Numbers(Formatter):
         return numbers(list(values), 12)
 
 
-class _LinearTicks(MaxNLocator):
-    """Fewer where their labels are long."""
+class _Ticks(Locator):
+    """Round values: as many as have room for their labels, and two even on a narrow log axis."""
 
-    def tick_values(self, vmin: float, vmax: float) -> Sequence[float]:
-        for bins in (6, 4, 2):
-            ticks = MaxNLocator(bins, steps=[1, 2, 5, 10]).tick_values(vmin, vmax)
-            if max(map(len, numbers(list(ticks), 12))) * bins <= 36:
+    def __init__(self, axis: Axis, log: bool) -> None:
+        self.own, self.log = axis, log
+
+    def __call__(self) -> list[float]:
+        low, high = sorted(self.own.get_view_interval())
+        scale = np.log if self.log else np.asarray
+        # Labels stand side by side only on the x axis, where one tick's space is 3 ems.
+        ems = 3 * self.own.get_tick_space() if isinstance(self.own, XAxis) else np.inf
+        for most in (7, 5, 4, 3, 2):
+            choose = _log_ticks if self.log and high >= 10 * low else _linear_ticks
+            ticks = [tick for tick in choose(low, high, most) if low <= tick <= high]
+            widths = np.array([width_in_ems(text) + 0.6 for text in numbers(ticks, 12)])
+            gaps = ems * np.diff(scale(ticks)) / (scale(high) - scale(low))
+            if (gaps >= (widths[1:] + widths[:-1]) / 2).all():
                 break
-        return [tick for tick in ticks if min(vmin, vmax) <= tick <= max(vmin, vmax)]
+        return ticks
+
+    def nonsingular(self, v0: float, v1: float) -> tuple[float, float]:
+        """Usable limits for no value or one, as matplotlib's own locators give them."""
+        usual = LogLocator() if self.log else MaxNLocator()
+        usual.set_axis(self.own)
+        return usual.nonsingular(v0, v1)
 
 
-class _LogTicks(LogLocator):
-    """At most six, and at least two however narrow the range."""
+def _linear_ticks(low: float, high: float, most: int) -> list[float]:
+    return list(MaxNLocator(most, steps=[1, 2, 5, 10]).tick_values(low, high))
 
-    def tick_values(self, vmin: float, vmax: float) -> Sequence[float]:
-        low, high = sorted((max(vmin, 1e-300), max(vmax, 1e-300)))
-        first, last = math.floor(math.log10(low)), math.floor(math.log10(high))
-        decades = math.log10(high) - math.log10(low)
-        if decades < 1:
-            return _LinearTicks().tick_values(low, high)
-        factors = (1, 2, 5) if decades < 1.6 else (1, 3) if decades < 2.5 else (1,)
-        step = math.ceil(decades / 5.5)
-        powers = [10.0**power for power in range(first, last + 1) if power % step == 0]
-        return [tick for tick in np.outer(powers, factors).ravel().tolist() if low <= tick <= high]
+
+def _log_ticks(low: float, high: float, most: int) -> list[float]:
+    first, last = math.log10(low), math.log10(high)
+    per_decade = (most - 1) / (last - first)
+    factors = (1, 2, 5) if per_decade >= 3 else (1, 3) if per_decade >= 2 else (1,)
+    step = math.ceil(1 / per_decade)
+    powers = [n for n in range(math.floor(first), math.floor(last) + 1) if n % step == 0]
+    return [factor * 10.0**power for power in powers for factor in factors]

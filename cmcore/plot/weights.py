@@ -1,11 +1,11 @@
 """Who has weight on which item."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 from matplotlib import colormaps, rcParams
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.colors import ListedColormap
 from matplotlib.ticker import PercentFormatter
 
@@ -36,15 +36,29 @@ def item_weights(dm: DecisionMaker, ax: Axes | None = None) -> Axes:
     ax.invert_yaxis()
 
     across, down = np.array(ax.bbox.size) * 72 / ax.figure.dpi / rcParams["font.size"]
-    ax.set_yticks(*_ticks(study.item_ids, down), **LITERAL)
-    places, names = _ticks(study.expert_ids, across)
-    upright = (max(map(width_in_ems, names)) + 0.6) * len(names) < 0.85 * across
-    ax.set_xticks(places, names, rotation=0 if upright else 90, **LITERAL)
-    ax.set_xlabel("Expert" + ("" if len(names) == len(study.experts) else " (not all are named)"))
+    items, experts = list(map(label, study.item_ids)), list(map(label, study.expert_ids))
+    # Long names on one axis will take room from the other.
+    across -= max(0, max(map(width_in_ems, items)) - 5)
+    widest = max(map(width_in_ems, experts))
+    if (widest + 0.6) * len(experts) > across:
+        down -= max(0, widest - 5)
+        ax.tick_params(axis="x", labelrotation=90)
+    _name_cells(ax.yaxis, "Item", items, down, np.zeros(len(items)))
+    _name_cells(ax.xaxis, "Expert", experts, across, np.nansum(weights, axis=0))
     return ax
 
 
-def _ticks(ids: Sequence[str], ems: float) -> tuple[np.ndarray, list[str]]:
-    """Every so many, where not all fit."""
-    step = math.ceil(len(ids) / max(1, ems / 1.05))
-    return np.arange(0, len(ids), step) + 0.5, [label(id_) for id_ in ids[::step]]
+def _name_cells(
+    axis: Axis, what: str, names: Sequence[str], ems: float, priority: np.ndarray
+) -> None:
+    """Smaller where they are many. Where even that fails, those of the highest priority."""
+    room = max(ems, 1) / len(names) / 1.2
+    scale = float(np.clip(room, 0.7, 1))
+    named: list[int] = []
+    for cell in np.argsort(-priority, kind="stable").tolist():
+        if all(abs(cell - other) * room >= scale for other in named):
+            named.append(cell)
+    named.sort()
+    size = scale * rcParams["font.size"]
+    axis.set_ticks(np.add(named, 0.5), [names[cell] for cell in named], fontsize=size, **LITERAL)
+    axis.set_label_text(what + ("" if len(named) == len(names) else " (not all are named)"))

@@ -1,6 +1,7 @@
 """A figure of a page: described first, so that its name is known, and drawn on demand."""
 
 import io
+import math
 import re
 import warnings
 from collections.abc import Callable, Sequence
@@ -73,24 +74,29 @@ def inline(svg: bytes) -> str:
 
 
 def _place_item_panels(figure: Figure, axes: Sequence[Axes]) -> None:
-    """A range graph, and perhaps a CDF on the same x range to its right."""
-    width, height = figure.get_size_inches()
+    """A range graph, and perhaps its CDFs or a closer look to its right."""
+    first, last = axes[0], axes[-1]
+    if last is not first:
+        # The id stands above the one, and the realization above the other.
+        first.set_title("", loc="right", y=1)
+        last.set_title("", loc="left", y=1)
+    if last.get_legend():
+        limits = (*first.get_xlim(), *last.get_xlim())
+        for ax in axes:
+            ax.set_xlim(min(limits), max(limits))
+    width, height = figure.get_size_inches() / _EM
     share = width / len(axes)
     for n, ax in enumerate(axes):
-        box = ax.get_legend()
-        if n == 0:
-            names = ax.yaxis.get_major_formatter().format_ticks(ax.get_yticks().tolist())
-            left, bottom = max(map(width_in_ems, names), default=1) + 1.5, 5.2
-        else:
-            rows = len(box.get_texts()) if box else 0
-            left, bottom = 5.0, 4.6 + 1.6 * -(-rows // 2)
-            ax.set_title("", loc="left", y=1)
-            if box:
-                limits = (*axes[0].get_xlim(), *ax.get_xlim())
-                for each in axes:
-                    each.set_xlim(min(limits), max(limits))
-        left, bottom = max(left, 3.5) * _EM, bottom * _EM
-        inches = n * share + left, bottom, share - left - 3 * _EM, height - bottom - 2.2 * _EM
-        ax.set_position(tuple(inches / figure.get_size_inches()[[0, 1, 0, 1]]))
-        ax.xaxis.set_label_coords(0.5, -2.2 * _EM / inches[3])
-        ax.yaxis.set_label_coords(-3.4 * _EM / inches[2], 0.5)
+        left, bottom = _margins(ax)
+        across, up = share - left - 3, height - bottom - 2.2
+        ax.set_position(((n * share + left) / width, bottom / height, across / width, up / height))
+        ax.xaxis.set_label_coords(0.5, -2.2 / up)
+        ax.yaxis.set_label_coords(-3.4 / across, 0.5)
+
+
+def _margins(ax: Axes) -> tuple[float, float]:
+    """To the left and below, in ems."""
+    if box := ax.get_legend():
+        return 5, 4.6 + 1.6 * math.ceil(len(box.get_texts()) / 2)
+    names = ax.yaxis.get_major_formatter().format_ticks(ax.get_yticks().tolist())
+    return max([2, *map(width_in_ems, names)]) + 1.5, 5.2

@@ -15,6 +15,7 @@ from cmcore.analyses.random_experts import RandomExpertTest
 from cmcore.analyses.robustness import Robustness
 from cmcore.analyses.run import Analysis
 from cmcore.model.study import Item, Study
+from cmcore.plot.ranges import close_view
 from cmcore.plot.text import label, width_in_ems
 from cmcore.report.drawing import HALF, WHOLE, Drawing
 
@@ -54,7 +55,7 @@ def of_item(
     experts: Sequence[str] | None,
     name_only: str | None = None,
 ) -> Drawing:
-    """A seed gets a range graph. A target gets the distributions too, unless it is feedback."""
+    """A range graph. Beside it, a target's distributions, or else a closer look if it helps."""
     ranges = partial(plot.item_ranges, study, item.id, makers, experts=experts, name_only=name_only)
     panels: list[Callable[..., Axes]] = [ranges]
     rows = len(experts or study.experts)
@@ -63,6 +64,8 @@ def of_item(
     if item.realization is None and not name_only:
         panels.append(partial(plot.cdf, makers, item.id))
         height = max(height, 2.2)
+    elif close_view(study, item.id):
+        panels.append(partial(ranges, zoom=True))
     # The id and the realization share the line above the graph.
     ems = max(width_in_ems(label(name)) for name in names) + 1.15 * width_in_ems(label(item.id))
     width = HALF if len(panels) == 1 and ems < 19.5 else WHOLE

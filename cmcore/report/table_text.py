@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cmcore.plot.text import number, numbers
+import numpy as np
+
+from cmcore.plot.text import number, numbers, width_in_ems
 from cmcore.tables.table import Column, Kind, Table, Value
 
 MOST_ROWS = 1500
-_MOST_COLUMNS = 14
+# A printed page, and the narrowest column of prose, as in page.css.
+_PAGE_EMS, _PROSE_EMS = 73, 8
 # Longer text may wrap.
 _LONGEST_WORD = 18
 
@@ -21,21 +24,42 @@ class Piece(NamedTuple):
 
 
 def table_parts(table: Table) -> list[Piece]:
-    """Columns that are empty throughout are dropped. Each piece repeats the first column."""
+    """Columns that are empty throughout are dropped. Each piece repeats what names the rows."""
     title, rows = table.title, table.rows[:MOST_ROWS]
     if len(rows) < len(table.rows):
         title += f": the first {len(rows):,} of {len(table.rows):,} rows"
-    texts = [_row(table.columns, row) for row in rows]
-    filled = [n for n in range(1, len(table.columns)) if any(row[n][0] for row in texts)]
-    header = [(c.header, _look(c.header) if c.kind == "text" else "number") for c in table.columns]
-    count = -(-len(filled) // (_MOST_COLUMNS - 1)) or 1
-    step = -(-len(filled) // count) or 1
-    pieces = []
-    for start in range(0, count * step, step):
-        chosen = [0, *filled[start : start + step]]
-        cells = [[row[n] for n in chosen] for row in (header, *texts)]
-        pieces.append(Piece(f"{title}, continued" if start else title, cells[0], cells[1:]))
+    body = [_row(table.columns, row) for row in rows]
+    filled = [n for n in range(len(table.columns)) if n == 0 or any(row[n][0] for row in body)]
+    header = list(map(_header, table.columns))
+    widths = {n: _width(header[n], [row[n] for row in body]) for n in filled}
+    naming = 2 if filled[1:2] == [1] and table.columns[1].kind == "text" else 1
+    pieces: list[Piece] = []
+    room = _PAGE_EMS - sum(widths[n] for n in filled[:naming])
+    for run in _runs(filled[naming:], widths, room):
+        top, *cells = ([row[n] for n in filled[:naming] + run] for row in (header, *body))
+        pieces.append(Piece(f"{title}, continued" if pieces else title, top, cells))
     return pieces
+
+
+def _runs(columns: list[int], widths: dict[int, float], room: float) -> list[list[int]]:
+    """As few runs of about as many columns each as will fit."""
+    for count in range(1, len(columns)):
+        runs = [run.tolist() for run in np.array_split(columns, count)]
+        if all(sum(widths[n] for n in run) <= room for run in runs):
+            return runs
+    return [[n] for n in columns] or [[]]
+
+
+def _header(column: Column) -> Cell:
+    look = _look(max(column.header.split(), key=len, default=""))
+    return column.header, look if column.kind == "text" else f"number {look}"
+
+
+def _width(header: Cell, cells: list[Cell]) -> float:
+    """The least that a column needs, in ems: headers wrap between words, and prose anywhere."""
+    words = [(word, header[1]) for word in header[0].split()]
+    widths = (_PROSE_EMS if "prose" in look else width_in_ems(t) for t, look in {*words, *cells})
+    return 1.04 * max(widths, default=0) + 0.9
 
 
 def _row(columns: Sequence[Column], row: Sequence[Value]) -> list[Cell]:
