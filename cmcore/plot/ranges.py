@@ -14,6 +14,8 @@ from cmcore.plot.style import BLUE, FAINT, GREY, INK, RED, Makers
 from cmcore.plot.text import LITERAL, label, number, numbers
 from cmcore.problems import raise_errors, refusal
 
+MOST_UNNAMED = 50
+
 
 def item_ranges(
     study: Study,
@@ -27,7 +29,7 @@ def item_ranges(
 ) -> Axes:
     """Each expert's and decision maker's quantiles on an item, with its realization.
 
-    `experts` chooses the rows. With `name_only`, that expert comes first and the others follow
+    `experts` chooses the rows. With `name_only`, that expert comes first and up to 50 others follow
     unnamed, in the order of their answers. `zoom` cuts the axis where a few far answers would
     squeeze all the others.
     """
@@ -41,8 +43,7 @@ def item_ranges(
         groups = [([label(str(id_)) for id_ in ids], values[rows], GREY)]
     else:
         own = style.position_of("expert", name_only, study)
-        others = values[[row for row in rows if row != own and answers.answered[row, 0]]]
-        others = others[np.lexsort([*others.T, np.nanmedian(others, axis=1)])]
+        others = _unnamed(values[[row for row in rows if row != own and answers.answered[row, 0]]])
         groups = [
             ([label(str(name_only))], values[[own]], INK),
             ([""] * len(others), others, FAINT),
@@ -142,6 +143,13 @@ def _answers(study: Study, positions: list[int]) -> Answers:
     if answers.given.any():
         raise_errors(data_problems(study))
     return answers
+
+
+def _unnamed(answers: np.ndarray) -> np.ndarray:
+    """From low to high, so that a row tells nobody's place; an even spread of a large panel."""
+    order = np.lexsort([*answers.T, np.nanmedian(answers, axis=1)])
+    spread = np.linspace(0, len(order) - 1, min(len(order), MOST_UNNAMED)).round().astype(int)
+    return answers[order[spread]]
 
 
 def _draw_ranges(

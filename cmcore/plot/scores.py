@@ -95,8 +95,10 @@ def score_by_alpha(dm: DecisionMaker, ax: Axes | None = None) -> Axes:
         (line,) = ax.step(x, np.r_[y[0], y], dash + "o", where="pre", gid=column.key)
         line.set(color=colour, markersize=3, markevery=slice(1, None))
         entries.append((line, column.header))
-    line = ax.axvline(dm.alpha or left, color=INK, linestyle=":", linewidth=1.2, gid="alpha")
-    entries.append((line, f"Alpha in use: {number(dm.alpha, 3)}"))
+    line = ax.axvline(dm.alpha or left / 1.05, color=INK, linestyle=":", linewidth=1.2, gid="alpha")
+    entries.append(
+        (line, f"Alpha in use: {number(dm.alpha, 3) if dm.alpha else '0, off the scale'}")
+    )
     style.number_axis(ax, "x", log=True)
     style.number_axis(ax, "y")
     ax.update_datalim([(left, 0)])

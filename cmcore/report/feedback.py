@@ -10,6 +10,7 @@ import numpy as np
 
 from cmcore.analyses.run import Analysis
 from cmcore.model.study import level_label
+from cmcore.plot.ranges import MOST_UNNAMED
 from cmcore.plot.text import number
 from cmcore.report import figures
 from cmcore.report.full import study_size
@@ -102,6 +103,8 @@ def _items(analysis: Analysis, expert: str) -> list[Section]:
             "Your answer is on top, and the panel's pooled answer at the bottom. Between them are "
             "the other experts, sorted anew on each item from low to high."
         )
+        if len(study.experts) > MOST_UNNAMED + 1:
+            note += f" An even spread of at most {MOST_UNNAMED} of them is drawn."
         if len(items) < len(ids):
             note += f" Only the first {len(items)} of {len(ids):,} are drawn."
         drawings = [figures.of_item(study, item, pool, None, expert) for item in items]

@@ -58,7 +58,7 @@ def of_item(
     """A range graph. Beside it, a target's distributions, or else a closer look if it helps."""
     ranges = partial(plot.item_ranges, study, item.id, makers, experts=experts, name_only=name_only)
     panels: list[Callable[..., Axes]] = [ranges]
-    rows = len(experts or study.experts)
+    rows = min(len(experts or study.experts), MOST_EXPERTS)
     names = [*makers, *([name_only] if name_only else experts or study.expert_ids)]
     height = 0.8 + _ROW * (len(makers) + (min(rows, 5 + rows**0.5 * 2) if name_only else rows))
     if item.realization is None and not name_only:
