@@ -4,6 +4,7 @@ import json
 import math
 import random
 from argparse import Namespace
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -88,12 +89,18 @@ def _race(job: Job, path: Path, python: Path) -> Race:
     theirs = _ask_anduryl(python, path, job, [list(map(ids.index, c)) for c in sample.left_out])
     agreement = compare(path.stem, list(sample.left_out), sample[SCORES].to_numpy(), theirs)
 
-    work = {ONE_DM: cmcore.decision_maker, SPLITS: cmcore.cross_validate}.get(
-        job, partial(cmcore.robustness, leave_out=job.leave_out, up_to=up_to)
-    )
-    ours = np.array([cold_call(partial(work, weights=w), whole) for w in ("global", "item")])
+    work = _our_call(job, up_to)
+    ours, by_item = (cold_call(partial(work, weights=w), whole) / cases for w in ("global", "item"))
     anduryl = theirs["start"] / cases + theirs["case"]
-    return Race(job, path.stem, shape(whole), cases, anduryl, *ours / cases, agreement)
+    return Race(job, path.stem, shape(whole), cases, anduryl, ours, by_item, agreement)
+
+
+def _our_call(job: Job, up_to: int) -> Callable[..., object]:
+    if job is ONE_DM:
+        return cmcore.decision_maker
+    if job is SPLITS:
+        return cmcore.cross_validate
+    return partial(cmcore.robustness, leave_out=job.leave_out, up_to=up_to)
 
 
 def _enough_to_leave_out(count: int) -> int:

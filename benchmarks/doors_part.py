@@ -1,4 +1,4 @@
-"""Each way in, as users meet it: commands, Python, buttons and cell functions."""
+"""Commands and Python, as users meet them."""
 
 from argparse import Namespace
 from collections.abc import Iterator

@@ -1,12 +1,18 @@
 """Figures as Markdown, and their places in the docs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     lines = [header, ["---"] * len(header), *rows]
     return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
+
+
+def records_table(records: Sequence[Mapping[str, object]]) -> str:
+    header = [key[0].upper() + key[1:] for key in records[0]]
+    rows = ([figure(v) if isinstance(v, float) else v for v in row.values()] for row in records)
+    return table(header, rows)
 
 
 def figure(value: float) -> str:

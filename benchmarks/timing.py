@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cmcore import Study
+from cmcore.model.checks import data_problems
 
 HERE = Path(__file__).resolve().parent
 Command = Sequence[str | Path]
@@ -20,10 +21,11 @@ class Cost(NamedTuple):
 
 
 def cold_call(work: Callable[[Study], object], study: Study, budget: float = 0.5) -> float:
-    """The best seconds of 2 to 15 calls, each on a copy of the study that has nothing cached."""
+    """The best seconds of 2 to 15 calls, each on a copy of the study as `read` leaves it."""
     times: list[float] = []
     while len(times) < 2 or (len(times) < 15 and sum(times) < budget):
         fresh = replace(study)
+        data_problems(fresh)
         start = time.perf_counter()
         work(fresh)
         times.append(time.perf_counter() - start)
