@@ -17,7 +17,7 @@ from cmcore.analyses.run import Analysis
 from cmcore.model.study import Item, Study
 from cmcore.plot.ranges import close_view
 from cmcore.plot.text import label, width_in_ems
-from cmcore.report.drawing import HALF, WHOLE, Drawing
+from cmcore.report.drawing import FONT_POINTS, HALF, WHOLE, Drawing
 
 MOST_ITEMS, MOST_EXPERTS, MOST_MAKERS = 100, 50, 5
 _ROW = 0.135  # inches
@@ -109,7 +109,9 @@ def of_alpha(number: int, name: str, dm: DecisionMaker) -> Drawing:
 
 def of_weights(number: int, name: str, dm: DecisionMaker) -> Drawing:
     caption = f"The share of each expert in {name}, item by item."
-    height = min(9.0, 1.9 + 0.12 * len(dm.study.items))
+    # The experts' ids may stand on end below the cells.
+    ids = max(width_in_ems(label(id_)) for id_ in dm.study.expert_ids) * FONT_POINTS / 72
+    height = min(9.0, 1.5 + ids + 0.12 * len(dm.study.items))
     panel = partial(plot.item_weights, dm)
     return Drawing(file_name("weights", str(number), name), caption, [panel], height)
 
