@@ -54,8 +54,7 @@ def write_forms(
     stems = dict(zip(study.expert_ids, file_stems(study.expert_ids), strict=True))
     study, inputs = study.included(), list(inputs)
     notes = list(_wording_problems(study))
-    unanswered = replace(study, values=study.values * float("nan"))
-    raise_errors([*_emptiness(study), *data_problems(unanswered), *notes])
+    raise_errors([*_emptiness(study), *_design_problems(study), *notes])
     files = {expert: folder / f"{stems[expert]}.xlsx" for expert in study.expert_ids}
     check_destinations(files.values(), force=force, inputs=inputs)
     questions = [_question(item) for item in sorted(study.items, key=_turn)]
@@ -81,6 +80,14 @@ def _turn(item: Item) -> bytes:
 def _question(item: Item) -> Question:
     more_than = max(item.lower or 0, 0) if item.scale == "log" else item.lower
     return Question(item.question.strip(), item.unit, more_than, item.upper)
+
+
+def _design_problems(study: Study) -> list[Problem]:
+    """The errors that are not about answers: a study that sends out forms need have none."""
+    unanswered = replace(study, values=study.values * float("nan"))
+    return [
+        problem for problem in data_problems(unanswered) if "has no answers" not in problem.found
+    ]
 
 
 def _emptiness(study: Study) -> Iterator[Problem]:
