@@ -19,7 +19,7 @@ FRESH = "Up to date: the inputs are as they were at this run."
 STALE = "Out of date: the inputs have changed since this run. Run again."
 
 # Counting filled cells finds the end of a table. These margins allow for gaps in it.
-_SPARE_ROWS, _SPARE_COLUMNS = 200, 5
+_SPARE_ROWS, _SPARE_COLUMNS = 200, 3
 _ERROR_TERM = 0.77
 _DAY_ZERO = datetime(1899, 12, 30)
 
@@ -80,7 +80,11 @@ def _sum_formula(cells: str, n: int) -> str:
     )
     # On a log scale, a change to 1e-12 counts as much as a change to 1e12.
     number = f"SIGN({cells}+0)*(LN(ABS({cells}+0)+1E-300)+0.37)+1.9"
-    term = f'IFERROR(IF({cells}="",0,IF(ISTEXT({cells}),{text},{number})),{_ERROR_TERM})'
+    # No IF: LibreOffice would find the range anew for each cell, which takes minutes on 100,000.
+    term = (
+        f"(IFERROR(ISTEXT({cells})*({text}),0)+ISERROR({cells})*{_ERROR_TERM}"
+        f"+IFERROR((1-ISTEXT({cells})-ISBLANK({cells}))*({number}),0))"
+    )
     return f"SUM({term}*(2+SIN(1.1*ROW({cells})+2.3*COLUMN({cells})+{n})))"
 
 

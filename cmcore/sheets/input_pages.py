@@ -11,7 +11,7 @@ SPARE_RULES = 7
 
 _LEVEL = InputColumn("level", "", "number", 13, "")
 _TEXT = Style(styles.TEXT_FORMAT, align="left").over(styles.INPUT)
-_SETTINGS_WIDTHS: list[float] = [24, 32, 12, 22, 15, 42]
+_SETTINGS_WIDTHS: list[float] = [24, 32, 12, 22, 15, 48]
 
 
 def input_pages(rows: dict[str, ValueRows]) -> list[Page]:
@@ -62,12 +62,14 @@ def _settings_page(rows: ValueRows) -> Page:
     for row in (1, RULES_ROW):
         page.blocks.append(Block(styles.HEADER._replace(align="left"), row, width=width))
         page.heights[row] = 21
-    page.blocks.append(Block(Style(align="left", vertical="top"), 2, 1, options, 2))
+    page.blocks.append(Block(Style(align="left", vertical="center"), 2, 1, options, 2))
     for row in range(1, options + 2):
-        style = Style() if row == 1 else styles.NOTE._replace(align="left")
+        style = Style() if row == 1 else styles.NOTE._replace(align="left", vertical="center")
         page.blocks.append(Block(style, row, 3, 1, width - 2, merged=True))
     for row, (name, option) in enumerate(SETTING_OPTIONS.items(), 2):
-        page.blocks.append(Block(_option_style(option)._replace(wrap=True), row, 2))
+        page.blocks.append(
+            Block(_option_style(option)._replace(wrap=True, vertical="center"), row, 2)
+        )
         page.heights[row] = max(
             styles.text_height(option.help, sum(_SETTINGS_WIDTHS[2:])),
             styles.text_height(str(rows[row - 1][1]), _SETTINGS_WIDTHS[1])

@@ -15,9 +15,8 @@ STATUS_CELL = "A2"
 
 SHEET_ROWS, SHEET_COLUMNS = 1_048_576, 16_384
 _NOTE_WIDTH, _SPARE_WIDTH, _WIDEST_TEXT = 105, 12, 60
-_NUMBER_WIDTH = {"count": 4, "probability": 10, "score": 9, "share": 8, "value": 13}
+_NUMBER_WIDTH = {"count": 8, "probability": 10, "score": 9, "share": 10, "value": 13}
 _FITTED = ("text", "count", "score")
-_BOLD = 0.95
 # Beyond this, a number format for each row would cost more than it gives.
 _MOST_FORMATTED_ROWS = 5000
 
@@ -77,10 +76,8 @@ def _add_top(page: Page, sheet: ResultSheet, status: Cell) -> None:
 
 def _add_table(page: Page, table: Table) -> int:
     header = page.add([column.header for column in table.columns], styles.HEADER)
-    page.heights[header] = max(
-        styles.text_height(column.header, width * _BOLD)
-        for column, width in zip(table.columns, page.widths, strict=False)
-    )
+    sized = zip(table.columns, page.widths, strict=False)
+    page.heights[header] = 33 if any(len(c.header) > width - 2 for c, width in sized) else 20
     page.rows += table.rows
     widest = {n: width for n, width in enumerate(page.widths) if width == _WIDEST_TEXT}
     wrapping = {n: width for n, width in widest.items() if n < len(table.columns)}
@@ -134,9 +131,7 @@ def _widths(tables: Sequence[Table]) -> list[float]:
 
 
 def _width(column: Column, table: Table, position: int) -> float:
-    longest_word = max(map(len, column.header.split()), default=0)
-    length = len(column.header)
-    header = max(longest_word, length if length <= 14 else length // 2) + 3
+    header = _on_two_lines(column.header) + (4 if column.kind == "text" else 2)
     cells = {row[position] for row in table.rows} if column.kind in _FITTED else set()
     if column.kind == "text":
         content = max((len(str(cell or "")) for cell in cells), default=0) + 3
@@ -144,3 +139,9 @@ def _width(column: Column, table: Table, position: int) -> float:
         largest = max((abs(cell) for cell in cells if isinstance(cell, int | float)), default=0)
         content = _NUMBER_WIDTH[column.kind] + len(f"{largest:,.0f}")
     return min(_WIDEST_TEXT, max(header, content))
+
+
+def _on_two_lines(header: str) -> int:
+    """The characters in its longer line, when it is broken at the best space."""
+    breaks = [max(n, len(header) - n - 1) for n, letter in enumerate(header) if letter == " "]
+    return min(breaks, default=len(header))

@@ -17,17 +17,17 @@ BUTTONS_CELL = "D4"
 # In a hidden column.
 CHECKSUM_CELL = "F1"
 
-_TEXT_WIDTH = 96
+_TEXT_WIDTH = 92
 _WRAPPED = Style(wrap=True, vertical="top")
 _STEPS = (
     "On Experts, give each expert a short id.",
     "On Items, list the questions. An item with a Realization (its true value) is a seed, and "
     "scores the experts. An item without one is a target.",
-    "On Assessments, enter a row of quantiles for each expert and item. Leave the cells empty "
-    "where there is no answer.",
+    "On Assessments, enter a row of quantiles for each expert and item. Where an expert gave "
+    "no answer, leave the cells empty.",
     "On Settings, choose the decision makers and the analyses, or keep the defaults.",
-    "Run it. With the add-in, use the buttons on the cmcore tab. Without it, save, and type "
-    "cmcore run and this file's name in a terminal: the results go to a new workbook beside it.",
+    "With the add-in, press Compute on the cmcore tab. Without it, save, and in a terminal type "
+    "cmcore run and this file's name: the results go to a new workbook beside it.",
 )
 _KEY = (
     (styles.INPUT, "Yours to fill in. Select a column's header to see what it takes."),

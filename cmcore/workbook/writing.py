@@ -18,12 +18,15 @@ from cmcore.sheets.page import Block, Page
 from cmcore.sheets.study_rows import study_rows
 from cmcore.tables.results import RESULT_SHEET_NAMES, checks_sheet
 from cmcore.tables.table import ResultSheet
+from cmcore.workbook.explorer import add_explorer
 from cmcore.workbook.guidance import add_guidance
 from cmcore.workbook.ownership import sign_as_results
 from cmcore.workbook.pages import Book, add_page, new_workbook
 
 if TYPE_CHECKING:
     from cmcore.analyses.run import Analysis
+
+_AFTER_EXPLORER = "Checks"
 
 
 @dataclass(frozen=True)
@@ -71,13 +74,16 @@ def write_workbook(
 
 def _add_results(book: Book, results: Results, stamp: float | None) -> None:
     for sheet in results.sheets:
-        # A sheet that is more than tables, such as Explorer, goes in here, ahead of Checks.
+        if sheet.name == _AFTER_EXPLORER:
+            add_explorer(book, results.analysis, stamp)
         add_page(book, result_page(sheet, stamp))
 
 
 def _add_empty_results(book: Book, problems: list[Problem], stamp: float | None) -> None:
     checks = checks_sheet(problems)
     for name in RESULT_SHEET_NAMES:
+        if name == _AFTER_EXPLORER:
+            add_explorer(book)
         is_filled = problems and name == checks.name
         add_page(book, result_page(checks, stamp) if is_filled else empty_page(name))
 
