@@ -12,7 +12,7 @@ class Source(NamedTuple):
 
     file: str
     sheet: str
-    row: int
+    row: int | None
     columns: Mapping[Hashable, int]
 
     def place(self, *fields: Hashable) -> Place:

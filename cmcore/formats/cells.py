@@ -1,0 +1,141 @@
+"""From a cell to an id, a number or a yes or no."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+from functools import cached_property
+
+from cmcore.formats.grid import UNSTORED_FORMULA, Cell, Unreadable, is_blank
+
+# EXCALIBUR's "no value". Numbers near these are values.
+NO_VALUES = (-999.5, -999.6)
+_FLAGS = dict.fromkeys(["yes", "y", "true", "1"], True) | dict.fromkeys(
+    ["no", "n", "false", "0"], False
+)
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b"))
+_PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+_EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)
+# By decimal mark: a number with the other mark, spaces or apostrophes between its thousands.
+_WRITTEN_WITH = {
+    mark: re.compile(
+        rf"[+-]?(?=[{mark}]?\d)(\d*|[1-9]\d{{0,2}}([{other} '’]\d{{3}})+)([{mark}]\d*)?([eE][+-]?\d+)?",
+        re.ASCII,
+    )
+    for mark, other in [".,", ",."]
+}
+
+
+class BadCell(Exception):
+    """`what` the cell holds, to follow "is"; and the remedy."""
+
+    def __init__(self, what: str, remedy: str) -> None:
+        super().__init__(what, remedy)
+        self.what, self.remedy = what, remedy
+
+
+def folded(text: str) -> str:
+    """What is left when letter case and stray spaces do not count."""
+    return " ".join(unicodedata.normalize("NFC", text).translate(_INVISIBLE).split()).casefold()
+
+
+def text(cell: Cell) -> str:
+    """The number 1 is the text `1`."""
+    if isinstance(cell, str):
+        return cell.translate(_INVISIBLE).strip()
+    if isinstance(cell, Unreadable):
+        raise _wrong(cell, "")
+    if isinstance(cell, bool):
+        return str(cell).upper()
+    if isinstance(cell, int | float):
+        return f"{cell:.15g}"
+    return "" if cell is None else str(cell).removesuffix(" 00:00:00")
+
+
+def identifier(cell: Cell) -> str:
+    if not isinstance(cell, str | int | float | Unreadable | None):
+        remedy = (
+            "A spreadsheet turns an id such as 1-2 into a date: format it as Text and retype it."
+        )
+        raise _wrong(cell, remedy)
+    return text(cell)
+
+
+def flag(cell: Cell) -> bool | None:
+    if is_blank(cell):
+        return None
+    if (value := _FLAGS.get(text(cell).lower())) is None:
+        raise _wrong(cell, "Use yes or no.")
+    return value
+
+
+class Numbers:
+    """Reads a table's numbers. Where text such as 1,234 may mean two, the other cells settle it."""
+
+    def __init__(self, cells: Iterable[Cell] = (), delimiter: str = "") -> None:
+        self._cells, self._delimiter = cells, delimiter
+
+    def __call__(self, cell: Cell) -> float | None:
+        if isinstance(cell, str):
+            value = self._parsed(cell)
+        elif isinstance(cell, int | float) and not isinstance(cell, bool):
+            value = float(cell) if abs(cell) < 1e308 else math.inf
+        elif cell is None:
+            return None
+        else:
+            raise _wrong(cell, "Enter a number, in a cell that is formatted as one.")
+        if value is not None and not math.isfinite(value):
+            raise _wrong(cell, "Enter a finite number.")
+        return None if value in NO_VALUES else value
+
+    def _parsed(self, cell: str) -> float | None:
+        if _PLAIN.fullmatch(cell) and not _EITHER_WAY.fullmatch(cell):
+            return float(cell)
+        written = _tidied(cell)
+        # R and pandas write these for an empty cell.
+        if not written or (self._delimiter and written in ("NA", "NaN", "nan")):
+            return None
+        if written.startswith("#"):
+            raise _wrong(Unreadable(written), "")
+        marks = [self._mark(cell)] if _EITHER_WAY.fullmatch(written) else _marks(written)
+        if not marks:
+            raise _wrong(cell, "Enter just the number, or leave the cell empty.")
+        return float(re.sub(rf"[^\deE+\-{marks[0]}]", "", written).replace(",", "."))
+
+    def _mark(self, cell: str) -> str:
+        seen = self._decimal_marks
+        if len(seen) == 1:
+            return next(iter(seen))
+        if "." in cell and (not seen and self._delimiter != ";"):
+            return "."
+        whole, decimal = re.sub("[.,]", "", cell.strip()), cell.strip().replace(",", ".")
+        raise BadCell(
+            f"{cell!r}, which may mean {whole} or {decimal}, and nothing else settles it",
+            f"Write {whole}, or {decimal}0.",
+        )
+
+    @cached_property
+    def _decimal_marks(self) -> set[str]:
+        texts = {_tidied(cell) for cell in self._cells if isinstance(cell, str)}
+        return {marks[0] for marks in map(_marks, texts) if len(marks) == 1}
+
+
+def _tidied(cell: str) -> str:
+    return " ".join(text(cell).split()).replace("−", "-")
+
+
+def _marks(written: str) -> list[str]:
+    """The decimal marks under which this is a number."""
+    return [mark for mark, pattern in _WRITTEN_WITH.items() if pattern.fullmatch(written)]
+
+
+def _wrong(cell: Cell, remedy: str) -> BadCell:
+    if isinstance(cell, Unreadable):
+        if cell.text == UNSTORED_FORMULA:
+            return BadCell(cell.text, "Open the file in Excel or LibreOffice, and save it.")
+        return BadCell(f"the error {cell.text}", "Mend its formula, or clear the cell.")
+    if isinstance(cell, str):
+        return BadCell(f"the text {cell[:60]!r}", remedy)
+    if isinstance(cell, int | float):
+        return BadCell(text(cell) if abs(cell) < 1e308 else "too large", remedy)
+    return BadCell(f"the date or time {text(cell)}", remedy)

@@ -1,0 +1,70 @@
+"""Reading a study from files, or from grids of cells."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from cmcore.formats.assembly import Reading, assemble
+from cmcore.formats.cells import BadCell
+from cmcore.formats.files import input_sheets, load_grids, study_files
+from cmcore.formats.finding import Found, find_studies, study_sheets
+from cmcore.formats.grid import Grid
+from cmcore.formats.levels import parse_levels
+from cmcore.model.checks import data_problems, study_problems
+from cmcore.model.study import Study
+from cmcore.problems import Place, Problem, StudyError, errors_in
+from cmcore.words import listed
+
+__all__ = ["Found", "Reading", "find_studies", "load", "load_grids", "read", "read_grids"]
+
+Levels = str | Sequence[float] | None
+
+
+def read(*paths: str | Path, levels: Levels = None) -> Study:
+    """The study in these files or folders. `levels` is for files that do not state theirs.
+
+    >>> cmcore.read("answers.csv", "items.csv")
+    """
+    return sound_study(load(*paths, levels=levels))
+
+
+def sound_study(reading: Reading) -> Study:
+    """Raises unless an option could mend all that is wrong; and then with every error."""
+    study, errors = reading.study, errors_in(reading.problems)
+    if study is None or errors or data_problems(study):
+        raise StudyError(errors + (errors_in(study_problems(study)) if study else []))
+    return study
+
+
+def load(*paths: str | Path, levels: Levels = None, sheet: str | None = None) -> Reading:
+    """Never raises for bad input. `sheet` picks one study from a workbook of several."""
+    grids: list[Grid] = []
+    problems: list[Problem] = []
+    files = study_files(paths)
+    for file in files:
+        try:
+            grids += [g for g in load_grids(file) if sheet in (None, g.sheet)]
+        except StudyError as error:
+            problems += error.problems
+    if not files:
+        place = Place(", ".join(map(str, paths)))
+        problems.append(Problem(place, "There is no study file here.", "Name the study's files."))
+    return Reading(None, problems) if problems else read_grids(grids, levels)
+
+
+def read_grids(grids: Sequence[Grid], levels: Levels = None) -> Reading:
+    """Never raises for bad input."""
+    chosen = []
+    for file in dict.fromkeys(grid.file for grid in grids):
+        own = [grid for grid in grids if grid.file == file]
+        wanted = input_sheets([grid.sheet for grid in own])
+        chosen += (own := [grid for grid in own if grid.sheet in wanted])
+        if sheets := study_sheets(own):
+            found = f"The sheets {listed(map(repr, sheets), 8)} each hold a study."
+            remedy = "cmcore batch runs them all; with --to xlsx it gives each a workbook."
+            return Reading(None, [Problem(Place(file), found, remedy)])
+    try:
+        return assemble(chosen, None if levels is None else parse_levels(levels))
+    except BadCell as bad:
+        return Reading(None, [Problem(Place(), f"levels is {bad.what}.", bad.remedy)])
+    except StudyError as error:
+        return Reading(None, list(error.problems))

@@ -1,0 +1,150 @@
+"""The Settings sheet, and the value of one option from a cell or a typed word."""
+
+import re
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from cmcore.formats import cells
+from cmcore.formats.cells import BadCell, Numbers
+from cmcore.formats.grid import Cell, Grid, is_blank
+from cmcore.model.origins import Source
+from cmcore.model.settings import RULE_OPTIONS, SETTING_OPTIONS, Option, Rule, Settings
+from cmcore.problems import Place, Problem, refusal
+from cmcore.sheets.inputs import FORMAT_SETTING, FORMAT_VERSION, OPTION_HEADERS, RULE_HEADER
+
+
+def option_value(cell: Cell, option: Option) -> Any:
+    """None for an empty cell. Raises `BadCell` unless the option accepts the value."""
+    if is_blank(cell):
+        return None
+    written = cells.text(cell)
+    try:
+        value = _typed(cell, written, option)
+    except BadCell:
+        value = None
+    if value is None or not option.accepts(value):
+        raise BadCell(repr(written), f"Use {option.allowed}.")
+    return value
+
+
+def _typed(cell: Cell, written: str, option: Option) -> Any:
+    if option.kind == "text":
+        return written
+    if option.kind == "choice" or written.lower() == "optimal":
+        return "".join(written.lower().split())
+    if option.kind == "flag":
+        return cells.flag(cell)
+    if option.kind == "counts":
+        return tuple(_whole(_number(word)) for word in re.split(r"[\s,;]+", written))
+    return _whole(_number(cell)) if option.kind == "count" else _number(cell)
+
+
+def _number(cell: Cell) -> float | None:
+    if isinstance(cell, str) and cell.rstrip().endswith("%"):
+        percent = Numbers()(cell.rstrip()[:-1])
+        return percent and percent / 100
+    return Numbers()(cell)
+
+
+def _whole(number: float | None) -> float | None:
+    return int(number) if number is not None and number.is_integer() else number
+
+
+@dataclass
+class SettingsSheet:
+    """What was read, and from where."""
+
+    values: dict[str, Any] = field(default_factory=dict)
+    places: dict[str, Place] = field(default_factory=dict)
+    rules: dict[str, Source] = field(default_factory=dict)
+    problems: list[Problem] = field(default_factory=list)
+
+    @property
+    def settings(self) -> Settings:
+        return Settings(**self.values)
+
+    def read(self, grid: Grid) -> None:
+        """Either table may come first, and rows above both are titles."""
+        columns: dict[str, int] = {}
+        for number, row in enumerate(grid.rows):
+            names = {_name(cell): n for n, cell in enumerate(row) if isinstance(cell, str)}
+            if {_name(OPTION_HEADERS[0]), _name(OPTION_HEADERS[1])} <= names.keys():
+                columns = names
+            elif _name(RULE_HEADER) in names and "weights" in names:
+                columns = self._rule_columns(grid, number, names)
+                self.values.setdefault("decision_makers", ())
+            elif columns and not all(map(is_blank, row)):
+                take = self._take_rule if "name" in columns else self._take_option
+                take(grid, number, {k: row[n] for k, n in columns.items() if n < len(row)}, columns)
+        if not columns and not all(is_blank(cell) for row in grid.rows for cell in row):
+            found = "The sheet has no row with the headers Setting and Value."
+            self.problems.append(Problem(grid.place(), found, "Put them above the settings."))
+
+    def _rule_columns(self, grid: Grid, number: int, names: Mapping[str, int]) -> dict[str, int]:
+        for name in names.keys() - {*RULE_OPTIONS, _name(RULE_HEADER), ""}:
+            found = f"Decision makers have no option {name!r}."
+            self._refuse(grid.place(number, names[name]), found, list(RULE_OPTIONS))
+        return {
+            "name": names[_name(RULE_HEADER)],
+            **{n: names[n] for n in RULE_OPTIONS if n in names},
+        }
+
+    def _take_option(
+        self, grid: Grid, number: int, row: Mapping[str, Cell], columns: Mapping[str, int]
+    ) -> None:
+        name, cell = _name(row.get("setting")), row.get("value")
+        place = grid.place(number, columns["value"])
+        if name == FORMAT_SETTING:
+            _require_known_format(self._value(cell, Option("count", ""), name, place), place)
+        elif name in self.places:
+            self.problems.append(Problem(place, f"{name} is set twice.", "Delete one of the rows."))
+        elif name in SETTING_OPTIONS:
+            self.places[name] = place
+            if (value := self._value(cell, SETTING_OPTIONS[name], name, place)) is not None:
+                self.values[name] = value
+        elif not is_blank(cell):
+            found = f"There is no setting {name!r}."
+            self._refuse(grid.place(number, columns["setting"]), found, list(SETTING_OPTIONS))
+
+    def _take_rule(
+        self, grid: Grid, number: int, row: Mapping[str, Cell], columns: Mapping[str, int]
+    ) -> None:
+        options = {"name": Option("text", ""), **RULE_OPTIONS}
+        values = {
+            name: self._value(cell, options[name], name, grid.place(number, columns[name]))
+            for name, cell in row.items()
+        }
+        given = {name: value for name, value in values.items() if value is not None}
+        if missing := [name for name in ("name", "weights") if is_blank(row.get(name))]:
+            if given:
+                place = grid.place(number, *(columns[name] for name in missing))
+                found = f"This decision maker has no {' and no '.join(missing)}."
+                self.problems.append(Problem(place, found, "Fill that in, or clear the row."))
+            return
+        rule = Rule(**given)
+        self.values["decision_makers"] += (rule,)
+        numbered: dict[Hashable, int] = {name: n + 1 for name, n in columns.items()}
+        self.rules[rule.name] = grid.source(number, numbered)
+
+    def _value(self, cell: Cell, option: Option, name: str, place: Place) -> Any:
+        try:
+            return option_value(cell, option)
+        except BadCell as bad:
+            self.problems.append(Problem(place, f"{name} is {bad.what}.", bad.remedy))
+            return None
+
+    def _refuse(self, place: Place, found: str, names: Sequence[str]) -> None:
+        self.problems.append(Problem(place, found, f"Use one of: {', '.join(names)}."))
+
+
+def _name(cell: Cell) -> str:
+    return re.sub("[ -]", "_", cells.folded("" if cell is None else str(cell)))
+
+
+def _require_known_format(version: int | None, place: Place) -> None:
+    if version is not None and version > FORMAT_VERSION:
+        found = (
+            f"The workbook has format version {version}; this cmcore reads up to {FORMAT_VERSION}."
+        )
+        raise refusal(found, "Install a newer cmcore.", place)

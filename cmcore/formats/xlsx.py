@@ -1,0 +1,97 @@
+"""A workbook's sheets as grids."""
+
+import io
+import re
+import warnings
+import zipfile
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+from openpyxl.reader.excel import ExcelReader
+from openpyxl.worksheet._reader import FORMULA_TAG, VALUE_TAG, WorkSheetParser
+
+from cmcore.formats.grid import UNSTORED_FORMULA, Cell, Grid, Unreadable
+from cmcore.problems import Place, StudyError, refusal
+
+MAX_UNPACKED_SHEET = 400_000_000
+MAX_UNPACKED_OTHER = 100_000_000
+MAX_CELLS = 30_000_000
+_LAST_ROW = 1_048_576
+# Formatting a whole column can store a million empty rows, which would take a minute to parse.
+_EMPTY_CELL = rb'<c r="[^<>]*(?:/>|></c>)'
+_EMPTY_ROWS = re.compile(rb'<row r="[^<>]*(?:/>|>(?:%b)*+</row>)' % _EMPTY_CELL)
+
+
+def sheet_grids(
+    path: Path, choose: Callable[[Sequence[str]], Collection[str]] = list
+) -> list[Grid]:
+    """The sheets that `choose` picks from all the names. The others are never parsed."""
+    place = Place(str(path))
+    with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+        try:
+            reader = ExcelReader(file, read_only=True, data_only=True, keep_links=False)
+            _require_bounded(reader.archive, place)
+            reader.read()
+            wanted = choose([sheet.title for sheet in reader.wb.worksheets])
+            sheets = [sheet for sheet in reader.wb.worksheets if sheet.title in wanted]
+            return [Grid(str(path), sheet.title, _rows(sheet, place)) for sheet in sheets]
+        except (StudyError, MemoryError):
+            raise
+        # A damaged file fails in zipfile, the XML parser or openpyxl, in any way at all.
+        except Exception as error:
+            raise refusal(
+                f"The file is not a workbook that can be read ({error}).",
+                "If it has a password, or is damaged, open it in Excel and save a plain .xlsx.",
+                place,
+            ) from error
+
+
+def _require_bounded(archive: zipfile.ZipFile, place: Place) -> None:
+    """zipfile never unpacks more than a part declares."""
+    for part in archive.infolist():
+        limit = MAX_UNPACKED_SHEET if "worksheets/" in part.filename else MAX_UNPACKED_OTHER
+        if part.file_size > limit and part.filename.endswith((".xml", ".rels")):
+            size = f"{part.file_size / 1e6:,.0f} MB, and the limit is {limit / 1e6:,.0f} MB"
+            found = f"The workbook's part {part.filename} unpacks to {size}."
+            raise refusal(found, "Copy the study's cells into a new workbook.", place)
+
+
+class _Parser(WorkSheetParser):
+    """With stored values only, openpyxl gives errors as text and uncalculated formulas as empty."""
+
+    def parse_cell(self, element: Any) -> Any:
+        cell: Any = super().parse_cell(element)
+        if cell["data_type"] == "e":
+            cell["value"] = Unreadable(cell["value"] or "#ERROR")
+        elif cell["value"] is None and element.find(FORMULA_TAG) is not None:
+            gave_empty_text = element.get("t") == "str" and element.find(VALUE_TAG) is not None
+            cell["value"] = None if gave_empty_text else Unreadable(UNSTORED_FORMULA)
+        return cell
+
+
+def _rows(sheet: Any, place: Place) -> list[Sequence[Cell]]:
+    """By each cell's own address: the dimensions that a sheet states are often stale."""
+    book = sheet.parent
+    with sheet._get_source() as source:
+        xml = _EMPTY_ROWS.sub(b"", source.read())
+    parser = _Parser(
+        io.BytesIO(xml),
+        sheet._shared_strings,
+        data_only=True,
+        epoch=book.epoch,
+        date_formats=book._date_formats,
+        timedelta_formats=book._timedelta_formats,
+    )
+    rows: list[Sequence[Cell]] = []
+    count = 0
+    parsed: Any = parser.parse()
+    for number, cells in parsed:
+        if filled := {cell["column"]: cell["value"] for cell in cells if cell["value"] is not None}:
+            count += (width := max(filled))
+            if count > MAX_CELLS or number > _LAST_ROW:
+                found = f"The sheet {sheet.title!r} spans more than {MAX_CELLS:,} cells."
+                raise refusal(found, "Delete what stands far right of the table.", place)
+            rows += [()] * (number - len(rows))
+            rows[number - 1] = [filled.get(column) for column in range(1, width + 1)]
+    return rows
