@@ -9,6 +9,9 @@ from cmcore.cli.app import app
 # Each has `register(app)`. Help lists the commands in this order.
 _COMMAND_MODULES: list[str] = [
     "new",
+    "run",
+    "check",
+    "convert",
     "addin",
 ]
 

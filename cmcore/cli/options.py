@@ -1,0 +1,145 @@
+"""An option for every setting, to override a study's own."""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from cmcore.cli.app import printable
+from cmcore.model.settings import RULE_OPTIONS, SETTING_OPTIONS, Option, Rule, Settings
+from cmcore.problems import Problem, StudyError, errors_in
+
+if TYPE_CHECKING:
+    from cmcore.formats.reading import Reading
+    from cmcore.model.study import Study
+
+Levels = Annotated[
+    str | None,
+    typer.Option(metavar="LEVELS", help="The levels, such as 5,50,95, where a file names none."),
+]
+
+_USER_WEIGHTS = Option("text", "Weights by expert id, such as E1=0.4,E2=0.6.")
+_OPTIONS = {**RULE_OPTIONS, "user_weights": _USER_WEIGHTS, **SETTING_OPTIONS}
+_METAVARS = {"number": "NUMBER", "count": "N", "counts": "N,N...", "alpha": "optimal|NUMBER"}
+
+
+@dataclass(frozen=True)
+class StudyOptions:
+    """What was given on the command line. Picklable."""
+
+    levels: tuple[float, ...] | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+    def apply(self, study: "Study") -> "Study":
+        return study.with_settings(**self.settings)
+
+    def read(self, paths: Sequence[Path]) -> "Study":
+        """Raises if the reader has errors, with all others. Else an analysis checks the rest."""
+        from cmcore.formats.reading import load
+
+        reading = load(*paths, levels=self.levels)
+        if reading.study is None or errors_in(reading.problems):
+            raise StudyError(errors_in(self._problems(reading)))
+        return self.apply(reading.study)
+
+    def examine(self, paths: Sequence[Path]) -> tuple["Study | None", list[Problem]]:
+        """The study as far as it can be read, and every error and note that a run would give."""
+        from cmcore.formats.reading import load
+
+        reading = load(*paths, levels=self.levels)
+        return reading.study and self.apply(reading.study), self._problems(reading)
+
+    def _problems(self, reading: "Reading") -> list[Problem]:
+        from cmcore.analyses.run import check_study
+
+        found = check_study(self.apply(reading.study)) if reading.study else []
+        return list(dict.fromkeys([*reading.problems, *found]))
+
+
+def study_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Replace the command's parameter `options: StudyOptions` by all the options that it holds."""
+
+    @functools.wraps(command)
+    def with_options(levels: str | None, **arguments: Any) -> None:
+        given = {name: arguments.pop(name) for name in _OPTIONS}
+        command(**arguments, options=StudyOptions(parse_levels(levels), _settings(given)))
+
+    own = [p for p in inspect.signature(command).parameters.values() if p.name != "options"]
+    annotations = {"levels": Levels, **{n: _annotation(n, o) for n, o in _OPTIONS.items()}}
+    added = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+        for name, annotation in annotations.items()
+    ]
+    with_options.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+    with_options.__annotations__ = {p.name: p.annotation for p in [*own, *added]}
+    return with_options
+
+
+def parse_levels(text: str | None) -> tuple[float, ...] | None:
+    if text is None:
+        return None
+    from cmcore.formats import levels
+
+    with _usage_of("levels"):
+        return tuple(levels.parse_levels(text))
+
+
+@contextmanager
+def _usage_of(name: str) -> Iterator[None]:
+    from cmcore.formats.cells import BadCell
+
+    try:
+        yield
+    except BadCell as bad:
+        message = printable(f"{bad.what}. {bad.remedy}")
+        raise typer.BadParameter(message, param_hint=_flag(name)) from None
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _annotation(name: str, option: Option) -> Any:
+    if option.kind == "flag":
+        both = f"{_flag(name)}/{_flag(f'no_{name}')}"
+        return Annotated[bool | None, typer.Option(both, help=option.help, show_default=False)]
+    metavar = "|".join(option.choices) or _METAVARS.get(option.kind, "TEXT")
+    return Annotated[str | None, typer.Option(_flag(name), metavar=metavar, help=option.help)]
+
+
+def _settings(given: Mapping[str, Any]) -> dict[str, Any]:
+    values = {name: _value(name, text) for name, text in given.items() if text is not None}
+    rule = {name: values.pop(name) for name in list(values) if name not in SETTING_OPTIONS}
+    if not rule:
+        return values
+    weights = rule.setdefault("weights", "user" if "user_weights" in rule else Rule.weights)
+    # The names on Settings are those of the table that this decision maker replaces.
+    only = {"robustness_dm": "", "cross_validation_dm": ""}
+    return {**only, **values, "decision_makers": (Rule(weights.capitalize(), **rule),)}
+
+
+def _value(name: str, text: str | bool) -> Any:
+    from cmcore.formats.settings import option_value
+
+    with _usage_of(name):
+        if name == "user_weights":
+            return _user_weights(str(text))
+        value = option_value(text, _OPTIONS[name])
+    # An empty value clears what Settings has, as an empty cell would.
+    return getattr(Rule if name in RULE_OPTIONS else Settings, name) if value is None else value
+
+
+def _user_weights(text: str) -> dict[str, float]:
+    from cmcore.formats.cells import BadCell
+    from cmcore.formats.settings import option_value
+
+    pairs = [pair.rpartition("=") for pair in text.split(",")]
+    weights = {id_.strip(): weight for id_, _, weight in pairs if id_.strip() and weight.strip()}
+    if len(weights) < len(pairs):
+        raise BadCell(repr(text), "Name each expert once, as in E1=0.4,E2=0.6.")
+    return {id_: option_value(weight, Option("number", "")) for id_, weight in weights.items()}
