@@ -12,6 +12,9 @@ _COMMAND_MODULES: list[str] = [
     "run",
     "check",
     "convert",
+    "report",
+    "batch",
+    "forms",
     "addin",
 ]
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from cmcore.formats.cells import NO_VALUES, folded
 from cmcore.model.checks import data_problems
 from cmcore.model.settings import Settings
 from cmcore.model.study import Study, level_label
@@ -15,8 +16,6 @@ from cmcore.problems import Place, Problem, raise_errors
 from cmcore.sheets.inputs import EXPERTS, ITEMS
 from cmcore.words import listed
 
-# What EXCALIBUR writes for "no value". The readers take them for that in sheets too.
-NO_VALUES = (-999.5, -999.6)
 KEEP_WORKBOOK = "Keep a workbook (.xlsx) as the master copy."
 _SCORED = ("user_weight", "groups", "lower", "upper", "overshoot")
 
@@ -46,7 +45,7 @@ class Draft:
         for kind, longest in [("experts", experts), ("items", items)]:
             records = getattr(self.study, kind)
             old = [record.id for record in records]
-            new = _distinct(old, [" ".join(clean(id_).split()) for id_ in old], longest)
+            new = _distinct(old, [clean(id_).strip() for id_ in old], longest)
             changes[kind] = tuple(replace(r, id=id_) for r, id_ in zip(records, new, strict=True))
             # Every one is named: this is the only record of who became who.
             if renamed := [f"{a!r} is {b!r}" for a, b in zip(old, new, strict=True) if a != b]:
@@ -144,9 +143,9 @@ def _distinct(old: Sequence[str], clean: Sequence[str], longest: int) -> list[st
     last_number: dict[str, int] = {}
     for n in sorted(range(len(old)), key=lambda n: new[n] != old[n]):
         stem = new[n]
-        while new[n].casefold() in taken:
+        while folded(new[n]) in taken:
             last_number[stem] = last_number.get(stem, 1) + 1
             ending = f"~{last_number[stem]}"
             new[n] = stem[: longest - len(ending)] + ending
-        taken.add(new[n].casefold())
+        taken.add(folded(new[n]))
     return new

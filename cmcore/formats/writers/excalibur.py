@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from cmcore.formats.writers.draft import KEEP_WORKBOOK, NO_VALUES, Draft, Files
+from cmcore.formats.cells import NO_VALUES
+from cmcore.formats.writers.draft import KEEP_WORKBOOK, Draft, Files
 from cmcore.model.study import Study, level_label
 from cmcore.words import listed
 

@@ -1,0 +1,73 @@
+"""Work on many things in several processes, where one that fails stops no other."""
+
+import os
+import signal
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+# Windows can wait on no more processes than this.
+_MOST_WORKERS = 61
+
+# A task's position, and its result or what it raised.
+Done = tuple[int, Any]
+
+
+def processors() -> int:
+    usable = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
+    return len(usable) or os.cpu_count() or 1
+
+
+def in_processes(work: Callable[[Any], Any], tasks: Sequence[Any], workers: int) -> Iterator[Done]:
+    """In the order that they finish."""
+    waiting = deque(range(len(tasks)))
+    while waiting:
+        count = min(workers, len(waiting), _MOST_WORKERS)
+        broken = []
+        for position, result in _until_broken(work, tasks, waiting, count):
+            if isinstance(result, BrokenProcessPool) and count > 1:
+                broken.append(position)
+            else:
+                yield position, result
+        # A process that dies takes its neighbours along. Alone, only the culprit dies again.
+        for position in broken:
+            yield from _until_broken(work, tasks, deque([position]), 1)
+
+
+def _until_broken(
+    work: Callable[[Any], Any], tasks: Sequence[Any], waiting: deque[int], workers: int
+) -> Iterator[Done]:
+    """Nothing is queued ahead, so that Ctrl-C or a dead process meets only what is running."""
+    running: dict[Future, int] = {}
+    with ProcessPoolExecutor(workers, initializer=_prepare) as pool:
+        while True:
+            with suppress(BrokenProcessPool):
+                while waiting and len(running) < workers:
+                    future = pool.submit(_interruptible, work, tasks[waiting[0]])
+                    running[future] = waiting.popleft()
+            if not running:
+                return
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                if isinstance(error := future.exception(), KeyboardInterrupt):
+                    raise error
+                yield running.pop(future), error or future.result()
+
+
+def _prepare() -> None:
+    # The processes fill the processors already.
+    threadpool_limits(1)
+    # An idle process would print a traceback on Ctrl-C.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+def _interruptible(work: Callable[[Any], Any], task: Any) -> Any:
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        return work(task)
+    finally:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
