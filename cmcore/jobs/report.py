@@ -48,7 +48,7 @@ def write_report(
         raise StudyError([*problems, *errors_in(check_study(study))])
     check_destination(output, force=True, inputs=inputs)
     _check_replaceable(output, force)
-    title = study.settings.title or (inputs[0].stem if inputs else "") or "Expert judgment study"
+    title = study.settings.title or _untitled(inputs if expert is None else [])
     if expert is None:
         analysis = analyse(study, progress)
         page = report_page(analysis, title, names)
@@ -92,6 +92,12 @@ def _request_problems(
         found = f"The figure format is {figure_format!r}."
         problems.append(Problem(Place(), found, f"Use one of: {', '.join(FORMATS)}."))
     return problems
+
+
+def _untitled(inputs: Sequence[Path]) -> str:
+    """Of files with different names, one may be an expert's own, and named after them."""
+    stems = {path.stem for path in inputs}
+    return (stems.pop() if len(stems) == 1 else "") or "Expert judgment study"
 
 
 def _expert_name(expert: str) -> str:

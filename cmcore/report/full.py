@@ -154,14 +154,21 @@ def _items(analysis: Analysis) -> Iterator[Section]:
 def _appendices(analysis: Analysis) -> Iterator[Section]:
     sheet = quantiles_sheet(analysis.study, analysis.decision_makers)
     yield Section("All quantiles", _sheet_parts(sheet))
-    if notes := analysis.notes:
-        note = "These notes on the input did not stop the analysis."
-        if len(notes) > _MOST_NOTES:
-            note += f" Here are {_MOST_NOTES} of {len(notes):,}; cmcore check lists them all."
-        table = checks_table(notes[:_MOST_NOTES])
-        table = replace(table, columns=table.columns[2:], rows=[row[2:] for row in table.rows])
-        yield Section("Checks", [note, table])
+    if analysis.notes:
+        yield _checks(analysis)
     yield Section("Settings and fingerprint", _sheet_parts(record_sheet(analysis.study)))
+
+
+def _checks(analysis: Analysis) -> Section:
+    """The reader's notes stay out: they quote file names, sheets and headers, which name people."""
+    on_reading = set(analysis.study.notes)
+    notes = [note for note in analysis.notes if note not in on_reading][:_MOST_NOTES]
+    text = "Notes on the input, which did not stop the analysis."
+    if len(notes) < len(analysis.notes):
+        text += f" Here are {len(notes)} of {len(analysis.notes):,}; cmcore check lists them all."
+    table = checks_table(notes)
+    table = replace(table, columns=table.columns[2:], rows=[row[2:] for row in table.rows])
+    return Section("Checks", [text, table] if notes else [text])
 
 
 def _sheet_parts(sheet: ResultSheet) -> list[Part]:

@@ -11,6 +11,7 @@ from cmcore.analyses.run import analyse
 from cmcore.jobs.report import write_report
 from cmcore.model.settings import Rule
 from cmcore.model.study import Expert
+from cmcore.problems import Place
 from cmcore.report.full import report_page
 from cmcore.report.page import html
 from cmcore.tables.headline import headline
@@ -71,6 +72,16 @@ def test_names_need_the_option():
         "E1",
         "Name of E1",
     ]
+
+
+def test_file_names_and_the_readers_notes_stay_out(page_of, tmp_path):
+    study = random_study(2, 1, 0, decision_makers=(Rule("Equal", "equal"),), **NO_ROBUSTNESS)
+    note = cmcore.Problem(Place(), "These columns are not used: 'Private'.", severity="note")
+    study, files = replace(study, notes=(note,)), [tmp_path / "Private.csv", tmp_path / "items.csv"]
+    report = str(page_of(study, inputs=files))
+    assert "cmcore check lists them all" in report
+    assert "Private" not in report + str(page_of(study, inputs=files[:1], expert="E0"))
+    assert page_of(study, inputs=files[:1]).h1.text == "Private"
 
 
 def test_users_text_stays_text(page_of):

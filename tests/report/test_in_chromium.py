@@ -1,0 +1,49 @@
+"""Reports in a real browser: no errors, no requests, and no text that overlaps or is cut off."""
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+import cmcore
+from cmcore.jobs.report import write_report
+from tests.needs import chromium, shared
+from tests.report.browser import troubles
+from tests.report.studies import awkward_study, small_study
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = chromium()
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+def real(name, items):
+    study = cmcore.read(shared("studies", name))
+    return study.without(items=study.item_ids[items:])
+
+
+@pytest.mark.parametrize(
+    ("study", "expert"),
+    [
+        (lambda: small_study().with_settings(cross_validation=True, random_experts=True), None),
+        (awkward_study, None),
+        (awkward_study, "$x^$"),
+        (lambda: real("TdC.DTT", 19), None),
+        (lambda: real("all_CDC.DTT", 4), None),
+    ],
+    ids=["example", "awkward", "feedback", "TdC", "all_CDC"],
+)
+def test_the_page_is_clean(browser, tmp_path, study, expert):
+    write_report(study(), tmp_path / "report.html", expert=expert)
+    assert troubles(browser, tmp_path / "report.html") == []
+
+
+def test_these_checks_can_fail(browser, tmp_path):
+    (tmp_path / "bad.html").write_text(
+        '<img src="missing.png"><table class="t" width="3000"></table><svg width="99" height="50">'
+        '<text y="20">one</text><text y="22">two</text><text x="90" y="45">three</text></svg>'
+    )
+    found = troubles(browser, tmp_path / "bad.html")
+    assert {"overlap: one | two", "cut off: three", "wide: t"} < set(found)
+    assert (tmp_path / "missing.png").as_uri() in found
+    assert any(trouble.startswith("console") for trouble in found)
