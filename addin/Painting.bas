@@ -15,6 +15,13 @@ Public Sub PaintSheet(ByVal bookName As String, ByVal sheetName As String, ByVal
     Next order
 End Sub
 
+' A sheet that the user has hidden stays hidden.
+Public Sub ShowSheet(ByVal bookName As String, ByVal sheetName As String)
+    On Error Resume Next
+    Workbooks(bookName).Activate
+    Workbooks(bookName).Worksheets(sheetName).Activate
+End Sub
+
 ' Val reads a decimal point whatever the locale.
 Private Sub Paint(ByVal area As Range, ByVal what As String, ByVal setting As String)
     Select Case what
@@ -30,7 +37,7 @@ Private Sub Paint(ByVal area As Range, ByVal what As String, ByVal setting As St
         Case "rule": area.Borders.Color = Val(setting)
         Case "width": area.ColumnWidth = Val(setting)
         Case "height": area.RowHeight = Val(setting)
-        Case "fit": area.EntireRow.AutoFit
+        Case "standard_height": area.EntireRow.UseStandardHeight = True
         Case "merge": area.Merge
         Case "freeze": FreezeBefore area
         Case "alarm": AlarmWhenBegins area, setting
@@ -43,6 +50,7 @@ Private Sub FreezeBefore(ByVal corner As Range)
     With ActiveWindow
         .DisplayGridlines = False
         .FreezePanes = False
+        .Split = False
         .ScrollRow = 1
         .ScrollColumn = 1
         .SplitRow = corner.Row - 1

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import openpyxl
 import xlwings
 from pyopenvba import ExcelFile
+from pyopenvba.apps.excel import ExcelApplication
 from pyopenvba.exceptions import PyOpenVBAError
 
 from cmcore.excel.building import APPLESCRIPT
@@ -80,8 +80,7 @@ def _addin_findings(addin: Path) -> Iterator[Finding]:
 def _stamps(addin: Path) -> tuple[str, str]:
     with ExcelFile(addin) as file:
         (built_for,) = re.findall(r'BUILT_FOR As String = "(.*)"', file.get_module("Generated"))
-    with addin.open("rb") as data:
-        rows = openpyxl.load_workbook(data)[CONFIG_SHEET].values
+    rows = ExcelApplication.open(addin, with_vba=False).sheet(CONFIG_SHEET).rows()
     return built_for, str({row[0]: row[1] for row in rows}["INTERPRETER_WIN"])
 
 

@@ -1,0 +1,104 @@
+"""The buttons that read or write files. None replaces a file, or changes the open study."""
+
+import webbrowser
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from cmcore.analyses.run import check_study
+from cmcore.excel.click import Click, listed
+from cmcore.excel.live_book import LiveBook
+from cmcore.excel.run_buttons import problems_on_checks, sound_study
+from cmcore.formats.reading import load
+from cmcore.formats.writing import write
+from cmcore.model.study import Study
+from cmcore.problems import Place, Problem, StudyError, errors_in, refusal
+from cmcore.workbook.saving import save
+
+
+def new_study(press: Click) -> None:
+    from cmcore.jobs.new import create_workbook
+
+    path = _workbook_path(press)
+    create_workbook(path, add_buttons=_add_buttons)
+    press.open_afterwards(path)
+
+
+def import_study(press: Click) -> str:
+    reading = load(*press.paths[:-1])
+    if reading.study is None or errors_in(reading.problems):
+        raise StudyError(errors_in(reading.problems))
+    return _open_as_new(press, reading.study, check_study(reading.study))
+
+
+def export_study(press: Click) -> str:
+    (path,) = press.paths
+    notes = write(_open_study(press), path)
+    return listed([f"Exported to {path}.", *notes])
+
+
+def forms(press: Click) -> str:
+    from cmcore.jobs.forms import write_forms
+
+    (folder,), live = press.paths, LiveBook(press.book)
+    with problems_on_checks(live):
+        sent = write_forms(sound_study(live), folder, progress=press.progress)
+    return listed([f"Wrote {len(sent.files):,} forms to {folder}.", *sent.notes])
+
+
+def collect(press: Click) -> str:
+    from cmcore.jobs.collect import merge_forms
+
+    live = LiveBook(press.book)
+    with problems_on_checks(live):
+        collected = merge_forms(sound_study(live), press.paths[:1])
+    about_checks = _open_as_new(press, collected.study, [*collected.faults, *collected.notes])
+    return "\n".join([*collected.summary, about_checks]).strip()
+
+
+def report(press: Click) -> str:
+    from cmcore.jobs.report import write_report
+
+    (path,), live = press.paths, LiveBook(press.book)
+    path = path if path.suffix else path.with_suffix(".html")
+    with problems_on_checks(live):
+        write_report(sound_study(live), path, progress=press.progress)
+    webbrowser.open(path.resolve().as_uri())
+    return f"The report is at {path}."
+
+
+def _open_study(press: Click) -> Study:
+    live = LiveBook(press.book)
+    with problems_on_checks(live):
+        return sound_study(live)
+
+
+def _workbook_path(press: Click) -> Path:
+    path = press.paths[-1]
+    if path.suffix.lower() not in (".xlsx", ".xlsm"):
+        path = path.with_name(f"{path.name}.xlsm")
+    if path.name.lower() in [book.name.lower() for book in press.app.books]:
+        found = "Excel has a workbook of this name open, and cannot open a second."
+        raise refusal(found, "Choose another name.", Place(str(path)))
+    return path
+
+
+def _open_as_new(press: Click, study: Study, problems: Sequence[Problem]) -> str:
+    path = _workbook_path(press)
+    if path.suffix.lower() == ".xlsx":
+        notes = write(study, path, problems=problems)
+    else:
+        with TemporaryDirectory() as folder:
+            notes = write(study, plain := Path(folder, "plain.xlsx"), problems=problems)
+            save(path, partial(_add_buttons, plain), force=False)
+    press.open_afterwards(path)
+    pointer = ["The new workbook's Checks sheet has something to read."] if problems else []
+    return listed([*pointer, *(note.found for note in notes)])
+
+
+def _add_buttons(xlsx: Path, xlsm: Path) -> None:
+    """pyopenvba is slow to import, and most of these buttons do without it."""
+    from cmcore.excel.macro_workbook import add_buttons
+
+    add_buttons(xlsx, xlsm)

@@ -1,0 +1,135 @@
+"""The open workbook: its live cells in, and result sheets out."""
+
+import math
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import count
+
+import xlwings
+
+from cmcore.analyses.run import Analysis
+from cmcore.excel.cells import read_range, read_sheet
+from cmcore.excel.pages import OUT_OF_DATE, bring_forward, replace_page, write_rows
+from cmcore.formats.reading import Reading, read_grids
+from cmcore.problems import Place, refusal
+from cmcore.sheets import freshness, layout, start
+from cmcore.sheets.explorer_data import DATA_SHEET, data_page
+from cmcore.sheets.inputs import ASSESSMENTS
+from cmcore.sheets.page import Page
+from cmcore.tables.results import RESULT_SHEET_NAMES, headline, result_sheets
+from cmcore.tables.table import ResultSheet
+
+FAILED = f"{OUT_OF_DATE}: the last run failed. These results are from an earlier one."
+UNTRACKED = "This workbook cannot show when its inputs change. Import makes one that can."
+
+
+class LiveBook:
+    """Only sheets that carry the layout's mark are ever cleared."""
+
+    def __init__(self, book: xlwings.Book) -> None:
+        self.book = book
+        # Excel ignores case in the names of sheets.
+        self.sheets = {sheet.name.lower(): sheet for sheet in book.sheets}
+        if ASSESSMENTS.name.lower() not in self.sheets:
+            raise refusal(
+                f"{self.book.name} is not a study: it has no sheet named {ASSESSMENTS.name}.",
+                "Switch to your study, or make one with New study or Import.",
+            )
+        present = [name for name in freshness.INPUT_SHEETS if name.lower() in self.sheets]
+        self.grids = {name: read_sheet(self.sheets[name.lower()]) for name in present}
+
+    def read(self) -> Reading:
+        return read_grids(list(self.grids.values()))
+
+    @cached_property
+    def stamp(self) -> float | None:
+        """None in a workbook that has no formula to compare it with."""
+        tracked = freshness.CHECKSUM_NAME in self.book.names
+        if not tracked or len(self.grids) < len(freshness.INPUT_SHEETS):
+            return None
+        return freshness.checksum({name: grid.rows for name, grid in self.grids.items()})
+
+    def show_run(self, analysis: Analysis) -> list[str]:
+        """Returns the names written. A skipped sheet is emptied, unless its inputs were these."""
+        sheets = result_sheets(analysis)
+        _require_room(sheets)
+        for sheet in sheets:
+            self.show(sheet)
+        if self.own_sheet(DATA_SHEET):
+            self.show_page(data_page(analysis, self.stamp))
+        written = [sheet.name for sheet in sheets]
+        for name in sorted(set(RESULT_SHEET_NAMES) - set(written)):
+            if (old := self.own_sheet(name)) and self._is_outdated(old):
+                replace_page(old, layout.empty_page(name))
+        if status := self._start_status():
+            cells = [[cell] for cell in start.last_run_cells(headline(analysis), self.stamp)]
+            write_rows(status.sheet, cells, status.row, status.column)
+        return written
+
+    def show(self, sheet: ResultSheet) -> None:
+        page = layout.result_page(sheet, self.stamp)
+        if self.stamp is None:
+            page.rows[1] = [UNTRACKED]
+        self.show_page(page)
+
+    def show_page(self, page: Page) -> None:
+        replace_page(self.own_sheet(page.name) or self._add_sheet(page.name), page)
+
+    def mark_failed(self) -> None:
+        sheets = filter(None, map(self.own_sheet, [*RESULT_SHEET_NAMES, DATA_SHEET]))
+        statuses = [sheet.range(layout.STATUS_CELL) for sheet in sheets]
+        for status in filter(None, [*statuses, self._start_status()]):
+            if status.formula not in ("", start.NOT_RUN):
+                status.raw_value = FAILED
+
+    def own_sheet(self, name: str) -> xlwings.Sheet | None:
+        """`Scores`, or `Scores (cmcore)` if a user's sheet had the name first."""
+        pattern = re.compile(rf"{re.escape(name)}( \(cmcore( \d+)?\))?", re.IGNORECASE)
+        for key in sorted(filter(pattern.fullmatch, self.sheets)):
+            if read_range(self.sheets[key].range(layout.MARK_CELL)) == [[layout.MARK]]:
+                return self.sheets[key]
+        return None
+
+    def turn_to(self, name: str) -> None:
+        if sheet := self.own_sheet(name):
+            bring_forward(sheet)
+
+    def _add_sheet(self, name: str) -> xlwings.Sheet:
+        others = (f"{name} (cmcore{'' if n == 1 else f' {n}'})" for n in count(1))
+        while name.lower() in self.sheets:
+            name = next(others)
+        self.sheets[name.lower()] = self.book.sheets.add(name, after=self.book.sheets[-1])
+        return self.sheets[name.lower()]
+
+    def _is_outdated(self, sheet: xlwings.Sheet) -> bool:
+        status = sheet.range(layout.STATUS_CELL).formula
+        if not status or self.stamp is None:
+            return bool(status)
+        old, now = _first_number(status), _first_number(freshness.status_formula(self.stamp).text)
+        return not math.isclose(old, now, rel_tol=1e-13)
+
+    def _start_status(self) -> xlwings.Range | None:
+        """None if the sheet is the user's own, or its rows have been moved."""
+        sheet = self.sheets.get(start.START.lower())
+        if sheet is None or freshness.CHECKSUM_NAME not in self.book.names:
+            return None
+        status = sheet.range(start.STATUS_CELL)
+        heading = start.start_page().rows[status.row - 2][0]
+        return status if read_range(sheet.range(f"A{status.row - 1}")) == [[heading]] else None
+
+
+def _first_number(formula: str) -> float:
+    """Excel keeps a formula's numbers, but not how they were written."""
+    found = re.search(r"-?\d[\d.]*(E[-+]\d+)?", formula)
+    return float(found[0]) if found else math.nan
+
+
+def _require_room(sheets: Iterable[ResultSheet]) -> None:
+    for sheet in sheets:
+        for table in layout.tables_too_large(sheet):
+            raise refusal(
+                f"{table.title} has {len(table.rows):,} rows, and is too large for a sheet.",
+                "Ask for less on Settings, or use cmcore run, which writes it to a CSV file.",
+                Place(sheet=sheet.name),
+            )

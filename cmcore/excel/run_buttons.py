@@ -1,0 +1,86 @@
+"""The buttons that analyse the open study."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from cmcore.analyses.run import analyse, check_study
+from cmcore.excel.click import Click
+from cmcore.excel.live_book import LiveBook
+from cmcore.model.study import Study
+from cmcore.problems import Place, Problem, StudyError, errors_in
+from cmcore.tables.results import checks_sheet
+
+
+def check(press: Click) -> str:
+    live = LiveBook(press.book)
+    problems = _all_problems(live)
+    _show_problems(live, problems)
+    if errors := errors_in(problems):
+        raise _pointing_at_checks(errors)
+    return "No errors. Checks has notes that are worth reading." if problems else "No errors."
+
+
+def compute(press: Click) -> None:
+    _run(press, "Scores", lambda study: study)
+
+
+def robustness(press: Click) -> None:
+    def with_robustness(study: Study) -> Study:
+        names = ("robustness_items", "robustness_experts")
+        return study.with_settings(**{n: 1 for n in names if getattr(study.settings, n) == 0})
+
+    _run(press, "Robustness items", with_robustness)
+
+
+def cross_validation(press: Click) -> None:
+    _run(press, "Cross-validation", lambda study: study.with_settings(cross_validation=True))
+
+
+def random_experts(press: Click) -> None:
+    _run(press, "Random experts", lambda study: study.with_settings(random_experts=True))
+
+
+def sound_study(live: LiveBook) -> Study:
+    """The study, if it reads without errors. It may still have some that an analysis finds."""
+    reading = live.read()
+    if reading.study is None or errors_in(reading.problems):
+        raise StudyError(_all_problems(live))
+    return reading.study
+
+
+@contextmanager
+def problems_on_checks(live: LiveBook) -> Iterator[None]:
+    try:
+        yield
+    except StudyError as error:
+        _show_problems(live, error.problems)
+        raise _pointing_at_checks(errors_in(error.problems)) from None
+
+
+def _run(press: Click, to_show: str, adjusted: Callable[[Study], Study]) -> None:
+    live = LiveBook(press.book)
+    with problems_on_checks(live):
+        try:
+            analysis = analyse(adjusted(sound_study(live)), press.progress)
+            press.status("writing")
+            written = live.show_run(analysis)
+        except Exception:
+            live.mark_failed()
+            raise
+    live.turn_to(to_show if to_show in written else "Checks")
+
+
+def _all_problems(live: LiveBook) -> list[Problem]:
+    reading = live.read()
+    of_study = check_study(reading.study) if reading.study else []
+    return list(dict.fromkeys([*reading.problems, *of_study]))
+
+
+def _show_problems(live: LiveBook, problems: Sequence[Problem]) -> None:
+    live.show(checks_sheet(problems))
+    live.turn_to("Checks")
+
+
+def _pointing_at_checks(errors: Sequence[Problem]) -> StudyError:
+    count = "1 error" if len(errors) == 1 else f"{len(errors):,} errors"
+    return StudyError([Problem(Place(), f"The Checks sheet lists {count} to mend."), *errors])

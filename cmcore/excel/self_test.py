@@ -1,0 +1,93 @@
+"""The Self-test button: the example through this very Excel, compared with headless mode."""
+
+import math
+import platform
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import zip_longest
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import openpyxl
+import xlwings
+
+from cmcore.excel.cells import read_range, read_sheet
+from cmcore.excel.click import Click
+from cmcore.excel.live_book import LiveBook
+from cmcore.excel.pages import write_rows
+from cmcore.excel.places import OFFICE_FOLDER
+from cmcore.excel.run_buttons import compute
+from cmcore.excel.sources import versions
+from cmcore.formats.grid import Unreadable
+from cmcore.formats.reading import read
+from cmcore.jobs.example import example_study
+from cmcore.jobs.run import run_study
+from cmcore.model.study import Study
+from cmcore.problems import Place, refusal
+from cmcore.sheets.page import Formula
+from cmcore.tables.results import RESULT_SHEET_NAMES
+from cmcore.workbook.writing import write_workbook
+
+# Excel would take each of these for something other than text.
+_AWKWARD_IDS = ("007", "1-2", "=1+1", "Zoë")
+
+
+def self_test(press: Click) -> str:
+    # Excel for Mac asks permission for each file outside Office's own folder.
+    office = Path.home() / OFFICE_FOLDER
+    parent = office if office.is_dir() else None
+    with TemporaryDirectory(dir=parent, ignore_cleanup_errors=True) as folder:
+        study, headless = Path(folder, "cmcore self-test.xlsx"), Path(folder, "headless.xlsx")
+        write_workbook(study, _awkward_example())
+        run_study(read(study), headless)
+        book = press.app.books.open(study)
+        try:
+            compute(Click(book))
+            press.app.calculate()
+            failures = [*_differences(book, headless), *_error_cell_failures(book)]
+        finally:
+            book.close()
+    setup = (
+        f"{versions()}, Python {platform.python_version()}, "
+        f"Excel {press.app.version}, {platform.platform(terse=True)}"
+    )
+    if failures:
+        found = f"Self-test FAILED in {len(failures):,} cells. " + " ".join(failures[:3])
+        raise refusal(found, f"Use cmcore run instead of the buttons, and report this.\n\n{setup}")
+    return f"Self-test passed: this Excel gives the same results as headless mode.\n\n{setup}"
+
+
+def _awkward_example() -> Study:
+    study = example_study()
+    renamed = [replace(e, id=id_) for e, id_ in zip(study.experts, _AWKWARD_IDS, strict=False)]
+    return replace(study, experts=(*renamed, *study.experts[len(renamed) :]))
+
+
+def _differences(book: xlwings.Book, headless: Path) -> Iterator[str]:
+    """Each sheet's status line is among its cells, so Excel's own checksum is tested too."""
+    live = LiveBook(book)
+    for sheet in openpyxl.load_workbook(headless, data_only=True):
+        if sheet.title not in RESULT_SHEET_NAMES:
+            continue
+        own = live.own_sheet(sheet.title)
+        rows = zip_longest(read_sheet(own).rows if own else [], sheet.values, fillvalue=())
+        for row, both in enumerate(rows, 1):
+            for column, (found, expected) in enumerate(zip_longest(*both), 1):
+                if not _same(found, expected):
+                    place = Place(sheet=sheet.title, row=row, columns=(column,))
+                    yield f"{place} is {found!r}, not {expected!r}."
+
+
+def _error_cell_failures(book: xlwings.Book) -> Iterator[str]:
+    sheet = book.sheets["Items"]
+    write_rows(sheet, [[Formula("=NA()"), 1], [None, 1]])
+    book.app.calculate()
+    (error, _), (empty, _) = read_range(sheet.range("A1:B2"))
+    if not isinstance(error, Unreadable) or empty is not None:
+        yield f"#N/A was read as {error!r}, and an empty cell as {empty!r}."
+
+
+def _same(found: object, expected: object) -> bool:
+    if isinstance(found, int | float) and isinstance(expected, int | float):
+        return math.isclose(found, expected, rel_tol=1e-12)
+    return found == expected

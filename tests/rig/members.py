@@ -1,0 +1,70 @@
+"""The parts of Excel's object model that the add-in uses and pyopenvba lacks."""
+
+from pyopenvba.apps.excel import Application, Range
+from pyopenvba.interpreter import _values as vba
+from pyopenvba.interpreter._objects import MemberSpec, VBAObject
+
+from tests.rig.com import to_vba
+
+
+class Bag(VBAObject):
+    """An object that holds the values it is given, and calls the functions."""
+
+    def __init__(self, **members):
+        self.members = members
+
+    def vba_get(self, name, args=(), named=None):
+        found = self.members[name.lower()]
+        return found(*args, **(named or {})) if callable(found) else found
+
+    def vba_set(self, name, value, *_, **__):
+        self.members[name.lower()] = value
+
+
+def _add(owner, name, getter, kind="method", parameters=(), varargs=True, setter=None):
+    spec = MemberSpec(name, kind, getter, setter, parameters=parameters, varargs=varargs)
+    owner._vba_members[name.lower()] = spec
+
+
+def _answer(application, *_):
+    return to_vba(application.rig.answers.pop(0))
+
+
+def _folder_dialog(application, _):
+    folder = _answer(application)
+    return Bag(show=vba.VBAInt(-1 if folder else 0, "Long"), selecteditems=lambda _: folder)
+
+
+def _describe(application, macro, category, description, arguments):
+    if application.vba_get("ActiveWorkbook") is vba.NOTHING:
+        raise vba.error(1004, "Cannot edit a macro on a hidden workbook.")
+    application.rig.wizard[macro] = category, description, list(arguments.elements())
+
+
+def _conditions(cells):
+    def add(**rule):
+        rule = {key.lower(): value for key, value in rule.items()}
+        alarms = cells.sheet.book.application.rig.alarms
+        alarms[cells.sheet.name, cells.vba_get("Address")] = rule["string"]
+        return Bag(font=Bag())
+
+    return Bag(add=add)
+
+
+def _set_status(application, text):
+    application.status_bar = text
+    application.rig.statuses.append(text)
+
+
+def add_members():
+    plain = {"kind": "property", "varargs": False}
+    _add(Application, "Hwnd", lambda _: vba.VBAInt(1, "Long"), **plain)
+    _add(Application, "Caller", lambda application: application.rig.caller, **plain)
+    _add(Application, "StatusBar", lambda app: app.status_bar, setter=_set_status, **plain)
+    _add(Application, "Run", lambda application, name, *args: application.rig.run(name, *args))
+    _add(Application, "GetOpenFilename", _answer)
+    _add(Application, "GetSaveAsFilename", _answer)
+    _add(Application, "FileDialog", _folder_dialog)
+    described = ("Macro", "Category", "Description", "ArgumentDescriptions")
+    _add(Application, "MacroOptions", _describe, parameters=described, varargs=False)
+    _add(Range, "FormatConditions", _conditions, **plain)
