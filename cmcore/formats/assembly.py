@@ -144,7 +144,8 @@ class _Register:
         alike, counts = defaultdict(list), Counter(own for own, _ in pairs)
         for typed in dict.fromkeys([*on_list, *partners]):
             alike[folded(typed)].append(typed)
-        ids, declared = {}, set(on_list)
+        ids: dict[str, str] = {}
+        declared = set(on_list)
         for spellings in alike.values():
             listed_ones = [typed for typed in spellings if typed in declared]
             others = [other for typed in spellings for other in partners[typed]]

@@ -14,15 +14,16 @@ _FLAGS = dict.fromkeys(["yes", "y", "true", "1"], True) | dict.fromkeys(
     ["no", "n", "false", "0"], False
 )
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b"))
-_PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+_EXPONENT = r"([eE][+-]?\d+)?"
+_PLAIN = re.compile(rf"[+-]?(\d+(\.\d*)?|\.\d+){_EXPONENT}", re.ASCII)
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)
 # By decimal mark: a number with the other mark, spaces or apostrophes between its thousands.
 _WRITTEN_WITH = {
     mark: re.compile(
-        rf"[+-]?(?=[{mark}]?\d)(\d*|[1-9]\d{{0,2}}([{other} '’]\d{{3}})+)([{mark}]\d*)?([eE][+-]?\d+)?",
+        rf"[+-]?(?=[{mark}]?\d)(\d*|[1-9]\d{{0,2}}([{other} '’]\d{{3}})+)([{mark}]\d*)?{_EXPONENT}",
         re.ASCII,
     )
-    for mark, other in [".,", ",."]
+    for mark, other in [(".", ","), (",", ".")]
 }
 
 

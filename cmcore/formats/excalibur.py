@@ -9,6 +9,8 @@ from cmcore.problems import Place, Problem, raise_errors, refusal
 
 _NUMBER = r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[+-]?\d+)?"
 _HEADER = re.compile(r"\s*\*.*?NQ\s*=\s*(\d{1,3})\s*QU\s*=([\s\d.]*)", re.I)
+# It may start with a number, but not with one that is written as a further quantile.
+_QUESTION = r"(?:\s+(?!\s|[+-]?\d[.,]\d+e[+-]\d)(.*))?"
 _SCALE = r"\s+(uni|log)"
 # Ids may hold spaces, digits and the word "log", so EXCALIBUR's own columns are tried first.
 _COLUMNS = r"([ \d]{4}\d) (.{8})[ \d]{4}\d (.{14})"
@@ -37,8 +39,7 @@ def answers_grid(text: str, file: str) -> Grid:
         found = f"The first line is {lines[start][:80]!r}."
         raise refusal(found, remedy, Place(file, row=start + 1))
     levels = [f"{level}%" for level in header[2].split()]
-    # What follows is the question, unless it is written as one more quantile.
-    tail = rf"{_SCALE}((?:\s+{_NUMBER}){{{len(levels)}}})(?:\s+(?![\s+-]|\d\.\d+e[+-]\d)(.*)|\s+([+-]\D.*|[+-]))?"
+    tail = rf"{_SCALE}((?:\s+{_NUMBER}){{{len(levels)}}}){_QUESTION}"
     exact, loose = (
         re.compile(_COLUMNS + tail, re.I),
         re.compile(rf"\s*(\d+)\s+(\S.{{0,200}}?){tail}", re.I),
@@ -53,8 +54,8 @@ def answers_grid(text: str, file: str) -> Grid:
             ids = _split_ids(match[2], lines_of[match[1]] + 1)
         if match and ids:
             lines_of[match[1].strip()] += 1
-            scale, numbers, question, signed = match.groups()[-4:]
-            rows.append([*ids, scale, *numbers.split(), question or signed])
+            scale, numbers, question = match.groups()[-3:]
+            rows.append([*ids, scale, *numbers.split(), question])
             continue
         rows.append(())
         if line:

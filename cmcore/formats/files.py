@@ -60,7 +60,7 @@ def study_files(paths: Iterable[str | Path]) -> list[Path]:
     suffixes = {file.suffix.lower() for file in files}
     for file in list(files):
         wanted = _PARTNERS.get(file.suffix.lower())
-        if wanted and suffixes <= {file.suffix.lower()} and file.is_file():
+        if wanted and wanted not in suffixes and file.is_file():
             name = (file.stem + wanted).lower()
             beside = [other for other in file.parent.iterdir() if other.name.lower() == name]
             files += sorted(beside, key=lambda other: other.stem != file.stem)[:1]

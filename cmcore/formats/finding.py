@@ -72,15 +72,14 @@ def _is_part(layouts: Sequence[Layout]) -> bool:
 
 
 def _is_own_workbook(file: Path) -> bool:
-    """Told from the sheets' names, which spares a batch parsing each workbook twice."""
+    """Told by its Settings sheet, which spares a batch parsing each workbook twice."""
     if file.suffix.lower() not in WORKBOOKS or not file.is_file():
         return False
     from cmcore.formats.xlsx import sheet_grids
 
-    names: list[str] = []
     with suppress(OSError):
-        sheet_grids(file, lambda every: names.extend(every) or ())
-    return {"Assessments", "Items"} <= set(names)
+        return bool(sheet_grids(file, lambda names: {"Settings"}.intersection(names)))
+    return False
 
 
 def _joined(parts: dict[Path, list[tuple[Path, bool]]]) -> Iterator[Found]:

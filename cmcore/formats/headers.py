@@ -53,6 +53,10 @@ class Layout:
     answers: dict[str, dict[int, Written]] = field(default_factory=dict)
 
     @property
+    def used(self) -> list[int]:
+        return sorted({*self.fields.values(), *(n for own in self.answers.values() for n in own)})
+
+    @property
     def headers(self) -> list[str]:
         return [header_text(cell) for cell in self.grid.rows[self.row]]
 
@@ -68,7 +72,7 @@ def header_text(cell: Cell) -> str:
 
 
 def find_layout(grid: Grid) -> Layout | None:
-    """The first row that heads a table. A title may look like the head of a list, so answers win."""
+    """The first row that heads a table. A title may look like a list's head, so answers win."""
     lists = None
     for number, row in enumerate(grid.rows[:_ROWS_SEARCHED]):
         layout = _layout_under(grid, number, [header_text(cell) for cell in row])
@@ -123,7 +127,7 @@ def _stand_in(fields: dict[str, int], name: str, others: Sequence[str]) -> None:
 
 
 def _without_scratch(levels: dict[int, Written], headers: Sequence[str]) -> dict[int, Written]:
-    """Beside stated levels, `min`, a year, or whatever follows an empty header is someone's sums."""
+    """Beside stated levels, `min`, a year, or what follows an empty header is scratch work."""
     levels = {n: level for n, level in levels.items() if not level.number > 100}
     stated = {n: level for n, level in levels.items() if level.number == level.number}
     if len(stated) < 2:

@@ -48,6 +48,10 @@ def load(*paths: str | Path, levels: Levels = None, sheet: str | None = None) ->
     if not files:
         place = Place(", ".join(map(str, paths)))
         problems.append(Problem(place, "There is no study file here.", "Name the study's files."))
+    if len(files) == 1 and files[0].suffix.lower() == ".dtt" and not problems:
+        found = f"There is no {files[0].stem}.rls beside it, so there are no realizations."
+        remedy = "Name the .rls file too. If there are no seeds yet, make an empty one."
+        problems.append(Problem(Place(str(files[0])), found, remedy))
     return Reading(None, problems) if problems else read_grids(grids, levels)
 
 

@@ -1,6 +1,5 @@
 """The one table reader: from a layout's rows to what they say about experts, items and answers."""
 
-import difflib
 import re
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -10,12 +9,10 @@ from typing import Any, NamedTuple
 from cmcore.formats import cells
 from cmcore.formats.cells import BadCell, Numbers, folded
 from cmcore.formats.grid import Cell, is_blank
-from cmcore.formats.headers import EXPERT_FIELDS, FIELDS, ITEM_FIELDS, Layout, squeezed
-from cmcore.formats.levels import Written, fractions
+from cmcore.formats.header_checks import column_levels, header_problems
+from cmcore.formats.headers import EXPERT_FIELDS, ITEM_FIELDS, Layout, squeezed
 from cmcore.model.origins import Source
-from cmcore.model.study import level_label
-from cmcore.problems import Place, Problem, Severity, column_letters
-from cmcore.words import listed
+from cmcore.problems import Place, Problem, Severity
 
 _NUMBER_FIELDS = ("realization", "lower", "upper", "overshoot", "user_weight")
 _SCALES = {"uni": "uni", "uniform": "uni", "lin": "uni", "linear": "uni"}
@@ -57,7 +54,6 @@ class TableReader:
         self.fields, self.headers, self.given_levels = layout.fields, layout.headers, levels
         numeric = [n for columns in layout.answers.values() for n in columns]
         numeric += [self.fields[name] for name in _NUMBER_FIELDS if name in self.fields]
-        self.used = sorted({*numeric, *self.fields.values()})
         numbers = (
             row[n] for row in self.grid.rows[layout.row + 1 :] for n in numeric if n < len(row)
         )
@@ -66,7 +62,7 @@ class TableReader:
         self._told: set[tuple[Any, ...]] = set()
 
     def read(self) -> None:
-        self._check_headers()
+        self.contents.problems += header_problems(self.layout)
         if self.layout.answers:
             self._read_answers()
             return
@@ -77,7 +73,7 @@ class TableReader:
                 self._tell(kind, id_, fields, number, row, listed=True)
 
     def _rows(self) -> Iterator[tuple[int, Sequence[Cell]]]:
-        header, used = self.grid.rows[self.layout.row], self.used
+        header, used = self.grid.rows[self.layout.row], self.layout.used
         for number in range(self.layout.row + 1, len(self.grid.rows)):
             row = self.grid.rows[number]
             if not row or row == header:
@@ -95,16 +91,14 @@ class TableReader:
     def _read_answers(self) -> None:
         groups = []
         for item, written in self.layout.answers.items():
-            if levels := self._levels(written):
+            if levels := column_levels(
+                self.layout, written, self.given_levels, self.contents.problems
+            ):
                 columns = self.columns | {
                     level: n + 1 for level, n in zip(levels, written, strict=True)
                 }
                 groups.append((item, levels, list(written), columns))
                 self.contents.levels.update(levels)
-        if "include" in self.fields:
-            place = self.grid.place(self.layout.row, self.fields["include"])
-            found = "A table of answers has an Include column."
-            self._report(place, found, "Put it on the table of experts or of items.")
         if self.layout.kind == "wide" and "expert" not in self.fields:
             found = "The table has no Expert column, so names are the ids, and results show them."
             self._report(Place(), found, "Add a column Expert to keep them private.", "note")
@@ -207,59 +201,8 @@ class TableReader:
             self._report(self.grid.place(number, column), f"{what} is {bad.what}.", bad.remedy)
             return None
 
-    def _levels(self, written: dict[int, Written]) -> tuple[float, ...] | None:
-        levels, given = fractions(list(written.values())), self.given_levels
-        place = self.grid.place(self.layout.row, *written)
-        headers = listed(repr(self.headers[n]) for n in written)
-        if levels is None and given and len(given) == len(written):
-            return tuple(given)
-        if levels is None:
-            found = f"The columns {headers} do not say which levels they hold."
-            remedy = f"Give the {len(written)} levels with --levels, or use headers such as 5%."
-        elif len(set(levels)) < len(levels) or not all(0 < level < 1 for level in levels):
-            found = f"The columns {headers} are not distinct levels between 0% and 100%."
-            remedy = "Correct the headers. Bounds go with the items."
-        elif given and not set(levels) <= set(given):
-            found = f"The file has the levels {listed(map(level_label, levels))}, not those given."
-            remedy = "Leave out --levels."
-        else:
-            return tuple(levels)
-        self._report(place, found, remedy)
-        return None
-
-    def _check_headers(self) -> None:
-        """A column that is not read is named, and one that looks meant to be read is an error."""
-        body = self.grid.rows[self.layout.row + 1 :]
-        taken = {squeezed(self.headers[n]) for n in self.fields.values()}
-        levels = sorted(self.layout.answers.get("", ()))
-        beside_levels = range(levels[0] - 1, levels[-1] + 2) if levels else ()
-        unused = []
-        for n, header in enumerate(self.headers):
-            if n in self.used or all(is_blank(row[n]) for row in body if n < len(row)):
-                continue
-            place, key = self.grid.place(self.layout.row, n), squeezed(header)
-            near = difflib.get_close_matches(key, FIELDS, 1, 0.82) if len(key) > 3 else []
-            if key and key in taken:
-                self._report(place, f"The header {header!r} stands twice.", "Rename one.")
-            elif near and FIELDS[near[0]] not in self.fields and FIELDS[near[0]] in _MUST_NOT_MISS:
-                found = f"The header {header!r} is not known, but is near to {near[0]!r}."
-                self._report(place, found, "Correct it, or rename the column if it is your own.")
-            elif n in beside_levels and (
-                re.search(r"\d.*%|^.?\d", header) or (not header and levels[0] < n < levels[-1])
-            ):
-                found = f"The header {header!r} stands among the levels, and is not one."
-                self._report(place, found, "Write it as, say, 95%, or move the column away.")
-            else:
-                unused.append(repr(header) if header else column_letters(n + 1))
-        if unused:
-            found = f"These columns are not used: {listed(unused, 8)}."
-            self._report(self.grid.place(), found, "", "note")
-
     def _report(self, place: Place, found: str, remedy: str, severity: Severity = "error") -> None:
         self.contents.problems.append(Problem(place, found, remedy, severity))
-
-
-_MUST_NOT_MISS = (*_NUMBER_FIELDS, "scale", "include", "groups", "expert")
 
 
 def _owner(layout: Layout) -> str:
