@@ -1,6 +1,7 @@
 """Each feature through Python and the command line, on a small and a large study."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -18,16 +19,23 @@ _RUN = "run STUDY -o out.xlsx --force"
 def features_table(paths: dict[str, Path], scratch: Path, bare_import: float) -> str:
     header, columns = ["Feature"], []
     for name in STUDIES:
-        study = cmcore.read(paths[name])
-        features = _features(paths[name], scratch)
+        study, book = _with_questions(cmcore.read(paths[name])), scratch / f"{name}.xlsx"
+        cmcore.write(study, book)
+        features = _features(book, scratch)
         header += [f"{name}, {shape(study)}: Python", "Command (÷ the bare import)"]
         columns.append(
             [duration(cold_call(call, study, 0.2)) if call else "" for call, _ in features.values()]
         )
         columns.append(
-            [_command(line, paths[name], scratch, bare_import) for _, line in features.values()]
+            [_command(line, book, scratch, bare_import) for _, line in features.values()]
         )
     return table(header, zip(features, *columns, strict=True))
+
+
+def _with_questions(study: cmcore.Study) -> cmcore.Study:
+    """Questionnaires need distinct questions, and EXCALIBUR files cut theirs short."""
+    items = tuple(replace(item, question=f"{item.id}: {item.question}") for item in study.items)
+    return replace(study, items=items)
 
 
 def _features(path: Path, scratch: Path) -> dict[str, Feature]:

@@ -18,6 +18,11 @@ def read(path: Path) -> Sheets:
     return {sheet.title: list(sheet.values) for sheet in book}
 
 
+def without_padding(row: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Reading pads each row to the sheet's width, and writing that would raise the floor."""
+    return row[: max((n for n, cell in enumerate(row, 1) if cell is not None), default=0)]
+
+
 def write(sheets: Sheets, path: Path) -> None:
     book = openpyxl.Workbook(write_only=True)
     for name, rows in sheets.items():
@@ -33,4 +38,5 @@ if __name__ == "__main__":
     if output:
         write(pickle.loads(cells.read_bytes()), *output)
     else:
-        cells.write_bytes(pickle.dumps(sheets))
+        trimmed = {name: list(map(without_padding, rows)) for name, rows in sheets.items()}
+        cells.write_bytes(pickle.dumps(trimmed))
