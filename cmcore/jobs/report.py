@@ -10,7 +10,7 @@ from cmcore.analyses.sweep import Progress
 from cmcore.jobs.report_figures import FigureFolder
 from cmcore.model.study import Study
 from cmcore.problems import Place, Problem, StudyError, errors_in, refusal
-from cmcore.report.drawing import FORMATS, inline
+from cmcore.report.drawing import FORMATS, Easel, inline
 from cmcore.report.feedback import feedback_page
 from cmcore.report.figures import file_name
 from cmcore.report.full import report_page
@@ -59,13 +59,13 @@ def write_report(
     prefix = "" if expert is None else f"{_expert_name(expert)}."
     files = {d.name: f"{prefix}{d.name}.{figure_format}" for d in page.drawings}
     folder = figures and FigureFolder(figures, files.values(), force=force, inputs=inputs)
-    svgs, saved = {}, {}
+    easel, svgs, saved = Easel(), {}, {}
     for done, drawing in enumerate(page.drawings, 1):
-        svg = drawing.saved("svg")
+        svg = easel.saved(drawing, "svg")
         svgs[drawing.name] = inline(svg)
         if folder:
             is_svg = figure_format == "svg"
-            saved[files[drawing.name]] = svg if is_svg else drawing.saved(figure_format)
+            saved[files[drawing.name]] = svg if is_svg else easel.saved(drawing, figure_format)
         if progress:
             progress("Figures", done, len(files))
 

@@ -4,7 +4,7 @@ import io
 import math
 import re
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,32 +37,48 @@ class Drawing:
     panels: Sequence[Callable[..., Axes]]
     height: float
     width: float = WHOLE
-    # Item figures are many, and matplotlib's own layout would double their time.
-    is_of_item: bool = False
+    # For an item's figure: whatever sets its axes apart from those of another item.
+    kind: Hashable = None
 
     @property
     def is_half(self) -> bool:
         return self.width == HALF
 
-    def saved(self, file_format: str) -> bytes:
-        settings = {**_SETTINGS, "svg.hashsalt": self.name, "pdf.fonttype": 42}
+
+class Easel:
+    """Draws and saves figures.
+
+    Item figures are many, so they get a plain layout and take turns on the same axes: most of
+    matplotlib's time would go to making axes and ticks, and to measuring them.
+    """
+
+    def __init__(self) -> None:
+        self._used: dict[Hashable, Figure] = {}
+
+    def saved(self, drawing: Drawing, file_format: str) -> bytes:
+        settings = {**_SETTINGS, "svg.hashsalt": drawing.name, "pdf.fonttype": 42}
         settings["svg.fonttype"] = "none" if file_format == "svg" else "path"
         with style.context(["default", settings]), warnings.catch_warnings():
             # An SVG holds the text itself, and the reader's fonts will draw it.
             warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
-            file = io.BytesIO()
-            self.figure().savefig(file, format=file_format, metadata=_METADATA[file_format])
+            figure, file = self._blank(drawing), io.BytesIO()
+            for panel, ax in zip(drawing.panels, figure.axes, strict=True):
+                panel(ax=ax)
+            if drawing.kind:
+                _place_item_panels(figure)
+            figure.savefig(file, format=file_format, metadata=_METADATA[file_format])
         return file.getvalue()
 
-    def figure(self) -> Figure:
-        figure = Figure(
-            (self.width, self.height), layout=None if self.is_of_item else "constrained"
-        )
-        axes = figure.subplots(1, len(self.panels), squeeze=False)[0]
-        for panel, ax in zip(self.panels, axes, strict=True):
-            panel(ax=ax)
-        if self.is_of_item:
-            _place_item_panels(figure, axes)
+    def _blank(self, drawing: Drawing) -> Figure:
+        size = drawing.width, drawing.height
+        if figure := self._used.get((drawing.kind, size)):
+            for ax in figure.axes:
+                _wipe(ax)
+            return figure
+        figure = Figure(size, layout=None if drawing.kind else "constrained")
+        figure.subplots(1, len(drawing.panels))
+        if drawing.kind:
+            self._used[drawing.kind, size] = figure
         return figure
 
 
@@ -73,8 +89,17 @@ def inline(svg: bytes) -> str:
     return re.sub(r"\n\s*", " ", text).replace("<svg", '<svg role="img"', 1)
 
 
-def _place_item_panels(figure: Figure, axes: Sequence[Axes]) -> None:
+def _wipe(ax: Axes) -> None:
+    for artist in filter(None, [*ax.lines, *ax.texts, ax.get_legend()]):
+        artist.remove()
+    ax.set_title("", loc="right", y=1)
+    ax.relim()
+    ax.set_autoscale_on(True)
+
+
+def _place_item_panels(figure: Figure) -> None:
     """A range graph, and perhaps its CDFs or a closer look to its right."""
+    axes = figure.axes
     first, last = axes[0], axes[-1]
     if last is not first:
         # The id stands above the one, and the realization above the other.

@@ -71,7 +71,9 @@ def of_item(
     width = HALF if len(panels) == 1 and ems < 19.5 else WHOLE
     name = file_name("item", f"{study.item_ids.index(item.id) + 1:03}", item.id)
     caption = f"{item.id}: {item.question}" if item.question else ""
-    return Drawing(name, caption, panels, height, width, is_of_item=True)
+    answered = any(dm.curve(item.id) for dm in makers.values())
+    kind = item.scale, item.realization is None, len(panels), answered
+    return Drawing(name, caption, panels, height, width, kind)
 
 
 def of_expert(study: Study, expert: str, items: Sequence[str], name: str) -> list[Drawing]:
