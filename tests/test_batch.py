@@ -76,6 +76,7 @@ def test_one_study_per_sheet(tmp_path):
 @pytest.mark.parametrize("output", [".", "out"])
 def test_a_second_run_replaces_only_its_own_untouched_outputs(output, tmp_path):
     cmcore.write(STUDY, tmp_path / "s.xlsx")
+    command("forms", tmp_path / "s.xlsx", "-o", tmp_path / "forms")
     folder = tmp_path / output
     command("batch", tmp_path, "-o", folder)
     command("batch", tmp_path, "-o", folder, "--weights", "equal")

@@ -175,3 +175,10 @@ def test_twelve_percent_is_not_taken_for_0_12(returned, tmp_path):
     book.save(tmp_path / "back.xlsx")
     with pytest.raises(cmcore.StudyError, match=r"F4.*12%"):
         merge_forms(BLANK, [tmp_path / "back.xlsx"])
+
+
+def test_a_form_sent_back_empty_leaves_its_expert_missing(returned, tmp_path):
+    empty = write_forms(BLANK.without(experts=FULL.expert_ids[1:]), tmp_path).files["E1"]
+    collected = merge_forms(BLANK, [empty, *returned[1:]])
+    assert collected.missing == ["E1"]
+    assert "'E1' is empty" in collected.notes[0].found

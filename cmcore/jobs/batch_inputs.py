@@ -3,13 +3,17 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from cmcore.formats.files import files_in
 from cmcore.formats.reading import Found, find_studies
+from cmcore.formats.xlsx import sheet_grids
 from cmcore.jobs.file_names import file_stems, same_name
 from cmcore.problems import Place, Problem, StudyError, refusal
 from cmcore.words import listed
+from cmcore.workbook.form import QUESTIONS
+from cmcore.workbook.form_instructions import INSTRUCTIONS
 from cmcore.workbook.summary import is_summary
 
 # A results workbook, a table set aside from one, or a file that is still being saved.
@@ -25,7 +29,8 @@ def find_inputs(
     files = [file for path in paths for file in (files_in(path) if path.is_dir() else [path])]
     ours = dict.fromkeys(f for f in files if _is_output(f.resolve(), folder.resolve(), named))
     studies = find_studies(file for file in files if file not in ours)
-    passed = f"Passed over, as outputs: {listed(map(str, ours), 3)}."
+    studies.sort(key=lambda found: same_name(found.name))
+    passed = f"Passed over, as outputs or forms: {listed(map(str, ours), 3)}."
     if not studies:
         found = f"There is no study in {listed(map(str, paths), 8)}. {passed if ours else ''}"
         remedy = "Name the files or folders that hold the studies."
@@ -34,7 +39,8 @@ def find_inputs(
 
 
 def source_of(found: Found) -> str:
-    return ", ".join(map(str, found.paths))
+    first, *others = found.paths
+    return listed([str(Place(str(first), found.sheet or "")), *(path.name for path in others)], 2)
 
 
 def output_names(studies: Sequence[Found]) -> list[str]:
@@ -67,6 +73,21 @@ def _is_output(path: Path, folder: Path, named: set[Path]) -> bool:
         return False
     if _OUR_NAME.fullmatch(path.name) or (path.stem == "summary" and is_summary(path)):
         return True
+    if path not in named and _is_form(path):
+        return True
     # The output folder may lie inside an input folder. An input inside it is still an input.
     asked_for = any(path.is_relative_to(given) and given.is_relative_to(folder) for given in named)
     return path.is_relative_to(folder) and not asked_for
+
+
+def _is_form(path: Path) -> bool:
+    sheets: list[str] = []
+
+    def choose_none(names: Sequence[str]) -> list[str]:
+        sheets.extend(names)
+        return []
+
+    if path.suffix.lower() == ".xlsx":
+        with suppress(OSError, StudyError):
+            sheet_grids(path, choose_none)
+    return sheets == [INSTRUCTIONS, QUESTIONS]

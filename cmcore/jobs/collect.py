@@ -60,6 +60,9 @@ def merge_forms(study: Study, forms: Iterable[Path], *, replace: bool = False) -
     values, origins = study.values.copy(), dict(study.origins.answers)
     positions = {id_: n for n, id_ in enumerate(study.item_ids)}
     for form in returned:
+        if not form.answers:
+            found = f"The form of expert {form.expert!r} is empty."
+            collected.notes.append(Problem(Place(form.file), found, "Ask for it again.", "note"))
         own = values[study.expert_ids.index(form.expert)]
         for item, answer in form.answers.items():
             pair, old = (form.expert, item), own[positions[item]]
