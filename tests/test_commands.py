@@ -139,8 +139,7 @@ def test_check_counts_and_writes_nothing(folder):
 
 def test_a_study_with_faults_converts_with_its_cells_marked(folder):
     edited("study.xlsx", "bad.xlsx", {"Assessments!C3": 999})
-    cmcore("convert", "bad.xlsx", "bad.dtt")
-    assert "999" in cmcore("convert", "bad.dtt", "mend.xlsx").stderr
+    assert "999" in cmcore("convert", "bad.xlsx", "mend.xlsx").stderr
     sheet = load_workbook("mend.xlsx")["Assessments"]
     marked = {c.coordinate for row in sheet for c in row if c.fill.fgColor.rgb[2:] == FAULT.fill}
     assert {"C3"} <= marked <= {"C3", "D3", "E3"}

@@ -36,7 +36,7 @@ def copies(tmp_path_factory):
     folder = tmp_path_factory.mktemp("freshness")
     study = example_study()
     experts = (
-        replace(study.experts[0], name=" Ünï =1+1 水 🌊", user_weight=1 / 3),
+        replace(study.experts[0], name=" Ünï =1+1 _x0041_ 水 🌊", user_weight=1 / 3),
         *study.experts[1:],
     )
     items = tuple(replace(i, lower=1e-12) if i.id == "S06" else i for i in study.items)

@@ -29,7 +29,7 @@ app = typer.Typer(
 
 Studies = Annotated[
     list[Path],
-    typer.Argument(metavar="STUDY...", readable=False, help="The file or files of one study."),
+    typer.Argument(metavar="STUDY", readable=False, help="The file or files of one study."),
 ]
 Force = Annotated[bool, typer.Option("--force", help="Replace a file that exists already.")]
 Names = Annotated[bool, typer.Option("--names", help="Copy the experts' names into the output.")]

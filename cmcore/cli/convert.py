@@ -25,8 +25,8 @@ def convert(
 ) -> None:
     """Write a study in another format, chosen by the extension.
 
-    A study with faults, such as reversed quantiles, still converts, and a workbook marks their
-    cells. One with a value that cannot be read does not, since that value would be lost.
+    A study with faults, such as reversed quantiles, still converts to a workbook, which marks
+    their cells. One with a value that cannot be read does not, since that value would be lost.
     """
     from cmcore.analyses.run import check_study
     from cmcore.formats.files import study_files

@@ -16,7 +16,9 @@ from cmcore.sheets.page import Formula
 INPUT_SHEETS = (EXPERTS.name, ITEMS.name, ASSESSMENTS.name, SETTINGS)
 CHECKSUM_NAME = "cmcore_checksum"
 FRESH = "Up to date: the inputs are as they were at this run."
-STALE = "Out of date: the inputs have changed since this run. Run again."
+# A status that starts with these words shows in red.
+OUT_OF_DATE = "Out of date"
+STALE = f"{OUT_OF_DATE}: the inputs have changed since this run. Run again."
 
 # Counting filled cells finds the end of a table. These margins allow for gaps in it.
 _SPARE_ROWS, _SPARE_COLUMNS = 200, 3

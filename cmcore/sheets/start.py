@@ -26,8 +26,8 @@ _STEPS = (
     "On Assessments, enter a row of quantiles for each expert and item. Where an expert gave "
     "no answer, leave the cells empty.",
     "On Settings, choose the decision makers and the analyses, or keep the defaults.",
-    "With the add-in, press Compute on the cmcore tab. Without it, save, and in a terminal type "
-    "cmcore run and this file's name: the results go to a new workbook beside it.",
+    "With the add-in, press Compute on the Classical model tab. Without it, save, and in a "
+    "terminal type cmcore run and this file's name: results go to a new workbook.",
 )
 _KEY = (
     (styles.INPUT, "Yours to fill in. Select a column's header to see what it takes."),

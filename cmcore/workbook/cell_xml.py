@@ -15,8 +15,8 @@ from cmcore.problems import column_letters
 from cmcore.sheets.page import Cell, Formula, Page
 from cmcore.sheets.study_rows import storable
 
-# Excel reads _x0041_ in a file as the letter A, unless its first character is escaped in turn.
-_LOOKS_ESCAPED = re.compile("_(?=x[0-9A-Fa-f]{4}_)")
+# Excel reads _x0041_ in a file as the letter A, but not if it is split over two runs of text.
+_LOOKS_ESCAPED = re.compile("(?<=_)(?=x[0-9A-Fa-f]{4}_)")
 _TALLEST_ROW = 409
 
 
@@ -57,8 +57,10 @@ def _content(cell: Cell, letter: str, row: int) -> str:
 
 @lru_cache(maxsize=8192)
 def _text(text: str) -> str:
-    return f' t="inlineStr"><is><t xml:space="preserve">{_escaped(text)}</t></is></c>'
+    runs = [f'<t xml:space="preserve">{run}</t>' for run in _LOOKS_ESCAPED.split(_escaped(text))]
+    content = runs[0] if len(runs) == 1 else "".join(f"<r>{run}</r>" for run in runs)
+    return f' t="inlineStr"><is>{content}</is></c>'
 
 
 def _escaped(text: str) -> str:
-    return escape(_LOOKS_ESCAPED.sub("_x005F_", storable(text)), quote=False)
+    return escape(storable(text), quote=False)

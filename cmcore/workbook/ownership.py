@@ -9,7 +9,6 @@ from typing import Any
 
 from openpyxl import Workbook, load_workbook
 from openpyxl.packaging.custom import StringProperty
-from openpyxl.utils.escape import unescape
 
 from cmcore.sheets.freshness import INPUT_SHEETS
 
@@ -56,5 +55,4 @@ def _as_saved(cell: object) -> str:
     """The part of a cell that every program keeps when it saves: LibreOffice keeps 15 digits."""
     if isinstance(cell, int | float):
         return f"{float(f'{cell:.15g}') + 0.0:.12g}"
-    text = str(cell)
-    return unescape(text.replace("_x005F_", "_")) if "_x" in text else text
+    return str(cell)

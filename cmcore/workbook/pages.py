@@ -18,7 +18,7 @@ from openpyxl.xml.constants import REL_NS
 
 from cmcore.problems import column_letters
 from cmcore.sheets import styles
-from cmcore.sheets.freshness import STALE
+from cmcore.sheets.freshness import OUT_OF_DATE
 from cmcore.sheets.page import Block, Page, Style
 from cmcore.workbook.cell_xml import sheet_data
 
@@ -64,7 +64,8 @@ def add_page(book: Book, page: Page) -> Any:
         if block.merged:
             sheet.merged_cells.add(block.address)
     if page.status_cell:
-        turn_red(sheet, page.status_cell, f'{page.status_cell}="{STALE}"', fill=False)
+        is_stale = f'LEFT({page.status_cell},{len(OUT_OF_DATE)})="{OUT_OF_DATE}"'
+        turn_red(sheet, page.status_cell, is_stale, fill=False)
     return sheet
 
 
