@@ -12,7 +12,7 @@ from benchmarks.markdown import fill
 from benchmarks.studies import real_studies
 from benchmarks.timing import HERE
 
-PARTS = ("anduryl", "doors", "scale", "validation")
+PARTS = ("anduryl", "doors", "scale", "validation", "excel")
 ROOT = HERE.parent
 # Every other table is a timing, and goes in speed.md.
 _PAGES = {"out-of-sample": "validation.md"}
