@@ -43,7 +43,7 @@ def _tables(project: Any, file: str) -> dict[str, list[Any]]:
             if item not in items or len(values) != len(items[item]["quantiles"]):
                 found = f"The answer of {expert!r} on {item!r} does not fit an item and its levels."
                 raise refusal(found, "Correct it in Anduryl.", Place(file))
-            given = dict(zip(items[item]["quantiles"], values, strict=True))
+            given = dict(zip(map(float, items[item]["quantiles"]), values, strict=True))
             answers.append([expert, item, *(_cell(given.get(level)) for level in levels)])
     experts = [
         [id_, _cell(expert.get("name")), _cell(expert.get("user_weight"))]

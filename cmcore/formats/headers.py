@@ -1,6 +1,7 @@
 """Finding the table in a grid: its header row, and what each column holds."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -62,7 +63,7 @@ class Layout:
 
 
 def squeezed(header: str) -> str:
-    return re.sub(r"[\W_]", "", folded(header))
+    return re.sub(r"[\W_]", "", folded(unicodedata.normalize("NFKC", header)))
 
 
 def header_text(cell: Cell) -> str:

@@ -115,8 +115,7 @@ class TableReader:
                     source = self.grid.source(number, columns)
                     self.contents.answers.append(Answer(expert, item, levels, values, source))
                     self._tell("item", item, ITEM_FIELDS, number, row)
-            if expert:
-                self._tell("expert", expert, EXPERT_FIELDS, number, row)
+                    self._tell("expert", expert, EXPERT_FIELDS, number, row)
 
     def _is_remark(self, row: Sequence[Cell], quantiles: list[int]) -> bool:
         ids = [self.fields[name] for name in ("expert", "item") if name in self.fields]

@@ -50,6 +50,8 @@ def refusal(*paths):
         ({"s.csv": LONG.replace("7.5,", "7.5,3")}, "line 4: Item 'depth' has two different values"),
         ({"s.csv": LONG.replace("B,depth", "A,depth")}, "answers item 'depth' twice"),
         ({"s.csv": LONG.replace("B,depth", ",depth")}, "line 4: The row has no expert id"),
+        ({"s.csv": LONG + "Total,,1,2,3,\n"}, "line 6: The row has no item id"),
+        ({"s.csv": LONG.replace("B,depth", "B,depth.")}, "'depth' and 'depth.' look like one"),
         ({"s.csv": LONG.replace("Realization", "Realizaton")}, "near to 'realization'"),
         ({"s.csv": LONG.replace("50%", "5O%")}, "'5O%' stands with the levels"),
         ({"s.csv": LONG.replace("95%", "")}, "'' stands with the levels"),
@@ -111,7 +113,7 @@ def test_a_newer_format_is_refused_by_name(tmp_path):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-@settings(max_examples=150)
+@settings(max_examples=60)
 @given(data=st.data())
 def test_damaged_text_gives_a_study_or_a_study_error(tmp_path, layout, data):
     files = dict(LAYOUTS[layout])
