@@ -24,6 +24,8 @@ _MUST_AGREE = (
     "groups",
 )
 
+_SUMS = ("total", "sum", "mean", "average", "median")
+
 
 class Register:
     """The experts, or the items: their fields and sources by id, and the id of each spelling."""
@@ -91,6 +93,11 @@ class Register:
 
     def _check_slips(self, partners: Mapping[str, set[str]], on_list: set[str]) -> None:
         """With no list to check against, `depth.` would quietly take an answer from `depth`."""
+        for id_ in self.values.keys() - on_list:
+            if self.kind == "expert" and folded(id_) in _SUMS:
+                found = f"The row of {id_!r} looks like a summary of the others, not an expert."
+                remedy = "Delete it, or list it in a table of experts."
+                self.problems.append(Problem(self.sources[id_].place("id"), found, remedy))
         for ids in _grouped(self.values, squeezed):
             if len(ids) > 1 and not on_list.issuperset(ids) and not _overlap(ids, partners):
                 found = (
