@@ -8,6 +8,9 @@ from cmcore.sheets.explorer_formulas import (
     FOUND_CELL,
     PICK_CELL,
     PLOTS_SHEET,
+    VIEW_CELL,
+    WHOLE,
+    ZOOMED,
     Data,
     Term,
     choose,
@@ -24,14 +27,15 @@ LINES = MOST_MAKERS + MOST_EXPERTS
 HEADER_ROW = 7
 FIRST_LINE_ROW = HEADER_ROW + 1
 _RANGES_COLUMN, _SIDE_COLUMN, _SCORES_ROW = 5, 7, FIRST_LINE_ROW + 10
-_WIDTHS = [20, 11, 11, 11, 60, 2, 66]
+_WIDTHS = [21, 12, 12, 12, 58, 2, 66]
 _LINE_HEIGHT = 18
+_HEADING = styles.HEADING._replace(size=11, align="left")
 
 TABLE = Block(Style(), FIRST_LINE_ROW, 1, LINES, _RANGES_COLUMN)
 # The cells that each chart covers. That of the ranges is see-through, and a line lies on each row.
 RANGES_AREA = Block(Style(), HEADER_ROW, _RANGES_COLUMN, LINES + 1)
 CURVES_AREA = Block(Style(), HEADER_ROW + 1, _SIDE_COLUMN, 10)
-SCORES_AREA = Block(Style(), _SCORES_ROW + 1, _SIDE_COLUMN, 11)
+SCORES_AREA = Block(Style(), _SCORES_ROW + 1, _SIDE_COLUMN, 13)
 
 
 def explorer_page(data: Data) -> Page:
@@ -44,7 +48,7 @@ def explorer_page(data: Data) -> Page:
         *[None] * 2,
         data.panel(Row.SCORES_HEADING).otherwise("").cell,
     ]
-    page.blocks.append(Block(styles.HEADING._replace(size=11), _SCORES_ROW, _SIDE_COLUMN))
+    page.blocks.append(Block(_HEADING, _SCORES_ROW, _SIDE_COLUMN))
     return page
 
 
@@ -54,22 +58,28 @@ def _add_top(page: Page, data: Data) -> None:
     # A run in a workbook that cannot track its inputs leaves no status.
     status = choose(data.is_within(0, Row.ITEMS), data.at(2, 1).otherwise(""), NO_RESULTS)
     page.add([status.cell], styles.STATUS)
-    page.add(["Pick an item:", _warning(data).cell], Style(color=styles.GREY))
+    page.add(["Pick an item and a view:", _warning(data).cell], Style(color=styles.GREY))
     page.blocks.append(Block(Style(bold=True, color=styles.FAULT.color), 3, 2))
     row = page.add([data.item(columns.ID).value, data.item(columns.QUESTION).otherwise("").cell])
-    pick = Style(styles.TEXT_FORMAT, bold=True, size=12, align="left", vertical="center")
+    pick = Style(styles.TEXT_FORMAT, bold=True, align="left", vertical="center", wrap=True)
     question = Style(bold=True, wrap=True, align="left", vertical="center")
     page.blocks += [
         Block(pick.over(styles.INPUT), row),
         Block(question, row, 2, 1, across, merged=True),
     ]
     page.heights[row] = 32
-    caption = data.item(columns.CAPTION).otherwise("")
-    page.heights[page.add([caption.cell], Style(color=styles.GREY, vertical="center"))] = 20
+    row = page.add([WHOLE, data.item(columns.CAPTION).otherwise("").cell])
+    caption = Style(color=styles.GREY, align="left", vertical="center")
+    page.blocks += [
+        Block(caption, row, 2),
+        Block(Style(align="left", vertical="center").over(styles.INPUT), row),
+    ]
+    page.heights[row] = 20
     scale = data.item(columns.SCALE)
-    ranges, curves = joined("Ranges", scale), joined("Cumulative distributions", scale)
-    headings = ["Quantiles", *[None] * 3, ranges.cell, None, curves.cell]
-    page.heights[page.add(headings, styles.HEADING._replace(size=11))] = _LINE_HEIGHT
+    cut = choose(Term(f'{VIEW_CELL}="{ZOOMED}"', False), ", cut off at the edges", "")
+    ranges, curves = joined("Ranges", scale, cut), joined("Cumulative distributions", scale)
+    headings = [*[None] * 4, ranges.cell, None, curves.cell]
+    page.heights[page.add(headings, _HEADING)] = 24
 
 
 def _warning(data: Data) -> Term:

@@ -106,7 +106,8 @@ def _score_rows(
         return {Row.SCORES_HEADING: ["Without seeds there are no scores to plot"]}
     best_first = np.argsort(-(information * calibration)[makers:], kind="stable") + makers
     order = [*range(makers), *best_first.tolist()]
-    labels, are_all = placed_labels([(names[n], at) for n in order if (at := plot.points[n])])
+    named = [(names[n], point) for n in order if (point := plot.points[n])]
+    labels, are_all = placed_labels(named, plot.threshold)
     crowded = "" if are_all else " (crowded points are unnamed: see Scores)"
     return {
         Row.SCORES_HEADING: [f"Scores on all seeds{crowded}"],

@@ -12,7 +12,8 @@ from cmcore.sheets.explorer_data import DATA_SHEET, FIRST_ITEM_ROW, Row
 from cmcore.sheets.page import Formula, Page
 
 EXPLORER, PLOTS_SHEET = "Explorer", "Explorer plots"
-PICK_CELL = "A4"
+PICK_CELL, VIEW_CELL = "A4", "A5"
+WHOLE, ZOOMED = "Whole range", "Zoom in"
 ITEMS_NAME, ROW_NAME = "cmcore_explorer_items", "cmcore_explorer_row"
 MAKERS_NAME = "cmcore_explorer_makers"
 # The place of the picked item in the list, or 0. On PLOTS_SHEET.
@@ -86,6 +87,11 @@ class Data:
     def item(self, column: int) -> Term:
         return Term(f"INDEX({ROW_NAME},1,{column})", self._value(FIRST_ITEM_ROW, column))
 
+    def axis(self, column: int) -> Term:
+        """Of the picked item, in the picked view."""
+        shift = f'{columns.AXIS_WIDTH}*({EXPLORER}!{VIEW_CELL}="{ZOOMED}")'
+        return Term(f"INDEX({ROW_NAME},1,{column}+{shift})", self.item(column).value)
+
     def is_within(self, n: int, count: Row) -> Term:
         """Whether there is an n-th, from 0."""
         total = self.panel(count)
@@ -103,7 +109,8 @@ class Data:
 
     def position(self, value: Term) -> Term:
         """On the picked item's axis."""
-        is_log, start, span = map(self.item, (columns.IS_LOG, columns.START, columns.SPAN))
+        is_log = self.item(columns.IS_LOG)
+        start, span = self.axis(columns.START), self.axis(columns.SPAN)
         text = f"(IF({is_log.text}=1,LN({value.text}),{value.text})-{start.text})/{span.text}"
         if is_empty(value).value:
             return choose(is_empty(value), PARKED, Term(text, None))

@@ -12,13 +12,16 @@ from cmcore.tables.table import Value
 
 CURVE_POINTS = 50
 
-# The columns of an item's row, from 1. After TICKS come three quantiles for each line of the
-# Explorer's table, then CURVE_POINTS positions and probabilities for each decision maker.
-ID, QUESTION, CAPTION, SCALE, IS_LOG, START, SPAN, REALIZATION, LEVELS = range(1, 10)
-TICKS = LEVELS + 3
-QUANTILES = TICKS + 2 * MOST_TICKS
+# The columns of an item's row, from 1. The whole axis starts at START, and the zoomed one
+# AXIS_WIDTH further on. Then come three quantiles for each line of the Explorer's table, and
+# CURVE_POINTS values and probabilities for each decision maker.
+ID, QUESTION, CAPTION, SCALE, IS_LOG, REALIZATION, LEVELS = range(1, 8)
+START, SPAN, TICKS = range(LEVELS + 3, LEVELS + 6)
+AXIS_WIDTH = 2 + 2 * MOST_TICKS
+QUANTILES = START + 2 * AXIS_WIDTH
 
-_LONGEST_QUESTION = 330
+_LONGEST_QUESTION = 300
+_MAKER_DIGITS, _EXPERT_DIGITS = 4, 6
 
 
 def item_row(
@@ -30,26 +33,21 @@ def item_row(
     shown = [asked[0], middle, asked[-1]]
     quantiles = answers[:, shown]
     quantiles[~np.isfinite(quantiles).all(axis=1)] = np.nan
-    quantiles[: len(curves)] = np.reshape([*map(_rounded, quantiles[: len(curves)])], (-1, 3))
-    ends = [curve.x[[0, -1]] for curve in curves if curve]
-    realization = [] if item.realization is None else [item.realization]
-    axis = Axis.around(np.hstack([quantiles.ravel(), *ends, realization]), item.scale == "log")
+    digits = [_MAKER_DIGITS] * len(curves) + [_EXPERT_DIGITS] * (len(answers) - len(curves))
+    quantiles = np.array([*map(_rounded, quantiles.tolist(), digits)])
+    axes = _axes(item, quantiles, curves)
     labels = [level_label(levels[n]) for n in shown]
-    ticks = axis.ticks() if np.isfinite(quantiles).any() else []
     return [
         item.id,
         shortened(f"{item.id}: {item.question}" if item.question else item.id, _LONGEST_QUESTION),
         _caption(item, labels),
         _scale(item),
-        int(axis.is_log),
-        axis.start,
-        axis.span,
-        float(axis.position(realization[0])) if realization and ticks else None,
+        int(item.scale == "log"),
+        item.realization,
         *labels,
-        *(part for tick in ticks for part in tick),
-        *[None] * (2 * (MOST_TICKS - len(ticks))),
+        *(cell for axis in axes for cell in _axis_cells(axis)),
         *(value if value == value else None for value in quantiles.ravel().tolist()),
-        *(value for curve in curves for value in _curve_cells(curve, axis)),
+        *(cell for curve in curves for cell in _curve_cells(curve, *axes)),
     ]
 
 
@@ -58,6 +56,29 @@ def shortened(text: str, most: int) -> str:
     text = " ".join(text.split())
     tail = min(most // 3, 5) if most < 40 else 0
     return text if len(text) <= most else f"{text[: most - tail - 1]}…{text[len(text) - tail :]}"
+
+
+def _axes(item: Item, quantiles: np.ndarray, curves: Sequence[Curve | None]) -> tuple[Axis, Axis]:
+    """One that holds everything, and one that a few outlying experts cannot stretch."""
+    is_log = item.scale == "log"
+    realization = [] if item.realization is None else [item.realization]
+    ends = [curve.x[[0, -1]] for curve in curves if curve]
+    whole = Axis.around(np.hstack([quantiles.ravel(), *ends, realization]), is_log)
+    experts = quantiles[len(curves) :]
+    lows, _, highs = np.sort(experts[np.isfinite(experts[:, 0])], axis=0).T
+    if not len(lows):
+        return whole, whole
+    outlying = (len(lows) + 1) // 4
+    return whole, Axis.around([lows[outlying], highs[-1 - outlying], *realization], is_log)
+
+
+def _axis_cells(axis: Axis) -> list[Value]:
+    ticks: list[Value] = [part for tick in axis.ticks() for part in tick]
+    return _padded([axis.start, axis.span, *ticks], AXIS_WIDTH)
+
+
+def _padded(cells: list[Value], width: int) -> list[Value]:
+    return cells + [None] * (width - len(cells))
 
 
 def _caption(item: Item, labels: Sequence[str]) -> str:
@@ -73,29 +94,31 @@ def _scale(item: Item) -> str:
     return f" ({', '.join(filter(None, parts))})" if any(parts) else ""
 
 
-def _rounded(quantiles: np.ndarray) -> list[float]:
-    """To four digits, or as many more as it takes to keep the width of the range."""
-    values = quantiles.tolist()
+def _rounded(values: list[float], digits: int) -> list[float]:
+    """To these digits, and as many more as a range that is narrow for its size needs."""
     if not (width := values[-1] - values[0]) > 0:
         return values
-    digits = 4 + max(0, math.floor(math.log10(max(map(abs, values)) / width)))
+    digits += max(0, math.floor(math.log10(max(map(abs, values)) / width)))
     return [float(f"{value:.{digits}g}") for value in values]
 
 
-def _curve_cells(curve: Curve | None, axis: Axis) -> list[Value]:
+def _curve_cells(curve: Curve | None, whole: Axis, zoomed: Axis) -> list[Value]:
     if curve is None:
-        return [None] * (2 * CURVE_POINTS)
-    points = _thinned(np.column_stack([axis.position(curve.x), curve.p]))
-    return [*points.round(5).ravel().tolist(), *[None] * (2 * (CURVE_POINTS - len(points)))]
+        return _padded([], 2 * CURVE_POINTS)
+    # Both views count when choosing the knots to keep.
+    across = whole.position(curve.x) + zoomed.position(curve.x).clip(-0.1, 1.1)
+    kept = _telling_knots(np.column_stack([across, curve.p]))
+    return _padded(np.column_stack([curve.x, curve.p])[kept].ravel().tolist(), 2 * CURVE_POINTS)
 
 
-def _thinned(points: np.ndarray) -> np.ndarray:
-    """Drop the knots at which the curve bends least, until the rest fit."""
-    while (excess := len(points) - CURVE_POINTS) > 0:
-        before, after = (points[1:-1] - points[:-2]).T, (points[2:] - points[1:-1]).T
-        areas = np.abs(before[0] * after[1] - before[1] * after[0])
+def _telling_knots(knots: np.ndarray) -> np.ndarray:
+    """Their positions, after dropping those at which the curve bends least until the rest fit."""
+    kept = np.arange(len(knots))
+    while (excess := len(kept) - CURVE_POINTS) > 0:
+        across, up = np.diff(knots[kept], axis=0).T
+        areas = np.abs(across[:-1] * up[1:] - up[:-1] * across[1:])
         # Never two neighbours at once: together they may make a corner that neither does alone.
-        first = len(points) % 2
-        least = np.argsort(areas[first::2])[: min(excess, len(points) // 6)]
-        points = np.delete(points, 1 + first + 2 * least, axis=0)
-    return points
+        first = len(kept) % 2
+        least = np.argsort(areas[first::2])[: min(excess, len(kept) // 6)]
+        kept = np.delete(kept, 1 + first + 2 * least)
+    return kept

@@ -3,7 +3,7 @@
 Ticks, labels and keys are points too, so that they follow the cells in every spreadsheet program.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -25,7 +25,9 @@ from cmcore.sheets.page import Block, Cell, Page
 
 # Okabe and Ito's colours, which stay apart under every common colour blindness.
 _COLOURS = ("0072B2", "E69F00", "009E73", "CC79A7", "56B4E9", "000000")
-_DASHES = ("solid", "dash", "sysDot", "dashDot", "lgDash", "sysDash")
+_DASHES = ("solid", "sysDash", "sysDot", "sysDashDot", "dash", "sysDashDotDot")
+# The first two often coincide, and either may be drawn on top.
+_CURVE_WIDTHS = (1.5, 3.25, 2.25, 2, 2, 2)
 _RED = "C00000"
 # See-through, as Excel draws a chart's first series at the back and LibreOffice in front.
 FAINT = "faint"
@@ -77,7 +79,7 @@ class Plots:
         self.page.add([data.found().cell])
         self.ranges = Plot("Ranges", explorer.RANGES_AREA, (-0.08, 1.08), (-explorer.LINES, 1))
         self.curves = Plot("Distributions", explorer.CURVES_AREA, (-0.03, 1.06), (0, 1.24))
-        self.scores = Plot("Scores", explorer.SCORES_AREA, (-0.13, 1.04), (-0.13, 1.09))
+        self.scores = Plot("Scores", explorer.SCORES_AREA, (-0.13, 1.04), (-0.11, 1.11))
         self._draw_ranges()
         self._draw_curves()
         self._draw_scores()
@@ -110,26 +112,27 @@ class Plots:
         self._add(plot, "Grid", _apart(((0, p / 4), (1, p / 4)) for p in range(5)), _GRID)
         self._item_axis(plot, 0, 1, label_at=0, side="b")
         for n in range(MOST_MAKERS):
-            look = Look(_COLOURS[n], 2.25 if n else 1.5, _DASHES[n])
+            look = Look(_COLOURS[n], _CURVE_WIDTHS[n], _DASHES[n])
             self._add(plot, self._maker(n), self._curve(n), look)
             x, y = n % 3 * 0.36, 1.19 - n // 3 * 0.11
             ends = [choose(data.is_within(n, Row.MAKERS), x + dx, PARKED) for dx in (0, 0.075)]
-            self._add(plot, self._maker(n), [(end, y) for end in ends], look)
+            self._add(plot, "Key", [(end, y) for end in ends], look)
             self._label(plot, self._maker(n), (ends[1], y), "r")
 
-    def _curve(self, maker: int) -> Iterator[Point]:
+    def _curve(self, maker: int) -> list[Point]:
         """A curve with fewer knots than there is room for stays at its last one."""
-        last = [term(PARKED)] * 2
-        for point in range(columns.CURVE_POINTS):
-            x, y = (self.data.curve(maker, point, part).otherwise(last[part]) for part in (0, 1))
-            row = len(self.page.rows) + 1
-            last = [Term(f"B{row}", x.value), Term(f"C{row}", y.value)]
-            yield x, y
+        value, probability = term(""), term(0)
+        points: list[Point] = []
+        for n in range(columns.CURVE_POINTS):
+            value = self._kept(self.data.curve(maker, n, 0).otherwise(value))
+            probability = self._kept(self.data.curve(maker, n, 1).otherwise(probability))
+            points.append((self.data.position(value), probability))
+        return points
 
     def _item_axis(self, plot: Plot, y: float, to: Operand, label_at: float, side: str) -> None:
-        cells = [self.data.item(columns.TICKS + n) for n in range(2 * MOST_TICKS)]
+        cells = [self.data.axis(columns.TICKS + n) for n in range(2 * MOST_TICKS)]
         self._ticks_across(plot, cells, y, to, label_at, side)
-        x = self.data.item(columns.REALIZATION).otherwise(PARKED)
+        x = self.data.position(self.data.item(columns.REALIZATION))
         self._add(plot, "Realization", [(x, y), (x, to)], _REALIZATION)
 
     def _ticks_across(
@@ -146,7 +149,7 @@ class Plots:
             [data.panel(row, n) for n in range(2 * MOST_TICKS)]
             for row in (Row.INFORMATION_TICKS, Row.CALIBRATION_TICKS)
         )
-        self._ticks_across(plot, across, 0, 1, label_at=-0.08, side="ctr")
+        self._ticks_across(plot, across, 0, 1, label_at=-0.07, side="ctr")
         self._add(plot, "Grid", _apart(((0, y), (1, y)) for y, _ in _ticks(up)), _GRID)
         threshold = data.panel(Row.THRESHOLD).otherwise(PARKED)
         self._add(plot, "Threshold", [(0, threshold), (1, threshold)], Look("7F7F7F", 1, "dash"))

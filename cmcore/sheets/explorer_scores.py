@@ -13,8 +13,9 @@ THRESHOLD = 0.05
 # Lower scores share the bottom line, or they would squeeze the ones that matter.
 _MOST_DECADES = 7
 # The plot, a letter and a marker, in pixels.
-_WIDTH, _HEIGHT, _LETTER, _LINE, _MARKER = 370, 195, 6.2, 13, 9
-_SAME_SPOT, _LONGEST_LABEL = 6, 30
+_WIDTH, _HEIGHT, _LETTER, _LINE, _MARKER = 370, 235, 6.5, 13, 9
+_SAME_SPOT, _LONGEST_LABEL = 5, 30
+_LETTER_WIDTHS = dict.fromkeys(" ,.fijlrtI", 0.6) | dict.fromkeys("mwMW…", 1.7)
 _SIDES = ((1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1))
 
 Point = tuple[float, float]
@@ -51,7 +52,9 @@ def score_plot(information: np.ndarray, calibration: np.ndarray) -> ScorePlot | 
     )
 
 
-def placed_labels(named: Sequence[tuple[str, Point]]) -> tuple[list[tuple[str, Point]], bool]:
+def placed_labels(
+    named: Sequence[tuple[str, Point]], threshold: float
+) -> tuple[list[tuple[str, Point]], bool]:
     """Each label that finds room, with its centre, and whether all did. Earlier ones go first."""
     spots: dict[Point, list[str]] = {}
     for name, (x, y) in named:
@@ -59,11 +62,13 @@ def placed_labels(named: Sequence[tuple[str, Point]]) -> tuple[list[tuple[str, P
         same = (other for other in spots if math.dist(spot, other) < _SAME_SPOT)
         spots.setdefault(next(same, spot), []).append(name)
     taken: list[Box] = [(x, y, _MARKER, _MARKER) for x, y in spots]
+    taken.append((_WIDTH / 2, threshold * _HEIGHT, _WIDTH, 0))
     labels: list[tuple[str, Point]] = []
     for spot, names in spots.items():
         text = ", ".join(names)
         text = text if len(text) <= _LONGEST_LABEL else f"{names[0]} and {len(names) - 1} more"
-        box = _free_box(spot, len(text) * _LETTER, taken, [*spots])
+        width = _LETTER * sum(_LETTER_WIDTHS.get(letter, 1) for letter in text)
+        box = _free_box(spot, width, taken, [*spots])
         if box and len(labels) < MOST_LABELS:
             taken.append(box)
             labels.append((text, (box[0] / _WIDTH, box[1] / _HEIGHT)))
@@ -73,12 +78,12 @@ def placed_labels(named: Sequence[tuple[str, Point]]) -> tuple[list[tuple[str, P
 def _free_box(spot: Point, width: float, taken: list[Box], spots: list[Point]) -> Box | None:
     """Beside the spot, over nothing else, and nearer to it than to any other."""
     for across, up in _SIDES:
-        gap = _MARKER / 2 + (0.5 if across and up else 2)
-        x, y = spot[0] + across * (width / 2 + gap), spot[1] + up * (_LINE / 2 + gap - 0.4)
+        gap = _MARKER / 2 + (0.5 if across and up else 2.5)
+        x, y = spot[0] + across * (width / 2 + gap), spot[1] + up * (_LINE / 2 + gap)
         box = x, y, width, _LINE
-        inside = width / 2 <= x <= _WIDTH + 12 - width / 2 and -1 <= y <= _HEIGHT + 8
+        inside = width / 2 <= x <= _WIDTH + 12 - width / 2 and -1 <= y <= _HEIGHT + 16
         if inside and not any(_overlap(box, other) for other in taken):
-            reach = _distance(box, spot) + 2
+            reach = _distance(box, spot) + 1.5
             if all(_distance(box, other) > reach for other in spots if other != spot):
                 return box
     return None

@@ -9,7 +9,16 @@ from openpyxl.worksheet.datavalidation import DataValidation
 
 from cmcore.sheets import explorer
 from cmcore.sheets.explorer_data import data_page
-from cmcore.sheets.explorer_formulas import ITEMS_NAME, MAKERS_NAME, PICK_CELL, Data, defined_names
+from cmcore.sheets.explorer_formulas import (
+    ITEMS_NAME,
+    MAKERS_NAME,
+    PICK_CELL,
+    VIEW_CELL,
+    WHOLE,
+    ZOOMED,
+    Data,
+    defined_names,
+)
 from cmcore.sheets.explorer_plots import Plots
 from cmcore.workbook.explorer_charts import charts
 from cmcore.workbook.pages import Book, add_page
@@ -32,14 +41,15 @@ def add_explorer(
         book.defined_names[name] = DefinedName(name, attr_text=cells)
     for chart in charts(plots):
         sheet.add_chart(chart)
-    _add_drop_down(sheet)
+    _add_drop_downs(sheet)
     _dress_lines_in_use(sheet)
     sheet.page_setup.orientation, sheet.page_setup.fitToHeight = "portrait", 1
 
 
-def _add_drop_down(sheet: Any) -> None:
+def _add_drop_downs(sheet: Any) -> None:
     # No refusal of what is typed: Excel's own test ignores case, and the sheet says what is wrong.
-    sheet.add_data_validation(DataValidation("list", ITEMS_NAME, sqref=PICK_CELL, allow_blank=True))
+    for cell, choices in (PICK_CELL, ITEMS_NAME), (VIEW_CELL, f'"{WHOLE},{ZOOMED}"'):
+        sheet.add_data_validation(DataValidation("list", choices, sqref=cell, allow_blank=True))
     for selection in sheet.sheet_view.selection:
         selection.activeCell = selection.sqref = PICK_CELL
 

@@ -30,7 +30,7 @@ from cmcore.sheets.explorer_plots import FAINT, Look, Plot, Plots, Series
 from cmcore.sheets.explorer_scores import THRESHOLD
 
 _EMU_PER_POINT = 12_700
-_MARKER_SIZES = {"circle": 6, "diamond": 10}
+_MARKER_SIZES = {"circle": 5, "diamond": 10}
 _UPRIGHT = -5_400_000
 
 
@@ -41,7 +41,7 @@ def charts(plots: Plots) -> list[Any]:
     curves.y_axis.tickLblPos, curves.y_axis.majorUnit = "low", 0.25
     curves.y_axis.number_format, curves.y_axis.numFmt.sourceLinked = "0%", False
     curves.y_axis.txPr = _type(styles.GREY)
-    scores = _chart(plots.scores, 0.06, 0, 0.93, 0.91)
+    scores = _chart(plots.scores, 0.06, 0, 0.93, 0.92)
     scores.x_axis.title = _title("Information (seeds)")
     scores.y_axis.title = _title(f"Calibration (dashed: {THRESHOLD})", _UPRIGHT)
     return [ranges, curves, scores]
