@@ -47,8 +47,7 @@ def copies(tmp_path_factory):
     return {path.stem: path for path in resaved(files, folder / "saved")}
 
 
-def statuses(path):
-    book = load_workbook(path, data_only=True)
+def statuses(book):
     ours = [sheet for sheet in book if sheet[layout.MARK_CELL].value == layout.MARK]
     assert len(ours) >= 9
     return {
@@ -60,9 +59,9 @@ def statuses(path):
 # One test, so that LibreOffice starts once however the tests are spread over processes.
 def test_libreoffice_tells_edited_inputs_from_unchanged_ones(copies):
     for name, path in copies.items():
-        assert statuses(path) == {STALE if name in EDITS else FRESH}, name
+        book = load_workbook(path, data_only=True, read_only=True)
+        assert statuses(book) == {STALE if name in EDITS else FRESH}, name
         assert is_untouched_results(path) == (name not in EDITS), name
-        book = load_workbook(path, data_only=True)
         if name != "odd cells":
             ours = checksum({sheet: list(book[sheet].values) for sheet in INPUT_SHEETS})
             assert book[start.START][start.CHECKSUM_CELL].value == pytest.approx(ours, abs=1e-9)

@@ -15,7 +15,7 @@ STATUS_CELL = "A2"
 
 SHEET_ROWS, SHEET_COLUMNS = 1_048_576, 16_384
 _NOTE_WIDTH, _SPARE_WIDTH, _WIDEST_TEXT = 105, 12, 60
-_NUMBER_WIDTH = {"count": 8, "probability": 10, "score": 9, "share": 10, "value": 13}
+_NUMBER_WIDTH = {"count": 10, "probability": 10, "score": 9, "share": 10, "value": 13}
 _FITTED = ("text", "count", "score")
 # Beyond this, a number format for each row would cost more than it gives.
 _MOST_FORMATTED_ROWS = 5000
