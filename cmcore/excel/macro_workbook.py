@@ -23,6 +23,7 @@ SHEET_BUTTONS = {
     "Self-test": "PressSelfTest",
 }
 _WIDTH, _HEIGHT, _GAP = 130, 26, 6
+_FONT = rb'<font face="Calibri" size="220" color="#000000">\2</font>'
 _PLACING_ROWS = 50
 _CELLS = re.compile(rb"<sheetData>.*</sheetData>|<sheetData ?/>", re.DOTALL)
 _RELATIONSHIPS = b'xmlns:r="http://schemas.openxmlformats.org/officeDocument/2006/relationships" '
@@ -82,6 +83,9 @@ def _refilled(drawn: dict[str, bytes], original: dict[str, bytes]) -> dict[str, 
     # pyopenvba uses this prefix without declaring it.
     if b"xmlns:r=" not in head:
         head = head.replace(b"<worksheet ", b"<worksheet " + _RELATIONSHIPS, 1)
+    # Excel writes each label inside a font, and LibreOffice shows none that is not.
+    for drawing in (part for part in drawn if part.endswith(".vml") and part not in original):
+        parts[drawing] = re.sub(rb"(<div [^>]*>)([^<]+)", rb"\1" + _FONT, drawn[drawing])
     return parts | {name: head + _CELLS.findall(original[name])[0] + tail}
 
 

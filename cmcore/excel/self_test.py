@@ -19,7 +19,7 @@ from cmcore.excel.places import OFFICE_FOLDER
 from cmcore.excel.run_buttons import compute
 from cmcore.excel.sources import versions
 from cmcore.formats.grid import Unreadable
-from cmcore.formats.reading import read
+from cmcore.formats.reading import load_grids, read_grids, sound_study
 from cmcore.jobs.example import example_study
 from cmcore.jobs.run import run_study
 from cmcore.model.study import Study
@@ -39,7 +39,9 @@ def self_test(press: Click) -> str:
     with TemporaryDirectory(dir=parent, ignore_cleanup_errors=True) as folder:
         study, headless = Path(folder, "cmcore self-test.xlsx"), Path(folder, "headless.xlsx")
         write_workbook(study, _awkward_example())
-        run_study(read(study), headless)
+        # Checks would otherwise name the file, which a button has no need to.
+        grids = [replace(grid, file="") for grid in load_grids(study)]
+        run_study(sound_study(read_grids(grids)), headless)
         book = press.app.books.open(study)
         try:
             compute(Click(book))
@@ -79,7 +81,7 @@ def _differences(book: xlwings.Book, headless: Path) -> Iterator[str]:
 
 
 def _error_cell_failures(book: xlwings.Book) -> Iterator[str]:
-    sheet = book.sheets["Items"]
+    sheet = book.sheets.add()
     write_rows(sheet, [[Formula("=NA()"), 1], [None, 1]])
     book.app.calculate()
     (error, _), (empty, _) = read_range(sheet.range("A1:B2"))

@@ -3,7 +3,6 @@
 import time
 from contextlib import contextmanager
 from datetime import datetime
-from unittest.mock import patch
 
 from pyopenvba.exceptions import VBARuntimeError
 from pyopenvba.interpreter import _values as vba
@@ -50,7 +49,7 @@ class Dispatch:
         return self._invoke(name, (), {})
 
     def __setattr__(self, name, value):
-        with self.meter.call(), _in_bulk(self.target, name):
+        with self.meter.call():
             self.target.vba_set(name, to_vba(value))
 
     def __call__(self, *index):
@@ -63,23 +62,9 @@ class Dispatch:
         args = list(args)
         while args and args[-1] is None:
             args.pop()
-        with self.meter.call(), _in_bulk(self.target, name if name == "Clear" else ""):
+        with self.meter.call():
             named = {key: to_vba(value) for key, value in named.items()}
             return from_vba(self.target.vba_get(name, list(map(to_vba, args)), named), self.meter)
-
-
-@contextmanager
-def _in_bulk(target, action):
-    """pyopenvba searches every formula for each cell written. Marking them all is far quicker."""
-    if action not in ("Value", "Clear") or ":" not in target.vba_get("Address"):
-        yield
-        return
-    book = target.sheet.book
-    with patch.object(book.calculator, "wrote", lambda *_: None):
-        yield
-    for sheet in book.sheets_:
-        for cell in sheet.cells_.values():
-            cell.stale = bool(cell.formula)
 
 
 def to_vba(value):

@@ -198,7 +198,7 @@ class Excel:
 
 
 def trimmed(rows):
-    rows = [list(row) for row in rows]
+    rows = [[None if cell == "" else cell for cell in row] for row in rows]
     for row in rows:
         while row and row[-1] is None:
             row.pop()

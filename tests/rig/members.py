@@ -1,6 +1,7 @@
 """The parts of Excel's object model that the add-in uses and pyopenvba lacks."""
 
 from pyopenvba.apps.excel import Application, Range
+from pyopenvba.apps.excel._calc import Calculator
 from pyopenvba.interpreter import _values as vba
 from pyopenvba.interpreter._objects import MemberSpec, VBAObject
 
@@ -56,7 +57,20 @@ def _set_status(application, text):
     application.rig.statuses.append(text)
 
 
+def _without_explorer(calculator, build=Calculator.build):
+    """Its thousands of formulas take seconds to parse, and no button reads them."""
+    if not calculator._built:
+        for sheet in calculator.book.sheets_:
+            if sheet.name in ("Explorer", "Explorer plots"):
+                sheet.cells_.clear()
+    build(calculator)
+
+
 def add_members():
+    Calculator.build = _without_explorer
+    # pyopenvba calculates a cell when it is read, and not when it is entered. In manual mode it
+    # would never do so, where Excel has done it already.
+    Calculator.automatic = True
     plain = {"kind": "property", "varargs": False}
     _add(Application, "Hwnd", lambda _: vba.VBAInt(1, "Long"), **plain)
     _add(Application, "Caller", lambda application: application.rig.caller, **plain)
