@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from cmcore.cli.app import printable
-from cmcore.model.settings import RULE_OPTIONS, SETTING_OPTIONS, Option, Rule, Settings
+from cmcore.formats.cells import BadCell
+from cmcore.formats.overrides import OVERRIDES, as_settings, override_value
+from cmcore.model.settings import Option
 from cmcore.problems import Problem, StudyError, errors_in
 
 if TYPE_CHECKING:
@@ -23,8 +25,6 @@ Levels = Annotated[
     typer.Option(metavar="LEVELS", help="The levels, such as 5,50,95, where a file names none."),
 ]
 
-_USER_WEIGHTS = Option("text", "Weights by expert id, such as E1=0.4,E2=0.6.")
-_OPTIONS = {**RULE_OPTIONS, "user_weights": _USER_WEIGHTS, **SETTING_OPTIONS}
 _METAVARS = {"number": "NUMBER", "count": "N", "counts": "N,N...", "alpha": "optimal|NUMBER"}
 
 
@@ -66,11 +66,11 @@ def study_options(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def with_options(levels: str | None, **arguments: Any) -> None:
-        given = {name: arguments.pop(name) for name in _OPTIONS}
+        given = {name: arguments.pop(name) for name in OVERRIDES}
         command(**arguments, options=StudyOptions(parse_levels(levels), _settings(given)))
 
     own = [p for p in inspect.signature(command).parameters.values() if p.name != "options"]
-    annotations = {"levels": Levels, **{n: _annotation(n, o) for n, o in _OPTIONS.items()}}
+    annotations = {"levels": Levels, **{n: _annotation(n, o) for n, o in OVERRIDES.items()}}
     added = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
         for name, annotation in annotations.items()
@@ -91,8 +91,6 @@ def parse_levels(text: str | None) -> tuple[float, ...] | None:
 
 @contextmanager
 def _usage_of(name: str) -> Iterator[None]:
-    from cmcore.formats.cells import BadCell
-
     try:
         yield
     except BadCell as bad:
@@ -113,33 +111,9 @@ def _annotation(name: str, option: Option) -> Any:
 
 
 def _settings(given: Mapping[str, Any]) -> dict[str, Any]:
-    values = {name: _value(name, text) for name, text in given.items() if text is not None}
-    rule = {name: values.pop(name) for name in list(values) if name not in SETTING_OPTIONS}
-    if not rule:
-        return values
-    weights = rule.setdefault("weights", "user" if "user_weights" in rule else Rule.weights)
-    # The names on Settings are those of the table that this decision maker replaces.
-    only = {"robustness_dm": "", "cross_validation_dm": ""}
-    return {**only, **values, "decision_makers": (Rule(weights.capitalize(), **rule),)}
-
-
-def _value(name: str, text: str | bool) -> Any:
-    from cmcore.formats.settings import option_value
-
-    with _usage_of(name):
-        if name == "user_weights":
-            return _user_weights(str(text))
-        value = option_value(text, _OPTIONS[name])
-    # An empty value clears what Settings has, as an empty cell would.
-    return getattr(Rule if name in RULE_OPTIONS else Settings, name) if value is None else value
-
-
-def _user_weights(text: str) -> dict[str, float]:
-    from cmcore.formats.cells import BadCell
-    from cmcore.formats.settings import option_value
-
-    pairs = [pair.rpartition("=") for pair in text.split(",")]
-    weights = {id_.strip(): weight for id_, _, weight in pairs if id_.strip() and weight.strip()}
-    if len(weights) < len(pairs):
-        raise BadCell(repr(text), "Name each expert once, as in E1=0.4,E2=0.6.")
-    return {id_: option_value(weight, Option("number", "")) for id_, weight in weights.items()}
+    values = {}
+    for name, text in given.items():
+        if text is not None:
+            with _usage_of(name):
+                values[name] = override_value(name, text)
+    return as_settings(values)

@@ -7,6 +7,7 @@ import xlwings
 from xlwings.conversion import Accessor, Pipeline
 
 from cmcore.excel.cells import from_com, read_range
+from cmcore.excel.function_results import ERROR_MARK
 from cmcore.excel.functions import FUNCTIONS
 from cmcore.excel.sources import require_same_versions
 from cmcore.problems import StudyError
@@ -44,7 +45,7 @@ def call(built_for, name, *arguments):  # type: ignore[no-untyped-def]
     try:
         require_same_versions(built_for)
     except StudyError as error:
-        return f"#cmcore: {error}"
+        return f"{ERROR_MARK}{error}"
     function, parameters = _BY_NAME[name]
     given = zip(parameters, arguments, strict=True)
     return function(**{key: rows for key, rows in given if rows is not None})

@@ -9,6 +9,7 @@ import numpy as np
 from cmcore.jobs.example import example_study
 from cmcore.model.study import Study
 from cmcore.problems import Place, refusal
+from cmcore.sheets.cell_functions import examples_page
 from cmcore.workbook.saving import save
 from cmcore.workbook.writing import write_workbook
 
@@ -27,7 +28,8 @@ def create_workbook(
     """`add_buttons(xlsx, xlsm)` is the add-in's, and is called only for an .xlsm."""
 
     def write_plain(xlsx: Path) -> None:
-        write_workbook(xlsx, example_study() if example else blank_study())
+        study, extra = (example_study(), [examples_page()]) if example else (blank_study(), [])
+        write_workbook(xlsx, study, extra=extra)
 
     def write_with_buttons(xlsm: Path) -> None:
         with TemporaryDirectory() as folder:

@@ -1,0 +1,100 @@
+"""The study in a cell function's ranges, analysed once for all the cells that ask."""
+
+import hashlib
+from collections import OrderedDict
+from typing import Any
+
+from cmcore.analyses.decision_maker import DecisionMaker
+from cmcore.analyses.options import SCORING_OPTIONS
+from cmcore.analyses.robustness import Robustness
+from cmcore.analyses.run import Analysis, analyse
+from cmcore.excel.function_arguments import Rows, argument, one_text, overrides
+from cmcore.formats.grid import Grid
+from cmcore.formats.overrides import override_value
+from cmcore.formats.reading import read_grids, sound_study
+from cmcore.model.settings import RULE_OPTIONS
+from cmcore.problems import StudyError, refusal
+from cmcore.sheets.inputs import ASSESSMENTS, EXPERTS, ITEMS, SETTINGS
+from cmcore.words import listed
+
+REMEMBERED = 16
+_OPTIONS = (*RULE_OPTIONS, "user_weights", *SCORING_OPTIONS, "scale_power")
+_NO_EXTRAS = {
+    "discrepancy": False,
+    "robustness_items": 0,
+    "robustness_experts": 0,
+    "cross_validation": False,
+    "random_experts": False,
+}
+_analyses: OrderedDict[tuple[Any, ...], Analysis | StudyError] = OrderedDict()
+
+
+class Ranges:
+    def __init__(
+        self,
+        assessments: Rows,
+        items: Rows,
+        experts: Rows | None,
+        settings: Rows | None,
+        options: Rows | None,
+    ) -> None:
+        self.options = options
+        self.sheets = {
+            ASSESSMENTS.name: assessments,
+            ITEMS.name: items,
+            EXPERTS.name: experts,
+            SETTINGS: settings,
+        }
+        # By repr, since TRUE equals 1 and must not be taken for it.
+        self.digest = hashlib.blake2b(repr((self.sheets, options)).encode()).digest()
+
+    def analysis(self, **extras: Any) -> Analysis:
+        """The scores and decision makers, and only the further analyses that `extras` set."""
+        key = (self.digest, *extras.items())
+        if key not in _analyses:
+            _analyses[key] = self._analysed(extras)
+            if len(_analyses) > REMEMBERED:
+                _analyses.popitem(last=False)
+        _analyses.move_to_end(key)
+        if isinstance(outcome := _analyses[key], StudyError):
+            raise StudyError(outcome.problems)
+        return outcome
+
+    def decision_makers(self, dm: Rows | None) -> dict[str, DecisionMaker]:
+        """The one that is named, or all."""
+        makers = self.analysis().decision_makers
+        if not (name := one_text(dm, "dm")):
+            return makers
+        if name not in makers:
+            raise refusal(f"There is no decision maker {name!r}.", f"There are: {listed(makers)}.")
+        return {name: makers[name]}
+
+    def decision_maker(self, dm: Rows | None) -> DecisionMaker:
+        """The one that is named, or the first. Never another in place of one that was skipped."""
+        first = self.analysis().study.settings.decision_makers[0].name
+        (maker,) = self.decision_makers(dm if one_text(dm, "dm") else [[first]]).values()
+        return maker
+
+    def robustness(self, leave_out: Rows, up_to: Rows, dm: Rows | None) -> Robustness:
+        if (what := one_text(leave_out, "leave_out").lower()) not in ("items", "experts"):
+            raise refusal(f"leave_out is {what!r}.", "Use items or experts.")
+        with argument("up_to"):
+            extras = {
+                f"robustness_{what}": override_value(f"robustness_{what}", one_text(up_to, "up_to"))
+            }
+        if name := one_text(dm, "dm"):
+            extras["robustness_dm"] = name
+        analysis = self.analysis(**extras)
+        if found := analysis.item_robustness or analysis.expert_robustness:
+            return found
+        raise refusal(
+            f"There are no {what} to leave out.", "It needs 2 or more, and up_to above 0."
+        )
+
+    def _analysed(self, extras: dict[str, Any]) -> Analysis | StudyError:
+        grids = [Grid("", name, rows) for name, rows in self.sheets.items() if rows]
+        try:
+            changes = _NO_EXTRAS | overrides(self.options, _OPTIONS) | extras
+            return analyse(sound_study(read_grids(grids)).with_settings(**changes))
+        except StudyError as error:
+            return error

@@ -1,0 +1,38 @@
+"""The example workbook's sheet that shows each cell function's formula."""
+
+from cmcore.sheets import styles
+from cmcore.sheets.page import Block, Page, Style
+
+_STUDY = "Assessments!A:E, Items!A:I, Experts!A:E, Settings!A:F"
+_FIRST_EXPERT = "Assessments!C2:E13, Items!E2:E13, , Items!D2:D13"
+EXAMPLES = [
+    ("The scores of all", f"=CM_SCORES({_STUDY})"),
+    ("The same, with an option changed", f'=CM_SCORES({_STUDY}, "accuracy=crps")'),
+    ("The experts' weights", f"=CM_WEIGHTS({_STUDY})"),
+    ("One decision maker's quantiles", f'=CM_DM({_STUDY}, "Item")'),
+    ("The 99% quantile of a target", f'=CM_QUANTILE("T1", 0.99, {_STUDY})'),
+    ("One draw, for a Monte Carlo sheet", f'=CM_QUANTILE("T1", RAND(), {_STUDY})'),
+    ("The chance of at most 3000", f'=CM_CDF("T1", 3000, {_STUDY})'),
+    ("Distance from the panel", f"=CM_DISCREPANCY({_STUDY})"),
+    ("Each expert left out in turn", f'=CM_ROBUSTNESS("experts", 1, {_STUDY})'),
+    ("The first expert alone: calibration", f"=CM_CALIBRATION({_FIRST_EXPERT})"),
+    ("The first expert alone: information", f"=CM_INFORMATION({_FIRST_EXPERT})"),
+]
+_NOTE = (
+    "These need the cmcore add-in and Excel for Windows, so they stand here as text. Copy a "
+    "formula's text into an empty sheet, where a table has room to spill. If your Excel separates "
+    "arguments with ; use that for the commas. Draws beyond the experts' outer levels come from the "
+    "overshoot, not from the experts."
+)
+
+
+def examples_page() -> Page:
+    page = Page("Cell functions", widths=[38, 92], header_row=3, frozen=(3, 0))
+    page.heights[page.add(["Cell functions"], styles.TITLE)] = 26
+    note = page.add([_NOTE])
+    page.blocks.append(Block(styles.NOTE, note, width=2, merged=True))
+    page.heights[note] = styles.text_height(_NOTE, sum(page.widths))
+    page.heights[page.add(["Gives", "Formula"], styles.HEADER)] = 20
+    for example in EXAMPLES:
+        page.add(example, Style(rule=styles.LINE))
+    return page

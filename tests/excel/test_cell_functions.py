@@ -1,0 +1,181 @@
+"""Every cell function, through the built add-in, against headless mode."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import cmcore
+from cmcore.analyses.run import analyse
+from cmcore.excel import function_study, functions
+from cmcore.sheets.cell_functions import EXAMPLES
+from cmcore.sheets.study_rows import study_rows
+from tests.excel.studies import headless, named_study, nearly, saved, small_study
+from tests.needs import ROOT
+from tests.rig.excel import MISSING, trimmed
+
+SHEETS = ("Assessments", "Items", "Experts", "Settings")
+
+
+def ranges(book):
+    """With blank rows to spare, as users select them."""
+    return [book.range(sheet, f"A1:I{len(book.rows(sheet)) + 3}") for sheet in SHEETS]
+
+
+def as_cells(study):
+    rows = study_rows(study)
+    return [rows[sheet] for sheet in SHEETS]
+
+
+def assert_on_sheet(spilled, sheet):
+    rows = trimmed([[None if cell == "" else cell for cell in row] for row in spilled])
+    start = sheet.index(rows[0])
+    assert len(rows) > 2
+    assert rows == nearly(sheet[start : start + len(rows)])
+
+
+@pytest.mark.parametrize("name", ["example", "Erie Carps"])
+def test_each_function_equals_headless_mode(excel, tmp_path, name):
+    study = named_study(name)
+    path = saved(study, tmp_path)
+    book, sheets = excel.open(path), headless(path)
+    given = ranges(book)
+    for function, before, after, sheet in [
+        ("CM_SCORES", [], [], "Scores"),
+        ("CM_WEIGHTS", [], [], "Weights"),
+        ("CM_WEIGHTS", [], ["Global"], "Weights"),
+        ("CM_DM", [], [], "DM quantiles"),
+        ("CM_DISCREPANCY", [], [], "Discrepancy"),
+        ("CM_ROBUSTNESS", ["items", 1], [], "Robustness items"),
+        ("CM_ROBUSTNESS", ["experts", 1], [], "Robustness experts"),
+    ]:
+        assert_on_sheet(excel.call(function, *before, *given, *after), sheets[sheet])
+    target = study.target_ids[0]
+    knots = [row[2:] for row in sheets["DM distributions"] if row[:2] == [target, "Equal"]]
+    x, p = ([[knot[n]] for knot in knots] for n in (0, 1))
+    assert excel.call("CM_QUANTILE", target, p, *given, "Equal") == nearly(x)
+    assert excel.call("CM_CDF", target, x, *given, "Equal") == nearly(p)
+
+    side_by_side = study.values.transpose(1, 0, 2).reshape(len(study.items), -1)
+    quantiles = np.where(np.isnan(side_by_side), None, side_by_side).tolist()
+    plain = (
+        quantiles,
+        [[i.realization] for i in study.items],
+        "5,50,95",
+        [[i.scale] for i in study.items],
+    )
+    scores = [row for row in sheets["Scores"] if row and row[0] in study.expert_ids]
+    assert [excel.call("CM_CALIBRATION", *plain)[0]] == nearly([[row[1] for row in scores]])
+    assert [excel.call("CM_INFORMATION", *plain)[0]] == nearly([[row[2] for row in scores]])
+
+
+def test_the_formulas_that_the_example_shows_work(excel):
+    book = excel.open(ROOT / "templates" / "example.xlsx")
+    shown = [row[1] for row in book.rows("Cell functions")[3:]]
+    assert shown == [formula for _, formula in EXAMPLES]
+    used = set()
+    for formula in shown:
+        name, inside = re.fullmatch(r"=(\w+)\((.*)\)", formula.replace("RAND()", "0.3")).groups()
+        arguments = [
+            book.range(*word.split("!")) if "!" in word else eval(word) if word else MISSING
+            for word in inside.split(", ")
+        ]
+        assert not isinstance(result := excel.call(name, *arguments), str), result
+        used.add(name)
+    assert used == {function.__name__ for function in functions.FUNCTIONS}
+
+
+def test_awkward_ids_an_edit_and_an_error_cell(excel, tmp_path):
+    study = small_study(("1", "007", "1-2", "=1+1"))
+    book = excel.open(saved(study, tmp_path))
+    book.set("Experts", "A2", 1.0)
+    given = ranges(book)
+    ids = [row[0] for row in excel.call("CM_SCORES", *given)[1:5]]
+    assert ids == ["1", "007", "1-2", "=1+1"]
+    book.set("Experts", "E3", "no")
+    median = cmcore.decision_maker(study.without(experts=["007"]), "equal").ppf("T1", 0.5)
+    assert excel.call("CM_QUANTILE", "T1", 0.5, *given, MISSING, "weights=equal") == median
+    book.set("Items", "E2", "=NA()")
+    assert re.match(r"#cmcore: Items!E2: .* the error #N/A", excel.call("CM_CDF", "T1", 1, *given))
+    plain = book.range("Assessments", "C2:E5"), book.range("Items", "E2:E5")
+    assert "the error #N/A" in excel.call("CM_CALIBRATION", *plain)
+
+
+@pytest.mark.parametrize(
+    ("options", "same"),
+    [
+        (
+            "weights=item; alpha=0,01; accuracy=ks",
+            {"weights": "item", "alpha": 0.01, "accuracy": "ks"},
+        ),
+        ("weights=bayes", {"weights": "bayes"}),
+        ("Weights = best", {"weights": "best"}),
+        ("pool=quantiles; group=Hydrology", {"pool": "quantiles", "group": "Hydrology"}),
+        ("user_weights=E1=1,E2=3", {"weights": "user", "user_weights": {"E1": 1, "E2": 3}}),
+    ],
+)
+def test_options(options, same):
+    study = named_study("example")
+    ours = functions.CM_QUANTILE([["T1"]], [[0.2]], *as_cells(study), options=[[options]])
+    assert ours == cmcore.decision_maker(study, **same).ppf("T1", 0.2)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"probability": [[95.0]]}, "The probability is 95"),
+        ({"probability": [[0.5, None]]}, "probability has an empty cell"),
+        ({"probability": [[True]]}, "probability is TRUE"),
+        ({"item": [["T9"]]}, "no included item 'T9'"),
+        ({"dm": [["Globl"]]}, "no decision maker 'Globl'"),
+        ({"options": [["weights=equal; alpha=0.05"]]}, "alpha does not apply"),
+        ({"options": [["scrambles=5"]]}, "'scrambles=5' does not apply"),
+        ({"options": [["power=2"]]}, "power is '2'"),
+        ({"items": [["S01", 2.0]]}, "Items: The sheet holds no table"),
+    ],
+)
+def test_bad_input_shows_its_cause(changes, cause):
+    names = ["assessments", "items", "experts", "settings"]
+    given = dict(zip(names, as_cells(small_study()), strict=True))
+    shown = functions.CM_QUANTILE(**{"item": [["T1"]], "probability": [[0.5]], **given, **changes})
+    assert shown.startswith("#cmcore: ") and cause in shown
+
+
+def test_a_skipped_decision_maker_is_not_quietly_replaced():
+    shown = functions.CM_QUANTILE([["T1"]], [[0.5]], *as_cells(small_study(seeds=0)))
+    assert "no decision maker 'Global'" in shown
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (([[1.0, 3.0, 2.0]], [[2.0]]), "out of order"),
+        (([[1.0, 2.0, 3.0]], [[2.0], [3.0]]), "realizations has 2 cells"),
+        (([[1.0, 2.0, 3.0]], [[None]]), "too few realizations"),
+        (([[1.0, 2.0, 3.0] * 3], [[2.0]]), "quantiles has 9 columns"),
+    ],
+)
+def test_bad_plain_ranges(arguments, cause):
+    assert cause in functions.CM_CALIBRATION(*arguments)
+
+
+def test_a_thousand_cells_cost_one_analysis_and_the_cache_is_bounded(monkeypatch):
+    runs = []
+    monkeypatch.setattr(function_study, "analyse", lambda study: runs.append(1) or analyse(study))
+    study = replace(small_study(), settings=replace(small_study().settings, title="counted"))
+    given = as_cells(study)
+    draws = [functions.CM_QUANTILE([["T1"]], [[n / 1000]], *given) for n in range(1000)]
+    assert len(runs) == 1 and draws == sorted(set(draws))
+    for n in range(function_study.REMEMBERED):
+        functions.CM_SCORES(*given, [[f"overshoot={n + 1}"]])
+    functions.CM_DM(*given)
+    assert len(runs) == function_study.REMEMBERED + 2
+
+
+def test_true_is_not_taken_for_a_remembered_1():
+    given = as_cells(small_study())
+    given[0][1][2] = 1
+    assert isinstance(functions.CM_SCORES(*given), list)
+    given[0][1][2] = True
+    assert "is TRUE" in functions.CM_SCORES(*given)
