@@ -8,9 +8,9 @@ from functools import partial
 from pathlib import Path
 
 from cmcore.excel.building import APPLESCRIPT, build_addin
+from cmcore.excel.macro_workbook import add_buttons
 from cmcore.excel.places import Places
 from cmcore.excel.sources import ADDIN_NAME
-from cmcore.excel.macro_workbook import add_buttons
 from cmcore.jobs.new import create_workbook
 from cmcore.problems import Place, refusal
 from cmcore.workbook.saving import check_destination, save

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import count
+from itertools import chain, count
 
 import xlwings
 
@@ -97,13 +97,12 @@ class LiveBook:
 
     def _add_sheet(self, name: str) -> xlwings.Sheet:
         others = (f"{name} (cmcore{'' if n == 1 else f' {n}'})" for n in count(1))
-        while name.lower() in self.sheets:
-            name = next(others)
-        self.sheets[name.lower()] = self.book.sheets.add(name, after=self.book.sheets[-1])
-        return self.sheets[name.lower()]
+        free = next(each for each in chain([name], others) if each.lower() not in self.sheets)
+        self.sheets[free.lower()] = self.book.sheets.add(free, after=self.book.sheets[-1])
+        return self.sheets[free.lower()]
 
     def _is_outdated(self, sheet: xlwings.Sheet) -> bool:
-        status = sheet.range(layout.STATUS_CELL).formula
+        status = str(sheet.range(layout.STATUS_CELL).formula)
         if not status or self.stamp is None:
             return bool(status)
         old, now = _first_number(status), _first_number(freshness.status_formula(self.stamp).text)

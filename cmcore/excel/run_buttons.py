@@ -53,6 +53,9 @@ def problems_on_checks(live: LiveBook) -> Iterator[None]:
     try:
         yield
     except StudyError as error:
+        # A file that is in the way is no fault of the study's.
+        if all(problem.place.file and not problem.place.sheet for problem in error.problems):
+            raise
         _show_problems(live, error.problems)
         raise _pointing_at_checks(errors_in(error.problems)) from None
 
