@@ -2,9 +2,12 @@
 
 from argparse import Namespace
 
-from benchmarks import click
+from benchmarks import cell_functions, click
 from benchmarks.markdown import records_table
 
 
 def run(options: Namespace) -> dict[str, str]:
-    return {"buttons": records_table(click.measure())}
+    return {
+        "buttons": records_table(click.measure()),
+        "cell-functions": records_table(cell_functions.measure()),
+    }

@@ -93,13 +93,21 @@ class CrossValidation:
         else:
             outcome = "beat" if self.ratio > 1 else "lose to"
         error = f" (standard error {self.ratio_error:.2g})" if self.sampled else ""
+        kind = ", ".join(filter(None, [self.rule.weights, self.rule.group]))
+        kind += ", averaged quantiles" if self.rule.pool == "quantiles" else ""
         basis = "a random sample of" if self.sampled else "all"
         chosen = " of the chosen sizes" if len(self.sizes) < self.seeds - 1 else ""
-        return (
-            f"Out of sample, performance weights ({self.rule.weights}) {outcome} equal weights: "
-            f"their combined score is {self.ratio:.3g} times as high{error}, "
-            f"over {basis} {self.splits:,} splits{chosen}."
+        skipped = self.columns["skipped"].sum()
+        but = f" but for {skipped:,} that gave no score" if skipped else ""
+        verdict = (
+            f"Out of sample, performance weights ({kind}) {outcome} equal weights: their combined "
+            f"score is {self.ratio:.3g} times as high{error}, "
+            f"over {basis} {self.splits:,} splits{chosen}{but}."
         )
+        at_80 = self.columns["ratio"][self.sizes == self.size_nearest_80][0]
+        if (at_80 - 1) * (self.ratio - 1) < 0:
+            verdict += f" But trained on {self.size_nearest_80} seeds it is {at_80:.3g} times."
+        return verdict
 
     def __repr__(self) -> str:
         return f"<{self.verdict}>"
@@ -123,7 +131,7 @@ def cross_validate(
 
     >>> print(cmcore.cross_validate(study, sizes=[6, 8]).verdict)
     """
-    study = study.with_settings(sizes=None if sizes is None else tuple(sizes), seed=seed)
+    study = study.with_settings(sizes=sizes, seed=seed)
     panel, recipe = panel_and_recipe(study, {"weights": weights, "alpha": alpha, **options})
     raise_errors(cross_validation_problems(panel, recipe.rule))
     return validate(panel, recipe, executor=executor, progress=progress, chunk_size=chunk_size)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cmcore.analyses.experts import median_errors
-from cmcore.analyses.options import panel_and_recipe
+from cmcore.analyses.options import panel_and_recipe, require_count
 from cmcore.analyses.results import data_frame
 from cmcore.model.curve import Curve
 from cmcore.model.decision import BlockDecision, Decision
@@ -38,17 +38,17 @@ class DecisionMaker:
             f"information on seeds {self.information_seed:.4g}>"
         )
 
-    @cached_property
+    @property
     def quantiles(self) -> "pd.DataFrame":
         """Items × levels; NaN where a level was not asked, or no weighted expert answered."""
         return self._by_item(self.study.levels, self.quantile_array)
 
-    @cached_property
+    @property
     def weights(self) -> "pd.DataFrame":
         """Items × experts; each row sums to 1."""
         return self._by_item(self.study.expert_ids, self.weight_array)
 
-    @cached_property
+    @property
     def ranges(self) -> "pd.DataFrame":
         """The `lower` and `upper` end of the range that each item was pooled on."""
         return self._by_item(("lower", "upper"), self.range_array)
@@ -69,6 +69,7 @@ class DecisionMaker:
 
         Draws beyond the outer levels come from the overshoot, not from the experts.
         """
+        require_count("size", size)
         draws = np.random.default_rng(seed).random((len(self.study.items), size))
         curves = {item: self.curve(item) for item in self.study.item_ids}
         return data_frame(

@@ -5,7 +5,7 @@ from typing import Any
 
 from cmcore.model.panel import Panel
 from cmcore.model.rules import Recipe, recipe_for
-from cmcore.model.settings import RULE_OPTIONS, Rule
+from cmcore.model.settings import RULE_OPTIONS, Option, Rule
 from cmcore.model.study import Study
 from cmcore.problems import Place, Problem, raise_errors, refusal
 
@@ -35,7 +35,12 @@ def panel_and_recipe(study: Study, options: Mapping[str, Any]) -> tuple[Panel, R
 def _by_expert(study: Study, weights: Any) -> dict[str, float]:
     if hasattr(weights, "items"):
         return {str(expert): weight for expert, weight in weights.items()}
-    if len(weights) != len(study.experts):
-        found = f"user_weights has {len(weights)} numbers, for {len(study.experts)} experts."
+    if not hasattr(weights, "__len__") or len(weights) != len(study.experts):
+        found = f"user_weights is not {len(study.experts)} numbers, as there are experts."
         raise refusal(found, "Give one for each expert, or a dict by expert id.")
     return dict(zip(study.expert_ids, weights, strict=True))
+
+
+def require_count(name: str, value: Any, low: int = 0) -> None:
+    if not (option := Option("count", "", low=low)).accepts(value):
+        raise refusal(f"{name} is {value!r}.", f"Use {option.allowed}.")

@@ -29,8 +29,8 @@ _ANSWERS_PER_BATCH = 100_000
 class RandomExpertTest:
     """`real` has a number for each of `STATISTICS`, and `scrambled` a row."""
 
-    def __init__(self, real: np.ndarray, scrambled: np.ndarray, seed: int) -> None:
-        self.real, self.scrambled, self.seed = real, scrambled, seed
+    def __init__(self, real: np.ndarray, scrambled: np.ndarray) -> None:
+        self.real, self.scrambled = real, scrambled
         self.scrambles = scrambled.shape[1]
         # A spread is rounding noise when it is tiny beside the scores that it is the spread of.
         scale = real.copy()
@@ -102,7 +102,7 @@ def scramble(panel: Panel, **how: Any) -> RandomExpertTest:
     real = _statistics(batch, np.arange(answered.size).reshape(*answered.shape, 1))[:, 0]
     size = max(1, _ANSWERS_PER_BATCH // answered.size)
     parts = sweep(partial(_scrambled, batch), panel.settings.scrambles, size, "Scrambles", **how)
-    return RandomExpertTest(real, np.hstack(list(parts)), panel.settings.seed)
+    return RandomExpertTest(real, np.hstack(list(parts)))
 
 
 def _scrambled(batch: Batch, start: int, stop: int) -> np.ndarray:

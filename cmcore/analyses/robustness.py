@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cmcore.analyses.options import panel_and_recipe
+from cmcore.analyses.options import panel_and_recipe, require_count
 from cmcore.analyses.results import data_frame
 from cmcore.analyses.subsets import Subsets
 from cmcore.analyses.sweep import Progress, batch_size, sweep
@@ -19,9 +19,9 @@ from cmcore.model.panel import Panel
 from cmcore.model.piecewise import divergence, sum_where
 from cmcore.model.pooling import Pool
 from cmcore.model.rules import Recipe, rule_problem
-from cmcore.model.settings import SETTING_OPTIONS, Rule
+from cmcore.model.settings import Rule
 from cmcore.model.study import Study
-from cmcore.model.ties import spread, tied_cells
+from cmcore.model.ties import respread
 from cmcore.problems import Problem, raise_errors, refusal
 
 if TYPE_CHECKING:
@@ -84,8 +84,7 @@ def robustness(
     """
     if leave_out not in ("items", "experts"):
         raise refusal(f"leave_out is {leave_out!r}.", "Use items or experts.")
-    if not SETTING_OPTIONS["robustness_items"].accepts(up_to):
-        raise refusal(f"up_to is {up_to!r}.", "Use a whole number, such as 1 or 2.")
+    require_count("up_to", up_to)
     if scale_power and leave_out == "experts":
         raise refusal("scale_power does not apply to leaving out experts.", "Leave it out.")
     panel, recipe = panel_and_recipe(study.with_settings(scale_power=scale_power), options)
@@ -145,21 +144,12 @@ def _without_experts(
     panel: Panel, recipe: Recipe, reference: list[np.ndarray], subsets: Subsets, *span: int
 ) -> np.ndarray:
     kept = ~subsets.masks(*span)
-    answers = panel.answers
-    if not panel.settings.spread_ties or not (tied := tied_cells(answers)).any():
+    if not panel.settings.spread_ties:
         return _outcomes(panel, Batch(panel, experts=kept), recipe, reference)
-    # Ties move apart by a share of the range, so cases with other ranges have other answers.
-    ranges = np.array([np.array(answers.ranges(case))[:, tied.any(axis=(0, 2))] for case in kept.T])
-    _, firsts, kinds = np.unique(ranges, axis=0, return_index=True, return_inverse=True)
     rows = np.empty((len(COLUMNS), kept.shape[1]))
-    for kind, first in enumerate(firsts):
-        alike = kinds.ravel() == kind
-        values = spread(answers, tied, kept[:, first])
-        # A tie whose range has shrunk to nothing keeps the spread that it had.
-        stuck = (tied & (values == answers.values)).sum(axis=2, keepdims=True) > 1
-        values = np.where(stuck | np.isnan(values), panel.values, values)
-        batch = Batch(Panel(panel.given, answers, values), experts=kept[:, alike])
-        rows[:, alike] = _outcomes(panel, batch, recipe, reference)
+    for cases, values in respread(panel.answers, kept):
+        batch = Batch(Panel(panel.given, panel.answers, values), experts=kept[:, cases])
+        rows[:, cases] = _outcomes(panel, batch, recipe, reference)
     return rows
 
 

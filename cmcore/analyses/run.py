@@ -12,6 +12,7 @@ from cmcore.analyses.experts import ExpertScores, discrepancy_columns
 from cmcore.analyses.random_experts import RandomExpertTest, random_expert_problems, scramble
 from cmcore.analyses.robustness import Robustness, leave_out_each, robustness_problems
 from cmcore.analyses.sweep import Progress
+from cmcore.model.bayes import BayesianPool
 from cmcore.model.checks import study_problems
 from cmcore.model.decision import Decision
 from cmcore.model.panel import Panel
@@ -19,6 +20,7 @@ from cmcore.model.rules import needs_seeds, recipe_for, rule_problem, rule_probl
 from cmcore.model.settings import PERFORMANCE_WEIGHTS
 from cmcore.model.study import Study
 from cmcore.problems import Place, Problem, StudyError, errors_in, raise_errors
+from cmcore.words import listed
 
 
 @dataclass
@@ -117,6 +119,8 @@ class _Plan:
     def _note_missing_answers(self) -> None:
         for name, decision in self.decisions.items():
             for part in decision.blocks:
+                if isinstance(part, BayesianPool):
+                    self._note_short_of_seeds(name, part)
                 for position in part.block.items[np.isnan(part.information[:, 0])]:
                     item = self.panel.study.items[position].id
                     cause = "none of its weighted experts answered it"
@@ -124,6 +128,17 @@ class _Plan:
                         cause += " at the seeds' levels"
                     found = f"{name!r} has no answer on item {item!r}: {cause}."
                     self._note(found, self.study.origins.item(item, "id"))
+
+    def _note_short_of_seeds(self, name: str, pool: BayesianPool) -> None:
+        seeds = len(self.panel.seeds.items)
+        for count in sorted(set(pool.seeds_shared.tolist()) - {seeds}):
+            ids = (
+                self.panel.study.items[n].id for n in pool.block.items[pool.seeds_shared == count]
+            )
+            self._note(
+                f"On {listed(map(repr, ids), 8)}, {name!r} learns from only {count} of {seeds} "
+                "seeds: those that all its respondents answered."
+            )
 
     def _plan_sweeps(self) -> None:
         settings, panel = self.settings, self.panel

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from functools import cache
 from typing import Any, TypeVar
 
+from cmcore.analyses.options import require_count
 from cmcore.model.panel import Panel
 from cmcore.model.piecewise import quietly
 from cmcore.model.settings import Rule
@@ -39,6 +40,8 @@ def sweep(
     chunk_size: int | None = None,
 ) -> Iterator[Result]:
     """`work(start, stop)` for each batch, in order. A worker gets `chunk_size` cases at once."""
+    if chunk_size is not None:
+        require_count("chunk_size", chunk_size, 1)
     # Threads share the tables; any other executor has them sent along with each chunk.
     chunk = batch * -(-(chunk_size or (batch if executor is None else 16 * batch)) // batch)
     chunks = [(start, min(start + chunk, cases)) for start in range(0, cases, chunk)]

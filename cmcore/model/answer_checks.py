@@ -1,5 +1,6 @@
 """Checks of the experts' answers. Arrays find the faults; only those found cost a loop."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 
@@ -72,6 +73,14 @@ def ties(answers: Answers) -> Iterator[Problem]:
             found = "a tie that spread_ties cannot move apart without crossing a neighbour"
             remedy = "Lower spread_ties, or ask the expert for distinct values."
             yield _on_answer(answers, expert, item, cells, found, remedy)
+
+
+def overflowing_ranges(answers: Answers) -> Iterator[Problem]:
+    if answers.is_log.any():
+        beyond = (np.abs(answers.ranges()) > math.log(LARGEST_VALUE)).any(axis=0)
+        for item in np.flatnonzero(answers.is_log & beyond):
+            found = "has a range that the overshoot takes beyond what a number can hold."
+            yield _on_item(answers, item, found, "Set its bounds, or lower the overshoot.")
 
 
 def too_few_seeds(answers: Answers) -> Iterator[Problem]:

@@ -14,6 +14,9 @@ class BayesianPool:
         self.block = block
         self.posteriors: dict[int, tuple[np.ndarray, np.ndarray]] = {}
         edges = np.full((len(block.levels) + 2, len(block.items), 1), np.nan)
+        # The seeds that each item's respondents all answered.
+        respondents = block.answered & members
+        self.seeds_shared = (respondents @ ~panel.seeds.answered.T == 0).sum(axis=1)
         self.at_realization = np.full((len(block.items), 1), np.nan)
         for item in range(len(block.items)):
             if found := posterior(panel, block, item, members):

@@ -39,7 +39,11 @@ def _under_settings(study: Study) -> tuple[Answers | None, list[Problem]]:
     answers, problems = study.once(_examine)
     if answers is None or any(bad_values(study.settings)):
         return answers, list(problems)
-    return answers, [*problems, *answer_checks.ties(answers), *answer_checks.too_few_seeds(answers)]
+    problems = [*problems, *answer_checks.ties(answers), *answer_checks.too_few_seeds(answers)]
+    return answers, problems if errors_in(problems) else [
+        *problems,
+        *answer_checks.overflowing_ranges(answers),
+    ]
 
 
 def _examine(study: Study) -> tuple[Answers | None, list[Problem]]:

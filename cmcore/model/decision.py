@@ -1,5 +1,7 @@
 """One decision maker on the whole study, as arrays over all its items."""
 
+from decimal import ROUND_FLOOR, Context
+
 import numpy as np
 
 from cmcore.model import accuracy, piecewise
@@ -93,12 +95,12 @@ class Decision:
             raise self._refusal(
                 "weights",
                 f"none of its experts has a score above 0 by {self.panel.settings.accuracy}.",
-                "Check that they answered enough seeds, or use equal weights.",
+                "Check their answers on the seeds, lower power, or use equal weights.",
             )
         raise self._refusal(
             "alpha",
             f"alpha is {self.rule.alpha:g}, above every calibration score; "
-            f"the highest is {highest:.6g}.",
+            f"the highest is {Context(6, ROUND_FLOOR).create_decimal(highest):g}.",
             "Lower alpha, or use optimal.",
         )
 

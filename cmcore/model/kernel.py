@@ -51,7 +51,9 @@ class Batch:
         return self.frame if block is self.panel.seeds else self._frame(block)
 
     def _frame(self, block: Block) -> Frame:
-        return Frame(block, None if self.experts is None else block.range_of(self.experts))
+        return Frame(
+            block, None if self.experts is None else block.range_of(self.experts, block.range)
+        )
 
     @lazy
     def bin_counts(self) -> np.ndarray:

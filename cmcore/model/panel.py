@@ -41,7 +41,10 @@ class Block:
         return self._widened(low[:, None], high[:, None], self.realization)
 
     def range_of(
-        self, spanning: np.ndarray, with_realization: bool = True
+        self,
+        spanning: np.ndarray,
+        otherwise: tuple[np.ndarray, np.ndarray],
+        with_realization: bool = True,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Items × cases: the ranges spanned by the experts flagged in (items ×) experts × cases."""
         spanning = spanning if self.complete else spanning & self.answered[:, :, None]
@@ -49,7 +52,7 @@ class Block:
         high = np.where(spanning, self.quantiles[-1, :, :, None], -np.inf).max(axis=1)
         lower, upper = self._widened(low, high, self.realization if with_realization else np.nan)
         spanned = (low <= high) & (lower < upper)
-        return np.where(spanned, lower, self.range[0]), np.where(spanned, upper, self.range[1])
+        return np.where(spanned, lower, otherwise[0]), np.where(spanned, upper, otherwise[1])
 
     @lazy
     def complete(self) -> bool:

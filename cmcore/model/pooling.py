@@ -67,7 +67,8 @@ class Pool:
         if self.rule.range_from == "all":
             return self.frame
         with_realization = self.rule.range_from == "weighted+realization"
-        return Frame(self.block, self.block.range_of(self.shares > 0, with_realization))
+        panels = self.frame.lower, self.frame.upper
+        return Frame(self.block, self.block.range_of(self.shares > 0, panels, with_realization))
 
     @lazy
     def quantiles(self) -> np.ndarray:

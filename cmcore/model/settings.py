@@ -26,7 +26,11 @@ class Option:
     @property
     def allowed(self) -> str:
         """The allowed values in words, to follow "Use"."""
-        limits = f"above {self.low:g}" if self.above_low else f"of at least {self.low:g}"
+        limits = (
+            f"above {self.low:g}"
+            if self.above_low
+            else f"of at least {self.low:f}".rstrip("0").rstrip(".")
+        )
         if self.high < math.inf:
             limits += f" and at most {self.high:,.15g}"
         return {
@@ -44,14 +48,16 @@ class Option:
             case "text":
                 return isinstance(value, str)
             case "choice":
-                return value in self.choices
+                return isinstance(value, str) and value in self.choices
             case "flag":
                 return value in (True, False)
             case "counts":
                 return isinstance(value, tuple) and all(self._holds(v, Integral) for v in value)
             case "count":
                 return self._holds(value, Integral)
-        return (self.kind == "alpha" and value == "optimal") or self._holds(value, Real)
+        if isinstance(value, str):
+            return self.kind == "alpha" and value == "optimal"
+        return self._holds(value, Real)
 
     def _holds(self, value: Any, kind: type) -> bool:
         if isinstance(value, bool) or not isinstance(value, kind):
@@ -112,7 +118,7 @@ class Settings:
         0.1,
         "number",
         "Each item's range is widened on both sides by this share.",
-        above_low=True,
+        low=0.000001,
         high=100,
     )
     power: float = _option(

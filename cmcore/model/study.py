@@ -123,6 +123,8 @@ class Study:
         changes = {name: value for name, value in options.items() if value is not None}
         if not changes:
             return self
+        for name in changes.keys() & {"sizes", "decision_makers"}:
+            changes[name] = _several(changes[name])
         if unknown := changes.keys() - {*SETTING_OPTIONS, "decision_makers"}:
             remedy = f"Use one of: {', '.join(SETTING_OPTIONS)}."
             raise StudyError(
@@ -168,4 +170,8 @@ class Study:
 
 
 def _ids(ids: Iterable[str]) -> set[str]:
-    return {ids} if isinstance(ids, str) else set(map(str, ids))
+    return set(map(str, _several(ids)))
+
+
+def _several(given: Any) -> tuple[Any, ...]:
+    return tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)

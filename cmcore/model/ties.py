@@ -1,5 +1,6 @@
 """Tied quantiles: finding them, and moving them apart when `spread_ties` allows it."""
 
+from collections.abc import Iterator
 from itertools import groupby
 
 import numpy as np
@@ -36,3 +37,27 @@ def spread(answers: Answers, tied: np.ndarray, present: np.ndarray | bool = True
             else:
                 answer[run] = value + np.linspace(-width / 2, width / 2, len(run))
     return values
+
+
+def respread(answers: Answers, kept: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Ties move apart by a share of the range, so leaving out experts changes the answers.
+
+    `kept` is experts × cases. Yields the cases that have the same answers, and those answers.
+    """
+    tied = tied_cells(answers)
+    items, first_spread = tied.any(axis=(0, 2)), spread(answers, tied)
+    alike: dict[bytes, list[int]] = {}
+    for case, present in enumerate(kept.T):
+        ranges = np.array(answers.ranges(present))[:, items]
+        alike.setdefault(ranges.tobytes() + present[tied.any(axis=(1, 2))].tobytes(), []).append(
+            case
+        )
+    for cases in alike.values():
+        present = kept[:, cases[0]]
+        lower, upper = answers.ranges(present)
+        # Those who are left out, and a range that has shrunk to nothing, keep what they had.
+        anew = present[:, None] & (lower < upper)
+        yield (
+            np.array(cases),
+            np.where(anew[:, :, None], spread(answers, tied, present), first_spread),
+        )

@@ -21,8 +21,8 @@ EXAMPLES = [
 _NOTE = (
     "These need the cmcore add-in and Excel for Windows, so they stand here as text. Copy a "
     "formula's text into an empty sheet, where a table has room to spill. If your Excel separates "
-    "arguments with ; use that for the commas. Draws beyond the experts' outer levels come from the "
-    "overshoot, not from the experts."
+    "arguments with ; use that for the commas. Draws beyond the experts' outer levels come from "
+    "the overshoot, not from the experts."
 )
 
 

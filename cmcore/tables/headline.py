@@ -1,23 +1,26 @@
 """A run's findings in a few plain sentences."""
 
-from itertools import islice
+from itertools import compress, islice
 
 import numpy as np
 
 from cmcore.analyses.decision_maker import DecisionMaker
 from cmcore.analyses.robustness import Robustness
 from cmcore.analyses.run import Analysis
+from cmcore.words import listed
 
 ACCURATE_FROM = 0.05
+# On fewer, hardly any decision maker could fail the test.
+_FEW_SEEDS = 5
 
 
 def headline(analysis: Analysis) -> list[str]:
-    """At most five sentences, about the first decision maker."""
+    """At most five lines, about the first decision maker."""
     name, dm = next(iter(analysis.decision_makers.items()))
     tested = [r for r in (analysis.item_robustness, analysis.expert_robustness) if r]
     sentences = [
         accuracy_sentence(name, dm),
-        weight_sentence(name, dm),
+        f"{weight_sentence(name, dm)} {gaps_sentence(name, dm)}".strip(),
         " ".join(map(sensitivity_sentence, tested)),
         *(test.verdict for test in (analysis.cross_validation, analysis.random_experts) if test),
     ]
@@ -26,12 +29,22 @@ def headline(analysis: Analysis) -> list[str]:
 
 def accuracy_sentence(name: str, dm: DecisionMaker) -> str:
     if np.isnan(dm.calibration):
-        return f"The decision maker {name} has no seeds to be scored on: its accuracy is unknown."
-    accurate = "is" if dm.calibration >= ACCURATE_FROM else "is not"
-    return (
-        f"The decision maker {name} {accurate} statistically accurate on the seeds: "
-        f"calibration {dm.calibration:.4g}, information {dm.information_seed:.4g}."
-    )
+        return f"The decision maker {name} has too few seeds for a score: its accuracy is unknown."
+    seeds = int(dm.decision.bin_counts.sum())
+    if dm.calibration < ACCURATE_FROM:
+        finding = "is not statistically accurate on the seeds"
+    elif seeds < _FEW_SEEDS:
+        finding = f"has too few seeds ({seeds}) to show that it is statistically accurate"
+    else:
+        finding = "is statistically accurate on the seeds"
+    scores = f"calibration {dm.calibration:.4g}, information {dm.information_seed:.4g}"
+    return f"The decision maker {name} {finding}: {scores}."
+
+
+def gaps_sentence(name: str, dm: DecisionMaker) -> str:
+    lacking = compress(dm.study.items, np.isnan(dm.range_array[:, 0]))
+    targets = [item.id for item in lacking if item.realization is None]
+    return f"{name} has no answer on {listed(targets, 4)}." if targets else ""
 
 
 def weight_sentence(name: str, dm: DecisionMaker) -> str:
@@ -59,7 +72,9 @@ def sensitivity_sentence(robustness: Robustness) -> str:
     if np.isnan(apart[case]):
         return f"Without {what} {id_}, {name} cannot be formed."
     if not apart[case]:
-        return f"Leaving out any one {what} does not move {name}."
+        return (
+            f"Leaving out any one {what} does not move {name} on the items that it still answers."
+        )
     calibration = robustness.columns["calibration"][case + 1]
     then = "" if np.isnan(calibration) else f", calibration then {calibration:.3g}"
     return f"{name} moves most without {what} {id_} (divergence {apart[case]:.2g}{then})."

@@ -2,9 +2,8 @@
 
 import hashlib
 from collections.abc import Iterable
-from dataclasses import astuple
 
-from cmcore.model.settings import RULE_OPTIONS, SETTING_OPTIONS
+from cmcore.model.settings import RULE_OPTIONS, SETTING_OPTIONS, Rule
 from cmcore.model.study import Study, level_label
 from cmcore.problems import Problem
 from cmcore.tables import cells
@@ -16,7 +15,10 @@ def fingerprint(study: Study) -> str:
     """Of what the results rest on, to the 15 digits that spreadsheets keep. Names are not in it."""
     study = study.included()
     experts = [(e.id, e.groups, _digits(e.user_weight)) for e in study.experts]
-    items = [(i.id, i.scale, *map(_digits, astuple(i)[4:8])) for i in study.items]
+    items = [
+        (i.id, i.scale, *map(_digits, (i.realization, i.lower, i.upper, i.overshoot)))
+        for i in study.items
+    ]
     digest = hashlib.sha256(repr((experts, items)).encode())
     digest.update(" ".join(map(_digits, [*study.levels, *study.values.ravel().tolist()])).encode())
     return digest.hexdigest()[:16]
@@ -34,9 +36,7 @@ def record_tables(study: Study) -> list[Table]:
     ]
     run += [(name, getattr(settings, name)) for name in SETTING_OPTIONS]
     rules = [
-        (rule.name, *(_text(getattr(rule, name)) for name in RULE_OPTIONS))
-        if rule.weights in ("global", "item")
-        else (rule.name, *(None if n == "alpha" else _text(getattr(rule, n)) for n in RULE_OPTIONS))
+        (rule.name, *(_rule_text(rule, name) for name in RULE_OPTIONS))
         for rule in settings.decision_makers
     ]
     run += [
@@ -88,6 +88,11 @@ def checks_sheet(problems: Iterable[Problem]) -> ResultSheet:
     else:
         note = "Nothing to report."
     return ResultSheet("Checks", "Checks", note, [table])
+
+
+def _rule_text(rule: Rule, name: str) -> str | None:
+    applies = name != "alpha" or rule.weights in ("global", "item")
+    return _text(getattr(rule, name)) if applies else None
 
 
 def _where(problem: Problem) -> str | None:

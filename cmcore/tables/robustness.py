@@ -18,6 +18,7 @@ _FIGURES = (
     cells.COMBINED,
     Column("divergence_all", "Divergence (all)", "score"),
     Column("divergence_seed", "Divergence (seeds)", "score"),
+    cells.ALPHA,
 )
 _NUMBER = Column("number_left_out", "Number left out", "count")
 _STATISTICS = ("Minimum", "Lower quartile", "Median", "Upper quartile", "Maximum", "Geometric mean")
@@ -61,7 +62,7 @@ def cases_table(robustness: Robustness) -> Table:
     columns = [
         (Column("left_out", "Left out", "text"), left_out),
         (_NUMBER, robustness.sizes[listed]),
-        *((column, robustness.columns[column.key][listed]) for column in (*_FIGURES, cells.ALPHA)),
+        *((column, robustness.columns[column.key][listed]) for column in _FIGURES),
     ]
     title = "Every case"
     if not listed.all():

@@ -67,7 +67,10 @@ def test_each_function_equals_headless_mode(excel, tmp_path, name):
     )
     scores = [row for row in sheets["Scores"] if row and row[0] in study.expert_ids]
     assert [excel.call("CM_CALIBRATION", *plain)[0]] == nearly([[row[1] for row in scores]])
-    assert [excel.call("CM_INFORMATION", *plain)[0]] == nearly([[row[2] for row in scores]])
+    # Plain ranges have no bounds.
+    unbounded = replace(study, items=tuple(replace(i, lower=None, upper=None) for i in study.items))
+    information = cmcore.score_experts(unbounded).information_all.tolist()
+    assert excel.call("CM_INFORMATION", *plain) == nearly([information])
 
 
 def test_the_formulas_that_the_example_shows_work(excel):

@@ -146,3 +146,37 @@ def test_bad_options_are_refused_by_name(options, message):
 def test_requests_that_cannot_be_met(call, message):
     with pytest.raises(cmcore.StudyError, match=message):
         call(made_up())
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda s: cmcore.robustness(s, chunk_size=-5000), "chunk_size is -5000"),
+        (lambda s: cmcore.decision_maker(s).sample(-1), "size is -1"),
+        (lambda s: cmcore.decision_maker(s, np.ones(5)), "weights is array"),
+        (lambda s: cmcore.decision_maker(s, alpha=np.ones(5)), "alpha is array"),
+        (lambda s: cmcore.decision_maker(s, "user", user_weights=1), "is not 5 numbers"),
+        (lambda s: cmcore.decision_maker(s, overshoot=1e-20), "at least 0.000001 and"),
+        (
+            lambda s: analyse(typed([[[1e-299, 1, 1e299]]], items={"Q1": {"scale": "log"}})),
+            "beyond what a number can hold",
+        ),
+        (lambda s: s.without(experts=8), "no expert '8'"),
+    ],
+)
+def test_values_of_the_wrong_kind(call, message):
+    with pytest.raises(cmcore.StudyError, match=message):
+        call(made_up())
+
+
+def test_the_highest_score_that_an_error_quotes_is_an_alpha_that_works():
+    for seed in range(8):
+        with pytest.raises(cmcore.StudyError) as caught:
+            cmcore.decision_maker(made_up(seed), alpha=1)
+        quoted = float(caught.value.problems[0].found.split()[-1].rstrip("."))
+        assert cmcore.decision_maker(made_up(seed), alpha=quoted).weights.any(axis=None)
+
+
+def test_a_bayesian_answer_that_rests_on_fewer_seeds_is_noted():
+    study = typed([[FINE] * 3, [NO, NO, FINE]], [1.5, 2.5], decision_makers=(Rule("M", "bayes"),))
+    assert "On 'Q3', 'M' learns from only 0 of 2 seeds" in notes(study)

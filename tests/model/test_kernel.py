@@ -8,7 +8,7 @@ from hypothesis import given, settings
 
 import cmcore
 from tests.model.plain import Plain, mean
-from tests.model.studies import RULES, made_up, small_studies
+from tests.model.studies import RULES, made_up, small_studies, typed
 
 each_rule = pytest.mark.parametrize("rule", RULES, ids=str)
 
@@ -163,3 +163,10 @@ def test_cross_validation(study, rule):
         means = [mean([score[n] for score in kept]) for n in range(6)]
         assert list(row["calibration":"equal_combined"]) == near(means)
         assert row.win_share == near(mean([s[2] > s[5] * (1 + 1e-9) for s in kept]))
+
+
+def test_a_tie_on_a_bound_leaves_with_its_expert():
+    answers = [[[0, 5, 9], [1, 2, 3]], [[np.nan] * 3, [1, 2, 4]]]
+    study = typed(answers, [6, 2], items={"Q1": {"lower": 0}}, spread_ties=0.01)
+    for row in cmcore.robustness(study, "experts", weights="item").itertuples():
+        assert assert_row_is_a_fresh_run(study, "experts", {"weights": "item"}, row)

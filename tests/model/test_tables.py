@@ -80,3 +80,18 @@ def test_the_fingerprint_follows_the_answers_but_not_the_names():
     values = study.values.copy()
     values[0, 0, 0] *= 1 + 1e-12
     assert fingerprint(named) == fingerprint(study) != fingerprint(replace(study, values=values))
+
+
+def test_the_headline_claims_no_more_than_is_known():
+    study = typed(
+        [[[1, 2, 3], [np.nan] * 3], [[7, 8, 9], [1, 2, 4]]],
+        [2],
+        decision_makers=(Rule("B", "best"),),
+    )
+    lines = " ".join(headline(analyse(replace(study, experts=made_up().experts[:2]))))
+    assert "too few seeds (1) to show" in lines
+    assert "B has no answer on Q2." in lines
+    assert (
+        "but for 139 that gave no score"
+        in cmcore.cross_validate(made_up(seeds=8), alpha=0.8).verdict
+    )
