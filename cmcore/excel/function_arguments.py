@@ -14,6 +14,9 @@ from cmcore.problems import refusal
 
 Rows = Sequence[Sequence[Cell]]
 
+# All that information and discrepancy depend on, or are stopped by.
+RANGE_OPTIONS = ("overshoot", "spread_ties", "min_answered")
+
 
 @contextmanager
 def argument(name: str) -> Iterator[None]:

@@ -8,9 +8,8 @@ from cmcore.analyses.decision_maker import DecisionMaker
 from cmcore.analyses.options import SCORING_OPTIONS
 from cmcore.analyses.robustness import Robustness
 from cmcore.analyses.run import Analysis, analyse
-from cmcore.excel.function_arguments import Rows, argument, one_text, overrides
+from cmcore.excel.function_arguments import Rows, numbers, one_text, overrides
 from cmcore.formats.grid import Grid
-from cmcore.formats.overrides import override_value
 from cmcore.formats.reading import read_grids, sound_study
 from cmcore.model.settings import RULE_OPTIONS
 from cmcore.problems import StudyError, refusal
@@ -34,8 +33,8 @@ class Ranges:
         self,
         assessments: Rows,
         items: Rows,
-        experts: Rows | None,
-        settings: Rows | None,
+        experts: Rows,
+        settings: Rows,
         options: Rows | None,
     ) -> None:
         self.options = options
@@ -78,22 +77,25 @@ class Ranges:
     def robustness(self, leave_out: Rows, up_to: Rows, dm: Rows | None) -> Robustness:
         if (what := one_text(leave_out, "leave_out").lower()) not in ("items", "experts"):
             raise refusal(f"leave_out is {what!r}.", "Use items or experts.")
-        with argument("up_to"):
-            extras = {
-                f"robustness_{what}": override_value(f"robustness_{what}", one_text(up_to, "up_to"))
-            }
-        if name := one_text(dm, "dm"):
-            extras["robustness_dm"] = name
-        analysis = self.analysis(**extras)
+        count = numbers(up_to, "up_to").ravel()
+        if len(count) > 1 or not (count[0] >= 1 and count[0].is_integer()):
+            raise refusal(
+                f"up_to is {listed(f'{n:g}' for n in count)}.", "Use one of 1, 2, 3 and so on."
+            )
+        makers = self.analysis().decision_makers
+        name = one_text(dm, "dm") or (next(iter(makers)) if len(makers) == 1 else "")
+        named = {"robustness_dm": name} if name else {}
+        analysis = self.analysis(**{f"robustness_{what}": int(count[0])}, **named)
         if found := analysis.item_robustness or analysis.expert_robustness:
             return found
-        raise refusal(
-            f"There are no {what} to leave out.", "It needs 2 or more, and up_to above 0."
-        )
+        raise refusal(f"There are no {what} to leave out.", "It takes at least 2.")
 
     def _analysed(self, extras: dict[str, Any]) -> Analysis | StudyError:
-        grids = [Grid("", name, rows) for name, rows in self.sheets.items() if rows]
+        grids = [Grid("", name, rows) for name, rows in self.sheets.items()]
         try:
+            for grid in grids:
+                # A range whose sheet was deleted arrives as one error cell.
+                one_text([grid.rows[0][:1]], f"The first cell of {grid.sheet}")
             changes = _NO_EXTRAS | overrides(self.options, _OPTIONS) | extras
             return analyse(sound_study(read_grids(grids)).with_settings(**changes))
         except StudyError as error:

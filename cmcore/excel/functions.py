@@ -3,16 +3,16 @@
 from typing import Annotated
 
 from cmcore.analyses.experts import discrepancy_columns
-from cmcore.excel.function_arguments import Rows, numbers, one_text
+from cmcore.excel.function_arguments import RANGE_OPTIONS, Rows, numbers, one_text, overrides
 from cmcore.excel.function_plain import plain_scores
 from cmcore.excel.function_results import Shown, cell_function, in_shape, spilled
 from cmcore.excel.function_study import Ranges
 from cmcore.tables import distributions, robustness, scores
 
-Assessments = Annotated[Rows, "The answers with their headers, such as Assessments!A:E."]
+Assessments = Annotated[Rows, "The answers with their headers, such as Assessments!A:Z."]
 Items = Annotated[Rows, "The items with their headers, such as Items!A:I."]
-Experts = Annotated[Rows | None, "Such as Experts!A:E. If omitted, everyone is included."]
-Settings = Annotated[Rows | None, "Such as Settings!A:F. If omitted, the defaults apply."]
+Experts = Annotated[Rows, "The experts with their headers, such as Experts!A:E."]
+Settings = Annotated[Rows, "The settings and decision makers, such as Settings!A:F."]
 Maker = Annotated[Rows | None, "The name of a decision maker on Settings, such as Item."]
 Options = Annotated[Rows | None, "Overrides, as text such as: weights=item; alpha=0.05"]
 Item = Annotated[Rows, "The id of an item."]
@@ -44,6 +44,7 @@ def CM_INFORMATION(
     options: Options = None,
 ) -> Shown:
     """The mean information of each expert over the rows, on the ranges that all of them span."""
+    overrides(options, RANGE_OPTIONS)
     return [plain_scores("information_all", quantiles, realizations, levels, scales, options)]
 
 
@@ -51,8 +52,8 @@ def CM_INFORMATION(
 def CM_SCORES(
     assessments: Assessments,
     items: Items,
-    experts: Experts = None,
-    settings: Settings = None,
+    experts: Experts,
+    settings: Settings,
     options: Options = None,
 ) -> Shown:
     """The table of scores of the experts and decision makers."""
@@ -64,8 +65,8 @@ def CM_SCORES(
 def CM_WEIGHTS(
     assessments: Assessments,
     items: Items,
-    experts: Experts = None,
-    settings: Settings = None,
+    experts: Experts,
+    settings: Settings,
     dm: Maker = None,
     options: Options = None,
 ) -> Shown:
@@ -79,8 +80,8 @@ def CM_WEIGHTS(
 def CM_DM(
     assessments: Assessments,
     items: Items,
-    experts: Experts = None,
-    settings: Settings = None,
+    experts: Experts,
+    settings: Settings,
     dm: Maker = None,
     options: Options = None,
 ) -> Shown:
@@ -96,8 +97,8 @@ def CM_QUANTILE(
     probability: Annotated[Rows, "From 0 to 1: a number such as RAND(), or an array."],
     assessments: Assessments,
     items: Items,
-    experts: Experts = None,
-    settings: Settings = None,
+    experts: Experts,
+    settings: Settings,
     dm: Maker = None,
     options: Options = None,
 ) -> Shown:
@@ -113,8 +114,8 @@ def CM_CDF(
     value: Annotated[Rows, "In the unit of the item: a number or an array."],
     assessments: Assessments,
     items: Items,
-    experts: Experts = None,
-    settings: Settings = None,
+    experts: Experts,
+    settings: Settings,
     dm: Maker = None,
     options: Options = None,
 ) -> Shown:
@@ -127,11 +128,12 @@ def CM_CDF(
 def CM_DISCREPANCY(
     assessments: Assessments,
     items: Items,
-    experts: Experts = None,
-    settings: Settings = None,
+    experts: Experts,
+    settings: Settings,
     options: Options = None,
 ) -> Shown:
     """How far each expert is from the equal-weight decision maker."""
+    overrides(options, RANGE_OPTIONS)
     panel = Ranges(assessments, items, experts, settings, options).analysis().panel
     return spilled(scores.discrepancy_table(panel.study.expert_ids, discrepancy_columns(panel)))
 
@@ -142,8 +144,8 @@ def CM_ROBUSTNESS(
     up_to: Annotated[Rows, "How many to leave out at most, such as 1."],
     assessments: Assessments,
     items: Items,
-    experts: Experts = None,
-    settings: Settings = None,
+    experts: Experts,
+    settings: Settings,
     dm: Maker = None,
     options: Options = None,
 ) -> Shown:

@@ -3,7 +3,7 @@
 from cmcore.sheets import styles
 from cmcore.sheets.page import Block, Page, Style
 
-_STUDY = "Assessments!A:E, Items!A:I, Experts!A:E, Settings!A:F"
+_STUDY = "Assessments!A:Z, Items!A:I, Experts!A:E, Settings!A:F"
 _FIRST_EXPERT = "Assessments!C2:E13, Items!E2:E13, , Items!D2:D13"
 EXAMPLES = [
     ("The scores of all", f"=CM_SCORES({_STUDY})"),

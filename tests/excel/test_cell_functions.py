@@ -9,6 +9,7 @@ import pytest
 import cmcore
 from cmcore.analyses.run import analyse
 from cmcore.excel import function_study, functions
+from cmcore.formats.grid import Unreadable
 from cmcore.sheets.cell_functions import EXAMPLES
 from cmcore.sheets.study_rows import study_rows
 from tests.excel.studies import headless, named_study, nearly, saved, small_study
@@ -135,6 +136,7 @@ def test_options(options, same):
         ({"options": [["weights=equal; alpha=0.05"]]}, "alpha does not apply"),
         ({"options": [["scrambles=5"]]}, "'scrambles=5' does not apply"),
         ({"options": [["power=2"]]}, "power is '2'"),
+        ({"experts": [[Unreadable("#REF!")]]}, "Experts is the error #REF!"),
         ({"items": [["S01", 2.0]]}, "Items: The sheet holds no table"),
     ],
 )
@@ -182,3 +184,19 @@ def test_true_is_not_taken_for_a_remembered_1():
     assert isinstance(functions.CM_SCORES(*given), list)
     given[0][1][2] = True
     assert "is TRUE" in functions.CM_SCORES(*given)
+
+
+def test_what_does_not_apply_is_refused_by_name():
+    given = as_cells(small_study())
+    assert "'weights=item' does not" in functions.CM_DISCREPANCY(*given, [["weights=item"]])
+    plain = [[1.0, 2.0, 3.0]]
+    assert "'accuracy=ks' does not" in functions.CM_INFORMATION(plain, options=[["accuracy=ks"]])
+    bayes = functions.CM_ROBUSTNESS([["items"]], [[1.0]], *given, options=[["weights=bayes"]])
+    assert "robustness does not apply to bayes" in bayes
+    assert "up_to has an empty cell" in functions.CM_ROBUSTNESS([["items"]], [[None]], *given)
+
+
+def test_empty_text_stands_for_no_experts_and_no_settings(excel, tmp_path):
+    given = ranges(excel.open(saved(small_study(), tmp_path)))
+    expected = cmcore.decision_maker(small_study()).ppf("T1", 0.5)
+    assert excel.call("CM_QUANTILE", "T1", 0.5, *given[:2], "", "") == expected
