@@ -4,15 +4,19 @@ Option Explicit
 Option Private Module
 
 Private described As Boolean
+' Kept, because xlwings reads all its settings again each time that it is asked for this.
+Private server As Object
 
 Public Function CallCellFunction(ByVal arguments As Variant) As Variant
     #If Mac Then
         CallCellFunction = "#cmcore: Cell functions need Excel for Windows. Use the Compute button."
     #Else
         On Error GoTo failed
-        CallCellFunction = XLPy.CallUDF("cmcore.excel.cell_host", "call", arguments, ActiveWorkbook, Application.Caller)
+        If server Is Nothing Then Set server = XLPy
+        CallCellFunction = server.CallUDF("cmcore.excel.cell_host", "call", arguments, ActiveWorkbook, Application.Caller)
         Exit Function
 failed:
+        Set server = Nothing
         CallCellFunction = "#cmcore: " & Replace(PlainFailure(Err.Description), vbLf & vbLf, ". ")
     #End If
 End Function

@@ -4,6 +4,7 @@ Run: python -m benchmarks.click
 
 There is no Excel here, so each click goes through the test rig. The rig's own time is set aside:
 loading it, interpreting VBA, and Excel's side of each call. Figures are CPU seconds.
+The rig has pyopenvba loaded already, so New study and Import cost its import more than is shown.
 """
 
 import gc

@@ -2,6 +2,7 @@
 
 import math
 import platform
+import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import zip_longest
@@ -11,13 +12,14 @@ from tempfile import TemporaryDirectory
 import openpyxl
 import xlwings
 
-from cmcore.excel.cells import read_range, read_sheet
+from cmcore.excel.cells import from_com, read_range, read_sheet
 from cmcore.excel.click import Click
+from cmcore.excel.functions import CM_CALIBRATION
 from cmcore.excel.live_book import LiveBook
 from cmcore.excel.pages import write_rows
 from cmcore.excel.places import OFFICE_FOLDER
 from cmcore.excel.run_buttons import compute
-from cmcore.excel.sources import versions
+from cmcore.excel.sources import ADDIN_NAME, versions
 from cmcore.formats.grid import Unreadable
 from cmcore.formats.reading import load_grids, read_grids, sound_study
 from cmcore.jobs.example import example_study
@@ -47,16 +49,18 @@ def self_test(press: Click) -> str:
             compute(Click(book))
             press.app.calculate()
             failures = [*_differences(book, headless), *_error_cell_failures(book)]
+            cell_functions = _cell_function_verdict(press.app)
         finally:
             book.close()
     setup = (
+        f"{cell_functions}\n\n"
         f"{versions()}, Python {platform.python_version()}, "
         f"Excel {press.app.version}, {platform.platform(terse=True)}"
     )
     if failures:
         found = f"Self-test FAILED in {len(failures):,} cells. " + " ".join(failures[:3])
         raise refusal(found, f"Use cmcore run instead of the buttons, and report this.\n\n{setup}")
-    return f"Self-test passed: this Excel gives the same results as headless mode.\n\n{setup}"
+    return f"Self-test passed: the buttons give the same results as headless mode.\n\n{setup}"
 
 
 def _awkward_example() -> Study:
@@ -87,6 +91,17 @@ def _error_cell_failures(book: xlwings.Book) -> Iterator[str]:
     (error, _), (empty, _) = read_range(sheet.range("A1:B2"))
     if not isinstance(error, Unreadable) or empty is not None:
         yield f"#N/A was read as {error!r}, and an empty cell as {empty!r}."
+
+
+def _cell_function_verdict(app: xlwings.App) -> str:
+    """They take another way to Python than the buttons, and can fail on their own."""
+    if sys.platform == "darwin":
+        return "Cell functions need Excel for Windows."
+    arguments = [[1.0, 2.0, 3.0], [4.0, 6.0, 9.0]], [[2.5], [3.0]]
+    ((found, *_), *_) = from_com(app.macro(f"'{ADDIN_NAME}'!CM_CALIBRATION")(*arguments))
+    if isinstance(found, float) and _same(found, from_com(CM_CALIBRATION(*arguments))[0][0]):
+        return "Cell functions work."
+    return f"But cell functions FAILED: {found}"
 
 
 def _same(found: object, expected: object) -> bool:

@@ -1,5 +1,6 @@
 """The add-in and the workbook with buttons, as files."""
 
+import inspect
 import re
 import subprocess
 import zipfile
@@ -108,4 +109,4 @@ def test_the_wizard_gets_its_help_once_a_workbook_is_visible(excel):
         category, summary, arguments = excel.wizard[function.__name__]
         assert category == "Classical model"
         assert summary.split()[:3] == function.__doc__.split()[:3]
-        assert len(arguments) == function.__code__.co_argcount
+        assert len(arguments) == len(inspect.signature(function).parameters)

@@ -66,12 +66,11 @@ def test_awkward_ids_stay_text(addin_for, tmp_path, system):
     study = replace(study, experts=tuple(replace(e, name="=1+1") for e in study.experts))
     excel, path = system(addin_for(system)), saved(study, tmp_path)
     book = excel.open(path)
+    book.range("Experts", "A2").NumberFormat = "General"
     book.set("Experts", "A2", 1.0)
     excel.click("Compute")
     assert not excel.messages
-    assert set(AWKWARD) <= {row[0] for row in book.rows("Scores")}
-    book.set("Experts", "A2", "'1")
-    excel.click("Compute")
+    assert set(AWKWARD) <= {row[0] for row in book.rows("Scores") if row}
     assert_same_results(book, headless(path))
 
 

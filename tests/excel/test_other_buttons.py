@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from openpyxl import load_workbook
+from pyopenvba.interpreter import _values as vba
 
 import cmcore
 from cmcore.excel import pages
@@ -14,6 +15,7 @@ from cmcore.model.study import Item
 from cmcore.sheets.freshness import INPUT_SHEETS
 from tests.excel.studies import headless, named_study, nearly, saved, small_study
 from tests.rig.mac import MacExcel
+from tests.rig.windows import FunctionServer
 
 
 def test_from_an_empty_excel_to_results(excel, tmp_path):
@@ -87,21 +89,33 @@ def test_import_of_a_file_that_is_no_study_says_why(excel, tmp_path):
     assert not (tmp_path / "in.xlsx").exists()
 
 
-def test_forms_go_out_and_answers_come_into_a_new_workbook(excel, tmp_path):
-    study = small_study("AB")
+@pytest.mark.parametrize("name", ["example", "Erie Carps"])
+def test_prepare_grid_lays_out_the_rows_of_headless_mode(excel, tmp_path, name):
+    book = excel.open(saved(named_study(name), tmp_path))
+    ids = [row[:2] for row in book.rows("Assessments")[1:]]
+    book.range("Assessments", f"A2:E{len(ids) + 1}").ClearContents()
+    excel.click("Prepare grid")
+    assert book.rows("Assessments")[1:] == ids
+
+
+@pytest.mark.parametrize("name", ["example", "Erie Carps"])
+def test_forms_go_out_and_answers_come_into_a_new_workbook(excel, tmp_path, name):
+    study = named_study(name)
+    study = study.without(study.expert_ids[2:])
+    silent, answering = study.expert_ids
     book = excel.open(saved(replace(study, values=study.values * np.nan), tmp_path))
     before = [book.rows(name) for name in INPUT_SHEETS]
     excel.click("Forms", tmp_path / "forms")
-    form = load_workbook(tmp_path / "forms" / "B.xlsx")
+    form = load_workbook(returned := tmp_path / "forms" / f"{answering}.xlsx")
     answers = dict(zip((item.question for item in study.items), study.values[1], strict=True))
     _, _, headers, *rows = form["Questions"]
     first = [cell.value for cell in headers].index("5%")
     for row in rows:
         for cell, value in zip(row[first:], answers[row[1].value], strict=False):
             cell.value = value
-    form.save(tmp_path / "forms" / "B.xlsx")
+    form.save(returned)
     excel.click("Collect", tmp_path / "forms", tmp_path / "collected.xlsx")
-    assert "Still missing: A" in excel.messages[-1]
+    assert f"Still missing: {silent}" in excel.messages[-1]
     assert excel.active.model.name == "collected.xlsx"
     assert np.array_equal(cmcore.read(tmp_path / "collected.xlsx").values[1], study.values[1])
     assert [book.rows(name) for name in INPUT_SHEETS] == before
@@ -117,15 +131,22 @@ def test_report_is_of_the_live_cells(excel, tmp_path, monkeypatch):
     assert opened == [(tmp_path / "report.html").as_uri()]
 
 
+def no_dll(*_):
+    raise vba.error(1, "Could not load the DLL")
+
+
 def test_self_test_passes_and_fails_when_excel_mangles_text(excel, monkeypatch):
     excel.click("Self-test")
     assert excel.messages[0].startswith("Self-test passed"), excel.messages
     assert f"cmcore {cmcore.__version__} with xlwings" in excel.messages[0]
+    assert "Cell functions work." in excel.messages[0]
     assert len(excel.host.workbooks()) == 2
     typed = pages._as_typed
     monkeypatch.setattr(pages, "_as_typed", lambda cell: cell if cell == "007" else typed(cell))
+    monkeypatch.setattr(FunctionServer, "vba_get", no_dll)
     excel.click("Self-test")
-    assert "FAILED" in excel.warnings[0]
+    assert "cell functions FAILED" in excel.warnings[0]
+    assert "Self-test FAILED" in excel.warnings[0]
     assert "is 7.0, not '007'" in excel.warnings[0]
 
 

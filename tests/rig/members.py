@@ -1,6 +1,6 @@
 """The parts of Excel's object model that the add-in uses and pyopenvba lacks."""
 
-from pyopenvba.apps.excel import Application, Range
+from pyopenvba.apps.excel import Application, Range, Worksheet
 from pyopenvba.apps.excel._calc import Calculator
 from pyopenvba.interpreter import _values as vba
 from pyopenvba.interpreter._objects import MemberSpec, VBAObject
@@ -66,7 +66,16 @@ def _without_explorer(calculator, build=Calculator.build):
     build(calculator)
 
 
+def _cell_changed(sheet, row, column, changed=Worksheet.cell_changed):
+    """Without the Explorer, nothing depends on the many cells that feed it."""
+    if sheet.name == "Explorer data" and row > 2:
+        sheet.touched()
+    else:
+        changed(sheet, row, column)
+
+
 def add_members():
+    Worksheet.cell_changed = _cell_changed
     Calculator.build = _without_explorer
     # pyopenvba calculates a cell when it is read, and not when it is entered. In manual mode it
     # would never do so, where Excel has done it already.
