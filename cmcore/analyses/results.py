@@ -13,4 +13,5 @@ def data_frame(
     """pandas loads only here, since commands and clicks do without it."""
     import pandas as pd
 
-    return pd.DataFrame(columns, index=None if index is None else pd.Index(index, name=name))
+    labels = None if index is None else pd.Index(index, name=name)
+    return pd.DataFrame(columns, index=labels)

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
 from cmcore.model import answer_checks
 from cmcore.model.answers import Answers
@@ -13,14 +14,23 @@ from cmcore.model.study import Study
 from cmcore.problems import Place, Problem, errors_in, raise_errors
 
 
+class _Findings(NamedTuple):
+    """`faults` are the errors that no option mends. There are no answers if they cannot be held."""
+
+    answers: Answers | None
+    faults: list[Problem]
+    under_settings: list[Problem]
+
+
 def data_problems(study: Study) -> list[Problem]:
     """The errors that no option mends."""
-    return list(study.once(_examine)[1])
+    return list(study.once(_examine).faults)
 
 
 def study_problems(study: Study) -> list[Problem]:
     """Every error under the study's settings, and the notes on its answers."""
-    answers, problems = _under_settings(study)
+    answers, faults, under_settings = study.once(_examine)
+    problems = faults + under_settings
     if answers is not None:
         problems += answer_checks.gaps(answers)
         if not errors_in(problems):
@@ -29,33 +39,29 @@ def study_problems(study: Study) -> list[Problem]:
 
 
 def checked_answers(study: Study) -> Answers:
-    answers, problems = _under_settings(study)
-    raise_errors(problems)
+    answers, faults, under_settings = study.once(_examine)
+    raise_errors(faults + under_settings)
     assert answers is not None
     return answers
 
 
-def _under_settings(study: Study) -> tuple[Answers | None, list[Problem]]:
-    answers, problems = study.once(_examine)
-    if answers is None or any(bad_values(study.settings)):
-        return answers, list(problems)
-    problems = [*problems, *answer_checks.ties(answers), *answer_checks.too_few_seeds(answers)]
-    return answers, problems if errors_in(problems) else [
-        *problems,
-        *answer_checks.overflowing_ranges(answers),
-    ]
-
-
-def _examine(study: Study) -> tuple[Answers | None, list[Problem]]:
-    problems = [*_setting_problems(study), *_duplicate_ids(study), *_item_problems(study)]
+def _examine(study: Study) -> _Findings:
+    bad_settings = list(_setting_problems(study))
+    faults = [*bad_settings, *_duplicate_ids(study), *_item_problems(study)]
     if unusable := list(_shape_problems(study)):
-        return None, problems + unusable
+        return _Findings(None, faults + unusable, [])
     answers = Answers(study)
     if not answers.responded.any():
         found = "The study has no answers from included experts on included items."
         remedy = "Enter the experts' quantiles under Assessments, and check the Include columns."
-        return None, [*problems, Problem(Place(study.origins.file), found, remedy)]
-    return answers, [*problems, *answer_checks.faults(answers)]
+        return _Findings(None, [*faults, Problem(Place(study.origins.file), found, remedy)], [])
+    faults += answer_checks.faults(answers)
+    if bad_settings:
+        return _Findings(answers, faults, [])
+    under_settings = [*answer_checks.ties(answers), *answer_checks.too_few_seeds(answers)]
+    if not errors_in(faults + under_settings):
+        under_settings += answer_checks.overflowing_ranges(answers)
+    return _Findings(answers, faults, under_settings)
 
 
 def _setting_problems(study: Study) -> Iterator[Problem]:

@@ -155,10 +155,12 @@ class Batch:
         best = combined >= np.maximum(combined.max(axis=0), 0) * (1 - _SAME_SCORE)
         alpha = np.fmin.reduce(np.where(best, alphas, np.nan), axis=0)
         winners = Pool(self.frame, rule, weights * passes(self.calibration, alpha))
-        winners.quantiles = np.full((*self.panel.seeds.quantiles.shape[:2], len(alpha)), np.nan)
+        shape = *self.panel.seeds.quantiles.shape[:2], len(alpha)
+        winners.quantiles, winners.information = np.full(shape, np.nan), np.full(shape[1:], np.nan)
         for ranks, cases, pool in rounds:
             (won,) = (alphas[ranks, cases] == alpha[cases]).nonzero()
-            winners.quantiles[:, :, cases[won]] = pool.quantiles[:, :, won]
+            winners.quantiles[:, :, cases[won]] = pool.quantiles.take(won, axis=2)
+            winners.information[:, cases[won]] = pool.information.take(won, axis=1)
         return winners, alpha
 
     def _bounds(self, rule: Rule, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -114,15 +114,17 @@ class Panel:
         self.study, self.settings = answers.study, given.settings
         experts, items, levels = values.shape
         self._keep_tables = items * levels * experts**2 < _KEPT_TABLE_SIZE
-        self._widening = np.stack([answers.overshoot, answers.floor, answers.ceiling])[:, :, None]
+        self._widening = np.array([answers.overshoot, answers.floor, answers.ceiling])[:, :, None]
         live = answers.answered.any(axis=0)
         self.seeds = self._block(np.flatnonzero(live & answers.is_seed))
         targets = np.flatnonzero(live & ~answers.is_seed)
-        level_sets = answers.asked[targets] @ (1 << np.arange(levels))
+        by_levels: dict[bytes, list[int]] = {}
+        for target in targets.tolist():
+            by_levels.setdefault(answers.asked[target].tobytes(), []).append(target)
         step = max(1, _ANSWERS_PER_BLOCK // experts)
         self.targets = [
-            self._block(alike[start : start + step])
-            for alike in (targets[level_sets == key] for key in sorted(set(level_sets.tolist())))
+            self._block(np.array(alike[start : start + step]))
+            for alike in by_levels.values()
             for start in range(0, len(alike), step)
         ]
 
@@ -138,7 +140,7 @@ class Panel:
     def _block(self, items: np.ndarray) -> Block:
         answers = self.answers
         # With no seeds the block is empty, and any levels will do.
-        columns = np.flatnonzero(answers.asked[items[:1]].all(axis=0))
+        columns = np.logical_and.reduce(answers.asked[items[:1]]).nonzero()[0]
         answered = answers.answered.T[items]
         quantiles = self.values.T[columns[:, None], items]
         if not answered.all():
@@ -147,7 +149,7 @@ class Panel:
         return Block(
             items,
             columns,
-            tuple(self.study.levels[column] for column in columns),
+            tuple(self.study.levels[column] for column in columns.tolist()),
             quantiles,
             answered,
             answers.realization[items, None],

@@ -4,6 +4,7 @@ Everywhere `quantiles` has the levels on its first axis, and the rest broadcasts
 """
 
 import math
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -15,8 +16,9 @@ _NO_DIVERGENCE = 1e-13
 quietly = np.errstate(divide="ignore", invalid="ignore", over="ignore", under="ignore")
 
 
-def bin_probabilities(levels: tuple[float, ...]) -> list[float]:
-    return [high - low for low, high in pairwise((0.0, *levels, 1.0))]
+@lru_cache
+def bin_probabilities(levels: tuple[float, ...]) -> tuple[float, ...]:
+    return tuple(high - low for low, high in pairwise((0.0, *levels, 1.0)))
 
 
 def widened(
@@ -41,7 +43,7 @@ def information(
     return np.maximum(total, 0, out=total)
 
 
-def weighted_sum(weights: list[float], values: np.ndarray) -> np.ndarray:
+def weighted_sum(weights: tuple[float, ...], values: np.ndarray) -> np.ndarray:
     """Over the first axis."""
     return np.einsum("j,j...->...", weights, values)
 

@@ -15,7 +15,7 @@ from cmcore.model.lazy import lazy
 from cmcore.model.piecewise import bin_probabilities, count_true, unit_clip
 
 _NUMBERS_PER_TABLE = 100_000
-_KNOTS_IN_ONE_STEP = 380
+_FEW_KNOTS, _KNOTS_IN_ONE_STEP = 20, 380
 # Numbers in one matrix product: about what the processor's cache holds.
 _NUMBERS_PER_PRODUCT = 100_000
 # Subtracting afterwards misplaces a root by about 1e-15 of the range: 1e-9 of such a width.
@@ -53,13 +53,10 @@ class KnotTable:
         self.quantiles = quantiles[:, :, :, None]
         self.probabilities = bin_probabilities(levels)
         self.range, self.delicate = ends, delicate
-        # Experts like round numbers, so about half the knots are repeats. They go to the end.
-        knots = np.sort(np.concatenate([ends[0], *quantiles], axis=1), axis=1)
-        repeats = knots[:, 1:] == knots[:, :-1]
-        knots[:, 1:] = np.where(repeats, knots[:, -1:], knots[:, 1:])
-        knots.sort(axis=1)
-        self.counts = (knots.shape[1] - count_true(repeats, axis=1).astype(int)).tolist()
-        self.knots = knots[:, : max(self.counts)].copy()
+        self.knots = np.sort(np.concatenate([ends[0], *quantiles], axis=1), axis=1)
+        self.counts: list[int] | None = None
+        if self.knots.shape[1] > _FEW_KNOTS:
+            self.knots, self.counts = _distinct(self.knots)
         # Each level above the first, rounded as in the table, so that a root on a knot is exact.
         self.heights = np.array([0, *accumulate(self.probabilities[1:-1])])[:, None] * (
             not delicate
@@ -144,6 +141,15 @@ class KnotTable:
             widths[widths == 0] = np.inf
             np.divide(p, widths, out=widths)
         return low, high
+
+
+def _distinct(knots: np.ndarray) -> tuple[np.ndarray, list[int]]:
+    """Each item's distinct knots first, and their number: round answers repeat a lot."""
+    repeats = knots[:, 1:] == knots[:, :-1]
+    knots[:, 1:] = np.where(repeats, knots[:, -1:], knots[:, 1:])
+    knots.sort(axis=1)
+    counts = (knots.shape[1] - count_true(repeats, axis=1).astype(int)).tolist()
+    return knots[:, : max(counts)].copy(), counts
 
 
 def _brackets(

@@ -77,4 +77,6 @@ def sensitivity_sentence(robustness: Robustness) -> str:
         )
     calibration = robustness.columns["calibration"][case + 1]
     then = "" if np.isnan(calibration) else f", calibration then {calibration:.3g}"
-    return f"{name} moves most without {what} {id_} (divergence {apart[case]:.2g}{then})."
+    return (
+        f"Of the {what}s, leaving out {id_} moves {name} most (divergence {apart[case]:.2g}{then})."
+    )
