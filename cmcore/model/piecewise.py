@@ -77,21 +77,14 @@ def divergence(
 ) -> np.ndarray:
     """KL(quantiles ‖ reference), by parts: the reference's log density jumps at its quantiles."""
     probabilities = bin_probabilities(levels)
-    log_density = [
-        np.log(p / (high - low))
-        for p, (low, high) in zip(probabilities, pairwise([lower, *reference, upper]), strict=True)
-    ]
-    jumps = [after - before for before, after in pairwise(log_density)]
-    total = sum(level * -jump for level, jump in zip(levels, jumps, strict=True))
-    total = total + sum(
-        p * (math.log(p) - d) for p, d in zip(probabilities, log_density, strict=True)
-    )
+    log_widths = np.log(np.diff([lower, *reference, upper], axis=0))
+    jumps = np.diff(np.log(probabilities)[:, None, None] - log_widths, axis=0)
+    total = weighted_sum(probabilities, log_widths) - weighted_sum(levels, jumps)
     for p, (low, high) in zip(probabilities, pairwise([lower, *quantiles, upper]), strict=True):
         width = high - low
-        piece = -np.log(width)
-        for x, jump in zip(reference, jumps, strict=True):
-            piece = piece + unit_clip((x - low) / width) * jump
-        total = total + p * piece
+        passed = unit_clip((reference - low) / width)
+        passed *= jumps
+        total = total + p * (np.add.reduce(passed) - np.log(width))
     return np.where(total < _NO_DIVERGENCE, 0, total)
 
 

@@ -7,6 +7,9 @@ from cmcore.model.lazy import lazy
 from cmcore.model.panel import Block
 from cmcore.model.settings import Rule
 
+# For so few rows, a second search costs more than it saves.
+_FEW_ROWS = 50
+
 
 class Frame:
     """A block on the ranges of each case. The last axis is the cases, or 1 if they all agree."""
@@ -107,7 +110,7 @@ class Pool:
         if frame is not self.frame:
             return part.table.search(np.nan_to_num(self.shares[items]), (lower, upper))
         moved = ((lower != part.range[0]) | (upper != part.range[1])).any(axis=0)
-        if moved.mean() > 0.5:
+        if len(moved) < _FEW_ROWS or moved.mean() > 0.5:
             return self._search(Frame(part, (lower, upper)), weights)
         # In a large panel few cases move any one range, and the rest take a third of the work.
         quantiles = self._search(Frame(part), weights)
