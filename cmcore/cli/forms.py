@@ -39,11 +39,12 @@ def forms(
 
     A form shows no item id, no realization, and nothing of other experts.
     """
+    from cmcore.formats.files import study_files
     from cmcore.jobs.forms import write_forms
 
     with progress_bars() as progress:
         study = _read(paths, levels)
-        sent = write_forms(study, folder, force=force, inputs=paths, progress=progress)
+        sent = write_forms(study, folder, force=force, inputs=study_files(paths), progress=progress)
     show_problems(sent.notes)
     for expert, path in sent.files.items():
         say(f"{expert}: {path}")
@@ -69,10 +70,12 @@ def collect(
     levels: Levels = None,
 ) -> None:
     """Merge returned forms into a copy of the study, and say who is missing."""
+    from cmcore.formats.files import study_files
     from cmcore.jobs import collect as job
 
+    inputs = study_files([study])
     collected = job.collect(
-        _read([study], levels), returned, output, replace=replace, force=force, inputs=[study]
+        _read([study], levels), returned, output, replace=replace, force=force, inputs=inputs
     )
     show_problems(collected.notes)
     for fault in collected.faults:

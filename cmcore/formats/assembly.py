@@ -3,20 +3,22 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from cmcore.formats.cells import folded
+from cmcore.formats.contents import Contents
 from cmcore.formats.grid import Grid
-from cmcore.formats.headers import Layout, find_layout
+from cmcore.formats.headers import Layout, find_layout, row_of_levels
+from cmcore.formats.owners import owner_problems, owners
+from cmcore.formats.percentages import percentage_problems
 from cmcore.formats.register import Register
 from cmcore.formats.settings import SettingsSheet
-from cmcore.formats.tables import Contents, TableReader
+from cmcore.formats.tables import TableReader
 from cmcore.model.limits import size_problems
 from cmcore.model.origins import Origins, Source
 from cmcore.model.study import Expert, Item, Study
-from cmcore.problems import Place, Problem, errors_in, raise_errors
+from cmcore.problems import Place, Problem, Severity, errors_in, raise_errors
 from cmcore.sheets.inputs import ASSESSMENTS, EXPERTS, ITEMS, SETTINGS
 
 INPUT_SHEETS = tuple(map(folded, [EXPERTS.name, ITEMS.name, ASSESSMENTS.name, SETTINGS]))
@@ -38,8 +40,10 @@ def assemble(grids: Sequence[Grid], levels: Sequence[float] | None) -> Reading:
         if folded(grid.sheet) == folded(SETTINGS):
             sheet.read(grid)
     layouts = _layouts([g for g in grids if folded(g.sheet) != folded(SETTINGS)], contents.problems)
-    for layout in layouts:
-        TableReader(layout, contents, levels).read()
+    names = owners(layouts)
+    contents.problems += owner_problems(layouts, names)
+    for layout, owner in zip(layouts, names, strict=True):
+        TableReader(layout, contents, owner).read(levels)
     problems = contents.problems + sheet.problems
     file = next(
         (layout.grid.file for layout in layouts if layout.answers), grids[0].file if grids else ""
@@ -53,7 +57,7 @@ def assemble(grids: Sequence[Grid], levels: Sequence[float] | None) -> Reading:
     raise_errors(size_problems(len(experts.values), len(items.values), len(contents.levels)))
     all_levels = tuple(sorted(contents.levels))
     values, sources = _values(contents, experts, items, all_levels, problems)
-    problems = list(dict.fromkeys(problems))
+    problems = list(dict.fromkeys([*problems, *percentage_problems(contents, items.ids)]))
     origins = Origins(
         file, experts.sources, items.sources, sources, items.realizations, sheet.rules, sheet.places
     )
@@ -80,7 +84,8 @@ def _layouts(grids: Sequence[Grid], problems: list[Problem]) -> list[Layout]:
                 Problem(Place(grid.file), "The file holds no table of a study.", _HEADERS_WANTED)
             )
         elif any(cell is not None for row in grid.rows for cell in row):
-            severity: Any = "error" if folded(grid.sheet) in INPUT_SHEETS else "note"
+            is_meant = folded(grid.sheet) in INPUT_SHEETS or row_of_levels(grid) is not None
+            severity: Severity = "error" if is_meant else "note"
             found_text = "The sheet holds no table that cmcore knows, and is not read."
             problems.append(Problem(grid.place(), found_text, _HEADERS_WANTED, severity))
     return [layout for _, layout in found if layout]

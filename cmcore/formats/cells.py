@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable
 from functools import cached_property
 
-from cmcore.formats.grid import UNSTORED_FORMULA, Cell, Unreadable, is_blank
+from cmcore.formats.grid import UNSTORED_FORMULA, Cell, Percentage, Unreadable, is_blank
 
 # EXCALIBUR's "no value". Numbers near these are values.
 NO_VALUES = (-999.5, -999.6)
@@ -79,6 +79,8 @@ class Numbers:
     def __call__(self, cell: Cell) -> float | None:
         if isinstance(cell, str):
             value = self._parsed(cell)
+        elif isinstance(cell, Percentage):
+            value = cell
         elif isinstance(cell, int | float) and not isinstance(cell, bool):
             value = float(cell) if abs(cell) < 1e308 else math.inf
         elif cell is None:

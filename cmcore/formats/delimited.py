@@ -5,7 +5,7 @@ import io
 from collections.abc import Sequence
 
 from cmcore.formats.grid import Cell, Grid
-from cmcore.formats.headers import find_layout
+from cmcore.formats.headers import ROWS_SEARCHED, find_layout
 from cmcore.problems import Place, refusal
 from cmcore.workbook.csv_file import unguarded
 
@@ -17,7 +17,7 @@ def csv_grid(text: str, file: str) -> Grid:
     """The delimiter is the one under which most headers make sense."""
 
     def headers_understood(delimiter: str) -> int:
-        layout = find_layout(_grid(text[:_HEAD], file, delimiter, rows_wanted=60))
+        layout = find_layout(_grid(text[:_HEAD], file, delimiter, rows_wanted=ROWS_SEARCHED))
         return len(layout.fields) + sum(map(len, layout.answers.values())) if layout else 0
 
     return _grid(text, file, max(_DELIMITERS, key=headers_understood))

@@ -1,11 +1,15 @@
 """From paths to grids, whatever the format."""
 
+import logging
+import os
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from cmcore.formats import excalibur
 from cmcore.formats.anduryl import project_grids
 from cmcore.formats.assembly import INPUT_SHEETS
+from cmcore.formats.by_products import is_form, is_output
 from cmcore.formats.cells import folded
 from cmcore.formats.delimited import csv_grid
 from cmcore.formats.grid import Grid
@@ -18,9 +22,12 @@ TEXTS = (".csv", ".tsv", ".txt", ".dtt", ".rls", ".json")
 OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
 _PARTNERS = {".dtt": ".rls", ".rls": ".dtt"}
 
+# It would print a warning about an empty file.
+logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
-def load_grids(path: Path, every_sheet: bool = False) -> list[Grid]:
-    """Of a workbook with an Assessments sheet only the input sheets, unless `every_sheet`."""
+
+def load_grids(path: Path, every_sheet: bool = False, sheet: str | None = None) -> list[Grid]:
+    """Of a workbook with an Assessments sheet only the input sheets, unless told otherwise."""
     place, suffix = Place(str(path)), path.suffix.lower()
     try:
         if (size := path.stat().st_size) > MAX_FILE_SIZE:
@@ -31,8 +38,10 @@ def load_grids(path: Path, every_sheet: bool = False) -> list[Grid]:
         if suffix in WORKBOOKS:
             from cmcore.formats.xlsx import sheet_grids
 
+            if sheet is not None:
+                return sheet_grids(path, {sheet}.intersection)
             return sheet_grids(path, list if every_sheet else input_sheets)
-        if suffix in TEXTS:
+        if suffix in TEXTS or is_folder(path):
             return _text_grids(path.read_bytes(), str(path), suffix)
     except FileNotFoundError:
         raise refusal("There is no such file.", "Check its name and folder.", place) from None
@@ -45,37 +54,68 @@ def load_grids(path: Path, every_sheet: bool = False) -> list[Grid]:
     raise refusal(f"cmcore does not read {suffix or 'such'} files.", remedy, place)
 
 
+def is_our_layout(sheet_names: Sequence[str]) -> bool:
+    return folded(ASSESSMENTS.name) in map(folded, sheet_names)
+
+
 def input_sheets(names: Sequence[str]) -> list[str]:
     """Beside an Assessments sheet, all others are results or the user's own."""
-    if folded(ASSESSMENTS.name) in map(folded, names):
+    if is_our_layout(names):
         return [name for name in names if folded(name) in INPUT_SHEETS]
     return list(names)
 
 
 def study_files(paths: Iterable[str | Path]) -> list[Path]:
     """The files meant by these paths: a folder's own, and the other half of an EXCALIBUR pair."""
-    files = [
-        file for path in map(Path, paths) for file in (files_in(path) if path.is_dir() else [path])
+    files: list[Path] = []
+    for path in map(Path, paths):
+        if is_folder(path):
+            files += [file for file in files_in(path) if not (is_output(file) or is_form(file))]
+        else:
+            files.append(path)
+    return list({os.path.realpath(file): file for file in files + _other_halves(files)}.values())
+
+
+def passed_over(paths: Iterable[str | Path], files: Sequence[Path]) -> list[Path]:
+    """The results and forms in these folders, given their `study_files`."""
+    folders = filter(is_folder, map(Path, paths))
+    taken = set(map(os.path.realpath, files))
+    return [
+        file for own in folders for file in files_in(own) if os.path.realpath(file) not in taken
     ]
-    suffixes = {file.suffix.lower() for file in files}
-    for file in list(files):
-        wanted = _PARTNERS.get(file.suffix.lower())
-        if wanted and wanted not in suffixes and file.is_file():
-            name = (file.stem + wanted).lower()
-            beside = [other for other in file.parent.iterdir() if other.name.lower() == name]
-            files += sorted(beside, key=lambda other: other.stem != file.stem)[:1]
-    return list({file.resolve(): file for file in files}.values())
+
+
+def is_folder(path: Path) -> bool:
+    return os.path.isdir(path)  # noqa: PTH112  `Path.is_dir` raises inside a closed folder.
+
+
+def _other_halves(files: Sequence[Path]) -> list[Path]:
+    """A .dtt and an .rls that are both named make a pair, whatever they are called."""
+    names = {file.name.lower() for file in files}
+    halves = [file for file in files if file.suffix.lower() in _PARTNERS]
+    wanted = {file: file.stem.lower() + _PARTNERS[file.suffix.lower()] for file in halves}
+    single = [file for file in halves if wanted[file] not in names]
+    if len({file.suffix.lower() for file in single}) > 1:
+        return []
+    found = []
+    for file in single:
+        with suppress(OSError):
+            beside = [
+                other for other in file.parent.iterdir() if other.name.lower() == wanted[file]
+            ]
+            found += sorted(beside, key=lambda other: other.stem != file.stem)[:1]
+    return found
 
 
 def files_in(folder: Path) -> list[Path]:
-    """Not hidden ones, nor the lock files that spreadsheets leave."""
-    return [
-        file
-        for file in sorted(folder.rglob("*"))
-        if file.suffix.lower() in WORKBOOKS + TEXTS + OTHER_WORKBOOKS
-        and not any(part.startswith((".", "~$")) for part in file.relative_to(folder).parts)
-        and file.is_file()
-    ]
+    """Not hidden ones, nor lock files. A folder that is closed to us counts, so that it is told."""
+    found: list[Path] = []
+    closed: list[OSError] = []
+    for parent, folders, names in os.walk(folder, onerror=closed.append):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        files = (Path(parent, name) for name in names if not name.startswith((".", "~$")))
+        found += [f for f in files if f.suffix.lower() in WORKBOOKS + TEXTS + OTHER_WORKBOOKS]
+    return sorted(found + [Path(error.filename) for error in closed])
 
 
 def _text_grids(data: bytes, file: str, suffix: str) -> list[Grid]:

@@ -5,12 +5,22 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
-from cmcore.formats.assembly import Reading
-from cmcore.formats.files import WORKBOOKS, files_in, load_grids, study_files
-from cmcore.formats.grid import Grid, is_blank
-from cmcore.formats.headers import Layout, find_layout
-from cmcore.problems import StudyError
+from cmcore.formats.files import (
+    WORKBOOKS,
+    files_in,
+    is_folder,
+    is_our_layout,
+    load_grids,
+    study_files,
+)
+from cmcore.formats.grid import Grid
+from cmcore.formats.headers import find_layout
+from cmcore.formats.reading import Reading, load
+from cmcore.formats.several import expert_count, has_realizations, study_sheets
+from cmcore.problems import Place, Problem, StudyError
+from cmcore.words import listed
 
 
 @dataclass(frozen=True)
@@ -20,76 +30,82 @@ class Found:
     name: str
     paths: tuple[Path, ...]
     sheet: str | None = None
+    notes: tuple[Problem, ...] = ()
 
     def load(self, levels: Sequence[float] | None = None) -> Reading:
-        from cmcore.formats.reading import load
+        return load(*self.paths, levels=levels, sheet=self.sheet, surely_one=False)
 
-        return load(*self.paths, levels=levels, sheet=self.sheet)
+
+class _Tables(NamedTuple):
+    """A file of tables. With no experts, it only lists items or experts."""
+
+    file: Path
+    experts: int
+    has_items: bool
+
+    @property
+    def is_whole(self) -> bool:
+        return self.experts > 1 and self.has_items
 
 
 def find_studies(paths: Iterable[Path]) -> list[Found]:
     """A file that cannot be read is found too, so that its cause gets told."""
-    files = [file for path in paths for file in (files_in(path) if path.is_dir() else [path])]
+    files = [file for path in paths for file in (files_in(path) if is_folder(path) else [path])]
     found: list[Found] = []
-    parts: dict[Path, list[tuple[Path, bool]]] = defaultdict(list)
+    by_folder: dict[Path, list[_Tables]] = defaultdict(list)
     for file in {file.resolve(): file for file in files}.values():
-        if file.suffix.lower() in (".dtt", ".rls"):
+        grids = [] if _stands_alone(file) else _grids_if_readable(file)
+        if sheets := study_sheets(grids):
+            notes = _on_other_sheets(grids, sheets)
+            found += [Found(sheet, (file,), sheet, notes) for sheet in sheets]
+        elif layouts := list(filter(None, map(find_layout, grids))):
+            has_items = any(own.kind == "items" or has_realizations(own) for own in layouts)
+            by_folder[file.parent].append(_Tables(file, sum(map(expert_count, layouts)), has_items))
+        else:
             pair = sorted(study_files([file]), key=lambda path: path.suffix.lower())
             found.append(Found(pair[0].stem, tuple(pair)))
-            continue
-        grids: list[Grid] = []
-        with suppress(StudyError):
-            grids = [] if _is_own_workbook(file) else load_grids(file)
-        layouts = list(filter(None, map(find_layout, grids)))
-        if sheets := study_sheets(grids):
-            found += [Found(sheet, (file,), sheet) for sheet in sheets]
-        elif _is_part(layouts):
-            parts[file.parent].append((file, any(layout.answers for layout in layouts)))
-        else:
-            found.append(Found(file.stem, (file,)))
-    return [*dict.fromkeys(found), *_joined(parts)]
+    return [*dict.fromkeys(found), *_studies_in(by_folder)]
 
 
-def study_sheets(grids: Sequence[Grid]) -> list[str]:
-    """The sheets that each hold a whole study, if there are several."""
-    layouts = map(find_layout, grids) if len(grids) > 1 else ()
-    sheets = [layout.grid.sheet for layout in layouts if layout and _is_whole(layout)]
-    return sheets if len(sheets) > 1 else []
+def _stands_alone(file: Path) -> bool:
+    """Told without parsing it, which spares a batch doing that twice."""
+    if file.suffix.lower() in WORKBOOKS:
+        from cmcore.formats.xlsx import sheet_names
+
+        return is_our_layout(names := sheet_names(file)) and "Items" in names
+    return file.suffix.lower() in (".dtt", ".rls", ".json")
 
 
-def _is_whole(layout: Layout) -> bool:
-    """It has several experts' answers, and a column for the realizations."""
-    if layout.kind != "long" or not {"expert", "realization"} <= layout.fields.keys():
-        return False
-    column, rows = layout.fields["expert"], layout.grid.rows[layout.row + 1 :]
-    return len({row[column] for row in rows if column < len(row) and not is_blank(row[column])}) > 1
+def _grids_if_readable(file: Path) -> list[Grid]:
+    with suppress(StudyError):
+        return load_grids(file)
+    return []
 
 
-def _is_part(layouts: Sequence[Layout]) -> bool:
-    kinds = {layout.kind for layout in layouts}
-    has_both = "items" in kinds and bool(kinds & {"long", "wide"})
-    return bool(layouts) and not has_both and not any(map(_is_whole, layouts))
+def _on_other_sheets(grids: Sequence[Grid], studies: list[str]) -> tuple[Problem, ...]:
+    others = [repr(grid.sheet) for grid in grids if grid.rows and grid.sheet not in studies]
+    found = f"These sheets hold no study, and are not read: {listed(others, 20)}."
+    return (Problem(Place(grids[0].file), found, severity="note"),) if others else ()
 
 
-def _is_own_workbook(file: Path) -> bool:
-    """Told by its Settings sheet, which spares a batch parsing each workbook twice."""
-    if file.suffix.lower() not in WORKBOOKS or not file.is_file():
-        return False
-    from cmcore.formats.xlsx import sheet_grids
+def _studies_in(by_folder: dict[Path, list[_Tables]]) -> Iterator[Found]:
+    for folder in sorted(by_folder):
+        own = by_folder.pop(folder, [])
+        if own and not any(tables.experts for tables in own):
+            # Only lists: their answers are in the subfolders, as ELICIPY has them.
+            for below in [other for other in by_folder if folder in other.parents]:
+                own += by_folder.pop(below)
+        joined = _belonging_together(own)
+        if joined:
+            yield Found(folder.resolve().name, tuple(tables.file for tables in joined))
+        yield from (Found(other.file.stem, (other.file,)) for other in own if other not in joined)
 
-    with suppress(OSError):
-        return bool(sheet_grids(file, lambda names: {"Settings"}.intersection(names)))
-    return False
 
-
-def _joined(parts: dict[Path, list[tuple[Path, bool]]]) -> Iterator[Found]:
-    """A folder's list of items makes one study of the answers in it, or else in its subfolders."""
-    for folder in sorted(parts):
-        own = parts.pop(folder, [])
-        if own and not any(has_answers for _, has_answers in own):
-            for below in [other for other in parts if folder in other.parents]:
-                own += parts.pop(below)
-        if len(own) > 1 and not all(has_answers for _, has_answers in own):
-            yield Found(folder.resolve().name, tuple(file for file, _ in own))
-        else:
-            yield from (Found(file.stem, (file,)) for file, _ in own)
+def _belonging_together(files: list[_Tables]) -> list[_Tables]:
+    """Answers go with the lists beside them, and files of one expert with each other."""
+    parts = [tables for tables in files if not tables.is_whole]
+    if parts and not any(tables.experts for tables in parts) and len(files) == len(parts) + 1:
+        return files
+    if all(tables.experts for tables in parts):
+        parts = [tables for tables in parts if tables.experts == 1]
+    return parts if len(parts) > 1 else []

@@ -17,6 +17,10 @@ class Unreadable:
     text: str
 
 
+class Percentage(float):
+    """A number that its cell shows as a percentage: 0.05 for 5%."""
+
+
 Cell = str | float | bool | datetime.date | datetime.time | datetime.timedelta | Unreadable | None
 
 

@@ -1,46 +1,16 @@
 """Finding the table in a grid: its header row, and what each column holds."""
 
-import re
-import unicodedata
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from cmcore.formats.cells import folded
-from cmcore.formats.grid import Cell, Grid
-from cmcore.formats.levels import LEVEL, Written, written_level
+from cmcore.formats.grid import Cell, Grid, Percentage, is_blank
+from cmcore.formats.level_columns import Columns, first_gap, is_full_set, long_columns, wide_columns
+from cmcore.formats.vocabulary import EXPERT_FIELDS, ITEM_FIELDS, field_columns
 
-# Each field's headers, without case, spaces or punctuation; the earlier one wins.
-_HEADERS = {
-    "expert": "expert expertid expertnumber expertno assessor respondent respondentid participant",
-    "item": "item itemid shortq labelquestion questionid questionlabel variable var varid label",
-    "id": "id",
-    "name": "name expertname fullname",
-    "first_name": "firstname",
-    "last_name": "lastname surname",
-    "groups": "group groups",
-    "user_weight": "userweight",
-    "question": "question questiontext longqeng longq description",
-    "unit": "unit units",
-    "scale": "scale background",
-    "realization": "realization realisation realizations realisations truevalue truth val",
-    "lower": "lowerbound minval",
-    "upper": "upperbound maxval",
-    "overshoot": "overshoot",
-    "include": "include included",
-    "role": "questtype",
-}
-FIELDS = {header: name for name, headers in _HEADERS.items() for header in headers.split()}
-EXPERT_FIELDS = ("name", "groups", "user_weight")
-ITEM_FIELDS = ("question", "unit", "scale", "realization", "lower", "upper", "overshoot", "role")
-_RANK = {header: n for n, header in enumerate(FIELDS)}
-_ROWS_SEARCHED = 60
-# An item, a level, and perhaps ELICIPY's "(0;100) [%]".
-_WIDE = re.compile(
-    rf"(?P<item>.*?\S)(?: [-–] |[ _:(\[-]+)(?P<level>{LEVEL})[)\]]?(?: \([^()]*\))?(?: \[.*\])?",
-    re.IGNORECASE,
-)
+ROWS_SEARCHED = 60
+Fields = dict[str, int]
 
 
 @dataclass
@@ -50,8 +20,8 @@ class Layout:
     grid: Grid
     row: int
     kind: Literal["long", "wide", "items", "experts"]
-    fields: dict[str, int]
-    answers: dict[str, dict[int, Written]] = field(default_factory=dict)
+    fields: Fields
+    answers: dict[str, Columns] = field(default_factory=dict)
 
     @property
     def used(self) -> list[int]:
@@ -61,96 +31,139 @@ class Layout:
     def headers(self) -> list[str]:
         return [header_text(cell) for cell in self.grid.rows[self.row]]
 
+    @property
+    def lacks_expert_column(self) -> bool:
+        """Then its sheet or its file holds one expert."""
+        return self.kind == "long" and "expert" not in self.fields
 
-def squeezed(header: str) -> str:
-    return re.sub(r"[\W_]", "", folded(unicodedata.normalize("NFKC", header)))
+    def filled(self, column: int) -> list[Cell]:
+        """The cells under a header, without the empty ones."""
+        rows = self.grid.rows[self.row + 1 :]
+        return [row[column] for row in rows if column < len(row) and not is_blank(row[column])]
 
 
 def header_text(cell: Cell) -> str:
+    if isinstance(cell, Percentage):
+        return f"{100 * cell:.12g}%"
     if isinstance(cell, int | float) and not isinstance(cell, bool) and abs(cell) < 1e300:
         return f"{cell:.12g}"
     return cell.strip()[:1000] if isinstance(cell, str) else ""
 
 
 def find_layout(grid: Grid) -> Layout | None:
-    """The first row that heads a table. A title may look like a list's head, so answers win."""
-    lists = None
-    for number, row in enumerate(grid.rows[:_ROWS_SEARCHED]):
-        layout = _layout_under(grid, number, [header_text(cell) for cell in row])
-        if layout and layout.answers:
-            return layout
-        if layout and len(layout.fields) > (len(lists.fields) if lists else 0):
-            lists = layout
-    return lists
+    """The first row that heads answers. Failing that the fullest list, as a title may seem one."""
+    lists = []
+    for row, headers in _top_rows(grid):
+        if layout := _layout_under(grid, row, headers):
+            if layout.answers:
+                return layout
+            lists.append(layout)
+    return max(lists, key=lambda layout: len(layout.fields), default=None) or _matrix(grid)
+
+
+def row_of_levels(grid: Grid) -> int | None:
+    """A row that heads quantiles, whatever its other headers are."""
+    return next((row for row, headers in _top_rows(grid) if _states_levels(headers)), None)
+
+
+def _top_rows(grid: Grid) -> Iterator[tuple[int, list[str]]]:
+    for number, row in enumerate(grid.rows[:ROWS_SEARCHED]):
+        yield number, [header_text(cell) for cell in row]
+
+
+def _states_levels(headers: Sequence[str]) -> bool:
+    return is_full_set(long_columns(headers))
 
 
 def _layout_under(grid: Grid, row: int, headers: Sequence[str]) -> Layout | None:
-    known = [
-        (_RANK[key], n, FIELDS[key])
-        for n, h in enumerate(headers)
-        if (key := squeezed(h)) in FIELDS
-    ]
-    fields = {name: n for _, n, name in sorted(known, reverse=True)}
-    levels = {n: level for n, header in enumerate(headers) if (level := written_level(header))}
-    levels = _without_scratch(levels, headers)
-    about_items = any(name in fields for name in ITEM_FIELDS)
-    if "item" not in fields and (levels or about_items):
-        _stand_in(
-            fields,
-            "item",
-            ["id", "question"] if "expert" in fields or about_items else ["question", "id"],
-        )
-        if "item" not in fields and "realization" in fields and not headers[0]:
-            fields["item"] = 0
-    is_list_of_items = "realization" in fields and not fields.keys() & {"expert", "id"}
-    stated = any(level.number == level.number for level in levels.values())
-    if "item" in fields and levels and (stated or not is_list_of_items):
-        _stand_in(fields, "expert", ["id", "name"])
-        return Layout(grid, row, "long", fields, {"": levels})
-    if "item" in fields and "expert" not in fields:
-        named = about_items or "include" in fields or folded(grid.sheet) == "items"
-        return Layout(grid, row, "items", fields) if named else None
-    if "item" not in fields and (wide := _wide_columns(headers)):
-        _stand_in(fields, "expert", ["id"])
-        if fields.keys() & {"expert", "name", "first_name", "last_name"}:
-            return Layout(grid, row, "wide", fields, wide)
-    about_experts = fields.keys() & {*EXPERT_FIELDS, "include"} or folded(grid.sheet) == "experts"
-    if about_experts and "item" not in fields:
-        _stand_in(fields, "expert", ["id"])
-        return Layout(grid, row, "experts", fields) if "expert" in fields else None
+    if not (fields := field_columns(dict(enumerate(headers)))):
+        return None
+    return (
+        _long(grid, row, headers)
+        or _wide(grid, row, headers, dict(fields))
+        or _items(grid, row, headers, dict(fields))
+        or _experts(grid, row, dict(fields))
+    )
+
+
+def _long(grid: Grid, row: int, headers: Sequence[str]) -> Layout | None:
+    if not (levels := long_columns(headers)):
+        return None
+    fields = _fields_of_table(headers, first_gap(headers, max(levels)))
+    stated = any(level.is_stated for level in levels.values())
+    if not stated and "realization" in fields and not fields.keys() & {"expert", "id"}:
+        return None  # A list of items, with columns such as `min` and `max`.
+    layout = Layout(grid, row, "long", fields, {"": levels})
+    if "expert" not in fields and (column := _stand_in_for_expert(layout)):
+        fields["expert"] = fields.pop(column)
+    _stand_in(fields, "item", "id", "question")
+    return layout if "item" in fields else None
+
+
+def _fields_of_table(headers: Sequence[str], gap: int) -> Fields:
+    """Beyond an empty header stand further columns, or else a table with ids of its own."""
+    numbered = list(enumerate(headers))
+    own, beyond = field_columns(dict(numbered[:gap])), field_columns(dict(numbered[gap:]))
+    ids = {"expert", "item", "id", "question"}
+    has_own_ids = bool(beyond.keys() & ids & own.keys()) or (
+        "item" in beyond and bool(own.keys() & {"id", "question"})
+    )
+    return own if has_own_ids else beyond | own
+
+
+def _stand_in_for_expert(layout: Layout) -> str | None:
+    """`ID` or `Name`, unless it only numbers or names the items of one expert's table."""
+    fields = layout.fields
+    if (item := fields.get("item", fields.get("question"))) is None:
+        return "name" if {"name", "id"} <= fields.keys() else None
+    for name in ("id", "name"):
+        if name in fields:
+            own, items = layout.filled(fields[name]), layout.filled(item)
+            if len(own) < 2 or len(set(own)) < len(own) or len(set(items)) < len(items):
+                return name
     return None
 
 
-def _stand_in(fields: dict[str, int], name: str, others: Sequence[str]) -> None:
+def _wide(grid: Grid, row: int, headers: Sequence[str], fields: Fields) -> Layout | None:
+    _stand_in(fields, "expert", "id")
+    if "item" in fields or not fields.keys() & {"expert", "name", "first_name", "last_name"}:
+        return None
+    columns = wide_columns(headers)
+    return Layout(grid, row, "wide", fields, columns) if columns else None
+
+
+def _items(grid: Grid, row: int, headers: Sequence[str], fields: Fields) -> Layout | None:
+    if about_items := bool(fields.keys() & ITEM_FIELDS):
+        _stand_in(fields, "item", "id", "question")
+    if "realization" in fields and not headers[0]:
+        fields.setdefault("item", 0)
+    is_list = about_items or "include" in fields or folded(grid.sheet) == "items"
+    has_ids = "item" in fields and "expert" not in fields
+    return Layout(grid, row, "items", fields) if is_list and has_ids else None
+
+
+def _experts(grid: Grid, row: int, fields: Fields) -> Layout | None:
+    is_list = fields.keys() & {*EXPERT_FIELDS, "include"} or folded(grid.sheet) == "experts"
+    _stand_in(fields, "expert", "id")
+    has_ids = "expert" in fields and "item" not in fields
+    return Layout(grid, row, "experts", fields) if is_list and has_ids else None
+
+
+def _matrix(grid: Grid) -> Layout | None:
+    """One expert's items down and levels across, with anything or nothing in the corner."""
+    if (row := row_of_levels(grid)) is None:
+        return None
+    layout = Layout(grid, row, "long", {})
+    levels = layout.answers[""] = long_columns(layout.headers)
+    layout.fields = _fields_of_table(layout.headers, first_gap(layout.headers, max(levels)))
+    left = [n for n in range(min(levels)) if n not in layout.used and layout.filled(n)]
+    if len(left) != 1 or "expert" in layout.fields:
+        return None
+    layout.fields["item"] = left[0]
+    return layout
+
+
+def _stand_in(fields: Fields, name: str, *others: str) -> None:
     for other in others:
         if name not in fields and other in fields:
             fields[name] = fields.pop(other)
-
-
-def _without_scratch(levels: dict[int, Written], headers: Sequence[str]) -> dict[int, Written]:
-    """Beside stated levels, `min`, a year, or what follows an empty header is scratch work."""
-    levels = {n: level for n, level in levels.items() if not level.number > 100}
-    stated = {n: level for n, level in levels.items() if level.number == level.number}
-    if len(stated) < 2:
-        return levels if len(levels) > 1 else stated
-    second = sorted(stated)[1]
-    gap = next((n for n in range(second, len(headers)) if not headers[n]), len(headers))
-    before = [level for n, level in stated.items() if n < gap]
-    return {
-        n: level
-        for n, level in stated.items()
-        if n < gap or (level.is_percent and level not in before)
-    }
-
-
-def _wide_columns(headers: Sequence[str]) -> dict[str, dict[int, Written]]:
-    items: dict[str, dict[int, Written]] = {}
-    spellings: dict[str, str] = {}
-    for n, header in enumerate(headers):
-        if (match := _WIDE.fullmatch(" ".join(header.split()))) and (
-            level := written_level(match["level"])
-        ):
-            item = spellings.setdefault(folded(match["item"]), match["item"])
-            items.setdefault(item, {})[n] = level
-    sizes = Counter(map(len, items.values()))
-    return {} if set(sizes) <= {1} else items

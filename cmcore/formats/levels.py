@@ -1,5 +1,6 @@
 """Levels as people write them: 5%, 0.05, P5, q05, 5th percentile."""
 
+import math
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -23,6 +24,10 @@ class Written(NamedTuple):
     number: float
     is_percent: bool
 
+    @property
+    def is_stated(self) -> bool:
+        return not math.isnan(self.number)
+
 
 def written_level(header: str) -> Written | None:
     header = folded(header)
@@ -40,7 +45,7 @@ def written_level(header: str) -> Written | None:
 def fractions(written: Sequence[Written]) -> list[float] | None:
     """None if the headers only rank the quantiles, as `q1, q2, q3` or `low, high` do."""
     bare = [level.number for level in written if not level.is_percent]
-    if any(number != number for number in bare):
+    if not all(level.is_stated for level in written):
         return None
     if len(bare) > 1 and sorted(bare) == list(range(1, len(bare) + 1)):
         return None

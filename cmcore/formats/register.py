@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from cmcore.formats.cells import folded
-from cmcore.formats.headers import squeezed
-from cmcore.formats.tables import Fact
+from cmcore.formats.contents import Fact
+from cmcore.formats.grid import Percentage
+from cmcore.formats.vocabulary import squeezed
 from cmcore.model.origins import Source
 from cmcore.problems import Place, Problem
 from cmcore.sheets.inputs import ITEMS
@@ -24,7 +25,9 @@ _MUST_AGREE = (
     "groups",
 )
 
-_SUMS = ("total", "sum", "mean", "average", "median")
+# A row or a sheet of this name is about the experts, and is not one of them.
+_NOT_EXPERTS = {"total", "totals", "sum", "mean", "average", "median", "summary", "overview"}
+_NOT_EXPERTS |= {"results", "pooled", "combined", "example", "template", "decision maker"}
 
 
 class Register:
@@ -62,7 +65,8 @@ class Register:
     def _take(self, id_: str, fact: Fact) -> None:
         values = self.values.setdefault(id_, {})
         self.sources.setdefault(id_, fact.source)
-        for name, value in fact.values.items():
+        for name, typed in fact.values.items():
+            value = float(typed) if isinstance(typed, Percentage) else typed
             if values.setdefault(name, value) != value and name in _MUST_AGREE:
                 found = f"{self.kind.capitalize()} {id_!r} has two different values of {name}: "
                 found += f"{values[name]!r} and {value!r}."
@@ -94,8 +98,8 @@ class Register:
     def _check_slips(self, partners: Mapping[str, set[str]], on_list: set[str]) -> None:
         """With no list to check against, `depth.` would quietly take an answer from `depth`."""
         for id_ in self.values.keys() - on_list:
-            if self.kind == "expert" and folded(id_) in _SUMS:
-                found = f"The row of {id_!r} looks like a summary of the others, not an expert."
+            if self.kind == "expert" and folded(id_) in _NOT_EXPERTS:
+                found = f"The row of {id_!r} looks like a summary or an example, not an expert."
                 remedy = "Delete it, or list it in a table of experts."
                 self.problems.append(Problem(self.sources[id_].place("id"), found, remedy))
         for ids in _grouped(self.values, squeezed):

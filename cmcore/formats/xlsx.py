@@ -5,13 +5,15 @@ import re
 import warnings
 import zipfile
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from openpyxl.reader.excel import ExcelReader
+from openpyxl.styles.numbers import BUILTIN_FORMATS, BUILTIN_FORMATS_MAX_SIZE
 from openpyxl.worksheet._reader import FORMULA_TAG, VALUE_TAG, WorkSheetParser
 
-from cmcore.formats.grid import UNSTORED_FORMULA, Cell, Grid, Unreadable
+from cmcore.formats.grid import UNSTORED_FORMULA, Cell, Grid, Percentage, Unreadable
 from cmcore.problems import Place, StudyError, refusal
 
 MAX_UNPACKED_SHEET = 400_000_000
@@ -21,6 +23,8 @@ _LAST_ROW = 1_048_576
 # Formatting a whole column can store a million empty rows, which would take a minute to parse.
 _EMPTY_CELL = rb'<c r="[^<>]*(?:/>|></c>)'
 _EMPTY_ROWS = re.compile(rb'<row r="[^<>]*(?:/>|>(?:%b)*+</row>)' % _EMPTY_CELL)
+# In a number format, a quoted or escaped % is only a label.
+_LITERAL = re.compile(r'"[^"]*"|[\\_*].')
 
 
 def sheet_grids(
@@ -47,6 +51,19 @@ def sheet_grids(
             ) from error
 
 
+def sheet_names(path: Path) -> list[str]:
+    """Empty if the workbook cannot be read: reading it tells why."""
+    found: list[str] = []
+
+    def choose_none(names: Sequence[str]) -> list[str]:
+        found.extend(names)
+        return []
+
+    with suppress(OSError, StudyError):
+        sheet_grids(path, choose_none)
+    return found
+
+
 def _require_bounded(archive: zipfile.ZipFile, place: Place) -> None:
     """zipfile never unpacks more than a part declares."""
     for part in archive.infolist():
@@ -60,6 +77,8 @@ def _require_bounded(archive: zipfile.ZipFile, place: Place) -> None:
 class _Parser(WorkSheetParser):
     """With stored values only, openpyxl gives errors as text and uncalculated formulas as empty."""
 
+    percent_styles: Collection[int] = ()
+
     def parse_cell(self, element: Any) -> Any:
         cell: Any = super().parse_cell(element)
         if cell["data_type"] == "e":
@@ -67,7 +86,15 @@ class _Parser(WorkSheetParser):
         elif cell["value"] is None and element.find(FORMULA_TAG) is not None:
             gave_empty_text = element.get("t") == "str" and element.find(VALUE_TAG) is not None
             cell["value"] = None if gave_empty_text else Unreadable(UNSTORED_FORMULA)
+        elif cell["style_id"] in self.percent_styles and type(cell["value"]) in (int, float):
+            cell["value"] = Percentage(cell["value"])
         return cell
+
+
+def _percent_styles(book: Any) -> set[int]:
+    formats = BUILTIN_FORMATS | dict(enumerate(book._number_formats, BUILTIN_FORMATS_MAX_SIZE))
+    shown = (formats.get(style.numFmtId, "") for style in book._cell_styles)
+    return {n for n, code in enumerate(shown) if "%" in _LITERAL.sub("", code)}
 
 
 def _rows(sheet: Any, place: Place) -> list[Sequence[Cell]]:
@@ -83,6 +110,7 @@ def _rows(sheet: Any, place: Place) -> list[Sequence[Cell]]:
         date_formats=book._date_formats,
         timedelta_formats=book._timedelta_formats,
     )
+    parser.percent_styles = _percent_styles(book)
     rows: list[Sequence[Cell]] = []
     count = 0
     parsed: Any = parser.parse()

@@ -8,7 +8,7 @@ from typing import Any
 
 from cmcore.analyses.run import check_study
 from cmcore.analyses.sweep import Progress
-from cmcore.formats.reading import Found
+from cmcore.formats.finding import Found
 from cmcore.formats.writing import write
 from cmcore.jobs.batch_inputs import find_inputs, output_names, source_of
 from cmcore.jobs.batch_workers import in_processes, processors

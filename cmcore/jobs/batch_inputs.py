@@ -1,23 +1,15 @@
 """Which studies a batch takes, and what their outputs are called."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
-from cmcore.formats.files import files_in
-from cmcore.formats.reading import Found, find_studies
-from cmcore.formats.xlsx import sheet_grids
+from cmcore.formats.by_products import is_form, is_output
+from cmcore.formats.files import files_in, is_folder
+from cmcore.formats.finding import Found, find_studies
 from cmcore.jobs.file_names import file_stems, same_name
 from cmcore.problems import Place, Problem, StudyError, refusal
 from cmcore.words import listed
-from cmcore.workbook.form import QUESTIONS
-from cmcore.workbook.form_instructions import INSTRUCTIONS
-from cmcore.workbook.summary import is_summary
-
-# A results workbook, a table set aside from one, or a file that is still being saved.
-_OUR_NAME = re.compile(r".*\.results\.(xlsx|\w+\.csv)|\.cmcore-.*", re.IGNORECASE)
 
 
 def find_inputs(
@@ -26,7 +18,7 @@ def find_inputs(
     """The studies, without the outputs of earlier runs, and a note on what was passed over."""
     _check_folder(paths, folder, converting)
     named = {path.resolve() for path in paths}
-    files = [file for path in paths for file in (files_in(path) if path.is_dir() else [path])]
+    files = [file for path in paths for file in (files_in(path) if is_folder(path) else [path])]
     ours = dict.fromkeys(f for f in files if _is_output(f.resolve(), folder.resolve(), named))
     studies = find_studies(file for file in files if file not in ours)
     studies.sort(key=lambda found: same_name(found.name))
@@ -35,7 +27,8 @@ def find_inputs(
         found = f"There is no study in {listed(map(str, paths), 8)}. {passed if ours else ''}"
         remedy = "Name the files or folders that hold the studies."
         raise StudyError([Problem(Place(), found.strip(), remedy)])
-    return studies, [Problem(Place(), passed, severity="note")] if ours else []
+    notes = list(dict.fromkeys(note for found in studies for note in found.notes))
+    return studies, notes + ([Problem(Place(), passed, severity="note")] if ours else [])
 
 
 def source_of(found: Found) -> str:
@@ -71,23 +64,8 @@ def _check_folder(paths: Sequence[Path], folder: Path, converting: bool) -> None
 def _is_output(path: Path, folder: Path, named: set[Path]) -> bool:
     if path in named and path.parent != folder:
         return False
-    if _OUR_NAME.fullmatch(path.name) or (path.stem == "summary" and is_summary(path)):
-        return True
-    if path not in named and _is_form(path):
+    if is_output(path) or (path not in named and is_form(path)):
         return True
     # The output folder may lie inside an input folder. An input inside it is still an input.
     asked_for = any(path.is_relative_to(given) and given.is_relative_to(folder) for given in named)
     return path.is_relative_to(folder) and not asked_for
-
-
-def _is_form(path: Path) -> bool:
-    sheets: list[str] = []
-
-    def choose_none(names: Sequence[str]) -> list[str]:
-        sheets.extend(names)
-        return []
-
-    if path.suffix.lower() == ".xlsx":
-        with suppress(OSError, StudyError):
-            sheet_grids(path, choose_none)
-    return sheets == [INSTRUCTIONS, QUESTIONS]

@@ -1,21 +1,11 @@
 """The cells of a returned form. Rows and columns count from 1."""
 
 import math
-import re
-import warnings
-from contextlib import closing
-from pathlib import Path
-from typing import Any
-
-from openpyxl import load_workbook
 
 from cmcore.formats import cells
-from cmcore.formats.grid import Cell, Grid, Unreadable
+from cmcore.formats.grid import Cell, Grid, Percentage, Unreadable
 from cmcore.formats.levels import fractions, written_level
 from cmcore.problems import Problem
-
-# In a number format, a quoted or escaped % is only a label.
-_LITERAL = re.compile(r'"[^"]*"|\\.')
 
 
 def text_of(cell: Cell) -> str:
@@ -33,7 +23,6 @@ class FormCells:
         rows = range(top + 1, len(grid.rows) + 1)
         answers = [self.at(row, column) for row in rows for column in self.levels]
         self._numbers = cells.Numbers(answers, grid.delimiter)
-        self._percentages = _percentages(grid) if grid.sheet else set()
 
     def at(self, row: int, column: int) -> Cell:
         found = self.grid.rows[row - 1]
@@ -43,7 +32,7 @@ class FormCells:
         """NaN if it is empty, or if it cannot be read, which is then among the problems."""
         try:
             value = self._numbers(self.at(row, column))
-            if value and (row, column) in self._percentages:
+            if value and isinstance(value, Percentage):
                 shown = f"{100 * value:.12g}"
                 raise cells.BadCell(
                     f"{shown}%, which may mean {shown} or {value:.12g}",
@@ -54,17 +43,3 @@ class FormCells:
             self.problems.append(Problem(place, f"The answer is {bad.what}.", bad.remedy))
             return math.nan
         return math.nan if value is None else value
-
-
-def _percentages(grid: Grid) -> set[tuple[int, int]]:
-    """Typing 12% stores 0.12, and only the cell's format shows that this happened."""
-    with warnings.catch_warnings(action="ignore"), Path(grid.file).open("rb") as file:
-        book: Any = load_workbook(file, read_only=True, data_only=True)
-        with closing(book):
-            rows = book[grid.sheet].iter_rows(1, len(grid.rows), 1, max(map(len, grid.rows)))
-            return {
-                (cell.row, cell.column)
-                for row in rows
-                for cell in row
-                if cell.value and "%" in _LITERAL.sub("", cell.number_format)
-            }

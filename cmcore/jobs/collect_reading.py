@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cmcore.formats.files import files_in, load_grids
+from cmcore.formats.files import files_in, is_folder, load_grids
 from cmcore.formats.grid import Cell, Grid
 from cmcore.jobs.collect_cells import FormCells, text_of
 from cmcore.jobs.forms import wording
@@ -37,7 +37,7 @@ def form_files(paths: Iterable[Path]) -> list[Path]:
     """A folder stands for its files, without the hidden ones and the lock files."""
     files: list[Path] = []
     for path in map(Path, paths):
-        files += files_in(path) if path.is_dir() else [path]
+        files += files_in(path) if is_folder(path) else [path]
     return list({file.resolve(): file for file in files}.values())
 
 

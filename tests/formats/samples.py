@@ -4,6 +4,9 @@ import json
 
 import numpy as np
 import openpyxl
+import pytest
+
+import cmcore
 
 LONG = """Expert,Item,5%,50%,95%,Realization
 A,depth,1.5,2.25,4,2.5
@@ -75,6 +78,13 @@ def workbook(path, sheets):
             sheet.append(row)
     book.save(path)
     return path
+
+
+def refusal(*paths):
+    with pytest.raises(cmcore.StudyError) as caught:
+        cmcore.read(*paths)
+    assert all(problem.remedy for problem in caught.value.problems)
+    return str(caught.value)
 
 
 def assert_is_the_study(study):

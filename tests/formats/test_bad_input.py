@@ -21,19 +21,13 @@ from tests.formats.samples import (
     RLS,
     WIDE,
     assert_is_the_study,
+    refusal,
     rows_of,
     saved,
     workbook,
 )
 
 WHOLE = "Expert,Item,5%,50%,95%\nA,q,1,2,3\nB,q,1,2,{}\n"
-
-
-def refusal(*paths):
-    with pytest.raises(cmcore.StudyError) as caught:
-        cmcore.read(*paths)
-    assert all(problem.remedy for problem in caught.value.problems)
-    return str(caught.value)
 
 
 @pytest.mark.parametrize(
@@ -60,6 +54,15 @@ def refusal(*paths):
         ({"s.csv": LONG.replace("50%", "5%")}, "not distinct levels"),
         ({"s.csv": LONG.replace("5%,50%,95%", "low,best,high")}, "--levels"),
         ({"s.csv": LONG.replace("A,débit", 'A,"débit')}, "line 3: The line cannot be read"),
+        ({"s.csv": LONG.replace("50%", "best")}, "'best' stands with the levels"),
+        ({"s.csv": WIDE.replace("P50", "P5O")}, "'débit - P5O' stands with the levels"),
+        ({"s.csv": LONG.replace("5000,", "5000,5,")}, "line 3: The line has 7 fields"),
+        (
+            {"s.csv": LONG.replace("%", "% (km)").replace("tion", "tion (m)")},
+            "'m', and the answers",
+        ),
+        ({"a.csv": ANSWERS, "i.csv": "Item,Truth (m),Truth (ft)\ndepth,1,3"}, "stands twice"),
+        ({"a.csv": ANSWERS, "i.csv": "Item,Truth,Type\ndepth,1,LOG"}, "holds uni and log"),
         ({"s.csv": "a,b\n1,2\n"}, "holds no table of a study"),
         ({"a.csv": ANSWERS, "i.csv": ITEMS.replace("depth", "dept")}, "'depth' is unknown"),
         ({"a.csv": ANSWERS, "i.csv": ITEMS + "depth,,,\n"}, "'depth' is listed twice"),

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import cmcore
-from cmcore.formats.reading import find_studies
+from cmcore.formats.finding import find_studies
 from tests.formats.samples import (
     ANSWERS,
     DTT,
@@ -47,6 +47,9 @@ UNTIDY = {
         "B,depth", " B ,Depth"
     ),
     "realisation": LONG.replace("Realization", "realisation"),
+    "a unit in a header": LONG.replace("Realization", "Realization (m)"),
+    "units in all headers": LONG.replace("%", "% [m]").replace("Realization", "Realization [m]"),
+    "a comma after each row": re.sub("(?<!Realization)\n", ",\n", LONG),
     "no value": LONG.replace("5000,", "5000,-999.5").replace("2000,", "2000,NA"),
     "repeated realization": LONG.replace("7.5,", "7.5,2.50"),
     **{

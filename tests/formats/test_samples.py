@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import cmcore
-from cmcore.formats.reading import find_studies
+from cmcore.formats.finding import find_studies
 from tests.needs import shared, shared_studies
 
 
