@@ -62,6 +62,12 @@ def identifier(cell: Cell) -> str:
     return text(cell)
 
 
+def looks_numeric(cell: Cell) -> bool:
+    if isinstance(cell, str):
+        return bool(_marks(_tidied(cell)))
+    return isinstance(cell, int | float)
+
+
 def flag(cell: Cell) -> bool | None:
     if is_blank(cell):
         return None
@@ -109,7 +115,7 @@ class Numbers:
         seen = self._decimal_marks
         if len(seen) == 1:
             return next(iter(seen))
-        if "." in cell and (not seen and self._delimiter != ";"):
+        if "." in cell and (not seen and self._delimiter not in (";", "\t")):
             return "."
         whole, decimal = re.sub("[.,]", "", cell.strip()), cell.strip().replace(",", ".")
         raise BadCell(

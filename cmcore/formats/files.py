@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -20,6 +21,8 @@ MAX_FILE_SIZE = 200_000_000
 WORKBOOKS = (".xlsx", ".xlsm")
 TEXTS = (".csv", ".tsv", ".txt", ".dtt", ".rls", ".json")
 OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
+# Hidden files, the lock files that spreadsheets leave, and a readme.
+_NO_DATA = re.compile(r"\.|~\$|readme\.txt$", re.IGNORECASE)
 _PARTNERS = {".dtt": ".rls", ".rls": ".dtt"}
 
 # It would print a warning about an empty file.
@@ -108,12 +111,12 @@ def _other_halves(files: Sequence[Path]) -> list[Path]:
 
 
 def files_in(folder: Path) -> list[Path]:
-    """Not hidden ones, nor lock files. A folder that is closed to us counts, so that it is told."""
+    """With those of its subfolders. A folder that is closed to us counts, to be told."""
     found: list[Path] = []
     closed: list[OSError] = []
     for parent, folders, names in os.walk(folder, onerror=closed.append):
         folders[:] = [name for name in folders if not name.startswith(".")]
-        files = (Path(parent, name) for name in names if not name.startswith((".", "~$")))
+        files = (Path(parent, name) for name in names if not _NO_DATA.match(name))
         found += [f for f in files if f.suffix.lower() in WORKBOOKS + TEXTS + OTHER_WORKBOOKS]
     return sorted(found + [Path(error.filename) for error in closed])
 

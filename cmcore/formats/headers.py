@@ -81,7 +81,7 @@ def _layout_under(grid: Grid, row: int, headers: Sequence[str]) -> Layout | None
     return (
         _long(grid, row, headers)
         or _wide(grid, row, headers, dict(fields))
-        or _items(grid, row, headers, dict(fields))
+        or _items(grid, row, dict(fields))
         or _experts(grid, row, dict(fields))
     )
 
@@ -91,7 +91,8 @@ def _long(grid: Grid, row: int, headers: Sequence[str]) -> Layout | None:
         return None
     fields = _fields_of_table(headers, first_gap(headers, max(levels)))
     stated = any(level.is_stated for level in levels.values())
-    if not stated and "realization" in fields and not fields.keys() & {"expert", "id"}:
+    about_items = "realization" in fields or len(levels) == 2
+    if not stated and about_items and not fields.keys() & {"expert", "id"}:
         return None  # A list of items, with columns such as `min` and `max`.
     layout = Layout(grid, row, "long", fields, {"": levels})
     if "expert" not in fields and (column := _stand_in_for_expert(layout)):
@@ -132,14 +133,17 @@ def _wide(grid: Grid, row: int, headers: Sequence[str], fields: Fields) -> Layou
     return Layout(grid, row, "wide", fields, columns) if columns else None
 
 
-def _items(grid: Grid, row: int, headers: Sequence[str], fields: Fields) -> Layout | None:
+def _items(grid: Grid, row: int, fields: Fields) -> Layout | None:
     if about_items := bool(fields.keys() & ITEM_FIELDS):
         _stand_in(fields, "item", "id", "question")
-    if "realization" in fields and not headers[0]:
-        fields.setdefault("item", 0)
+    layout = Layout(grid, row, "items", fields)
+    if "realization" in fields and "item" not in fields:
+        _take_unnamed_ids(layout, fields["realization"])
+        if not layout.headers[0]:
+            fields.setdefault("item", 0)
     is_list = about_items or "include" in fields or folded(grid.sheet) == "items"
     has_ids = "item" in fields and "expert" not in fields
-    return Layout(grid, row, "items", fields) if is_list and has_ids else None
+    return layout if is_list and has_ids else None
 
 
 def _experts(grid: Grid, row: int, fields: Fields) -> Layout | None:
@@ -156,11 +160,15 @@ def _matrix(grid: Grid) -> Layout | None:
     layout = Layout(grid, row, "long", {})
     levels = layout.answers[""] = long_columns(layout.headers)
     layout.fields = _fields_of_table(layout.headers, first_gap(layout.headers, max(levels)))
-    left = [n for n in range(min(levels)) if n not in layout.used and layout.filled(n)]
-    if len(left) != 1 or "expert" in layout.fields:
-        return None
-    layout.fields["item"] = left[0]
-    return layout
+    _take_unnamed_ids(layout, min(levels))
+    return layout if "item" in layout.fields and "expert" not in layout.fields else None
+
+
+def _take_unnamed_ids(layout: Layout, before: int) -> None:
+    """If just one column on the left is filled and not known, it names the items."""
+    left = [n for n in range(before) if n not in layout.used and layout.filled(n)]
+    if len(left) == 1:
+        layout.fields["item"] = left[0]
 
 
 def _stand_in(fields: Fields, name: str, *others: str) -> None:

@@ -19,7 +19,10 @@ _WIDE = re.compile(
 
 def long_columns(headers: Sequence[str]) -> Columns:
     """The columns that a level heads, less the scratch work that looks like one."""
-    levels = _levels_in(headers) or _levels_in([split_remark(header)[0] for header in headers])
+    levels = _levels_in(headers)
+    if not is_full_set(levels):
+        remarked = _levels_in(list(map(_level_part, headers)))
+        levels = remarked if not levels or is_full_set(remarked) else levels
     stated = {n: level for n, level in levels.items() if level.is_stated}
     if len(stated) < 2:
         return levels if len(levels) > 1 else stated
@@ -54,6 +57,13 @@ def _levels_in(headers: Sequence[str]) -> Columns:
     """A number above 100 is a year, or a count."""
     written = enumerate(map(written_level, headers))
     return {n: level for n, level in written if level and not level.number > 100}
+
+
+def _level_part(header: str) -> str:
+    """`5%` of both `5% (m)` and `Lower (5%)`."""
+    name, remark = split_remark(header)
+    named, remarked = written_level(name), written_level(remark)
+    return remark if named and not named.is_stated and remarked and remarked.is_percent else name
 
 
 def _before_gap(columns: Columns, headers: Sequence[str]) -> Columns:

@@ -14,8 +14,15 @@ LEVEL = (
     rf"(?P<after> ?(?:% ?-?(?:t?ile)?|st|nd|rd|th)?(?:[ _]?(?:{_WORD}))?)|(?P<median>median)"
 )
 _LEVEL = re.compile(rf"(?:{LEVEL})(?: \((?:median|low\w*|high|upper|best\b[^)]*)\))?", re.ASCII)
-_UNSTATED = {"low", "lower", "min", "minimum", "best", "best guess", "best estimate", "mid"}
-_UNSTATED |= {"middle", "central", "most likely", "high", "upper", "max", "maximum"}
+# Words that rank the quantiles without saying their levels, lowest first.
+_RANKED = (
+    ("min", "minimum"),
+    ("low", "lower"),
+    ("best", "best guess", "best estimate", "mid", "middle", "central", "most likely", "median"),
+    ("high", "upper"),
+    ("max", "maximum"),
+)
+_RANKS = {word: rank for rank, words in enumerate(_RANKED) for word in words}
 
 
 class Written(NamedTuple):
@@ -31,7 +38,7 @@ class Written(NamedTuple):
 
 def written_level(header: str) -> Written | None:
     header = folded(header)
-    if header in _UNSTATED:
+    if header in _RANKS and header != "median":
         return Written(float("nan"), False)
     if not (match := _LEVEL.fullmatch(header)):
         return None
@@ -49,11 +56,27 @@ def fractions(written: Sequence[Written]) -> list[float] | None:
         return None
     if len(bare) > 1 and sorted(bare) == list(range(1, len(bare) + 1)):
         return None
+    if sorted(bare) == [1, 3] and len(written) == 3:  # Q1, Median, Q3.
+        return None
     all_percent = any(number > 1 for number in bare)
     return [
         round(level.number / (100 if level.is_percent or all_percent else 1), 14)
         for level in written
     ]
+
+
+def places_in_order(headers: Sequence[str]) -> list[int]:
+    """Where each stands among headers that only rank: `best, low, high` gives 1, 0, 2."""
+    words = [folded(header) for header in headers]
+    numbered = [level.number for word in words if (level := written_level(word))]
+    if all(word in _RANKS for word in words):
+        ranks: Sequence[float] = [_RANKS[word] for word in words]
+    elif len(numbered) == len(words) and not any(word in _RANKS for word in words):
+        ranks = numbered
+    else:
+        ranks = range(len(words))
+    order = sorted(range(len(words)), key=ranks.__getitem__)
+    return [order.index(n) for n in range(len(words))]
 
 
 def parse_levels(given: str | Sequence[float | str]) -> tuple[float, ...]:

@@ -28,6 +28,7 @@ _MUST_AGREE = (
 # A row or a sheet of this name is about the experts, and is not one of them.
 _NOT_EXPERTS = {"total", "totals", "sum", "mean", "average", "median", "summary", "overview"}
 _NOT_EXPERTS |= {"results", "pooled", "combined", "example", "template", "decision maker"}
+_NOT_EXPERTS |= {"realization", "realisation", "truth", "true value"}
 
 
 class Register:
@@ -99,7 +100,7 @@ class Register:
         """With no list to check against, `depth.` would quietly take an answer from `depth`."""
         for id_ in self.values.keys() - on_list:
             if self.kind == "expert" and folded(id_) in _NOT_EXPERTS:
-                found = f"The row of {id_!r} looks like a summary or an example, not an expert."
+                found = f"The row of {id_!r} looks like a summary or the like, not an expert."
                 remedy = "Delete it, or list it in a table of experts."
                 self.problems.append(Problem(self.sources[id_].place("id"), found, remedy))
         for ids in _grouped(self.values, squeezed):

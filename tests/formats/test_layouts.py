@@ -57,6 +57,8 @@ UNTIDY = {
         for levels in [
             "0.05,0.5,0.95",
             "5,50,95",
+            "Lower (5%),Median (50%),Upper (95%)",
+            "5% (min),50%,95% (max)",
             "P5,P50,P95",
             "q05,q50,q95",
             "5 %,Median,95 %",
@@ -102,6 +104,25 @@ def test_a_workbook_with_a_study_on_each_sheet(tmp_path):
     found = find_studies([path])
     assert [study.name for study in found] == ["Rhine", "Meuse"]
     assert_is_the_study(found[1].load().study)
+
+
+@pytest.mark.parametrize("ranks", ["q3,q2,q1", "High,Best guess,Low", "max,median,min"])
+def test_ranked_columns_in_any_order(tmp_path, ranks):
+    text = UNTIDY["reordered"].replace("95%,50%,5%", ranks)
+    assert_is_the_study(cmcore.read(saved(tmp_path, {"s.csv": text}), levels="5,50,95"))
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"r.csv": "Seed,Realization\ndepth,2.5"},
+        {"r.csv": ",,Realization\n,depth,2.5"},
+        {"r.csv": ITEMS, "README.txt": "The answers of round 2."},
+        {"r.csv": ITEMS, "s.csv": "Item,Scale,Min,Max\ndepth,uni,0,9\ndébit,uni,0,"},
+    ],
+)
+def test_files_beside_the_answers(tmp_path, files):
+    assert_is_the_study(cmcore.read(saved(tmp_path, {"a.csv": ANSWERS, **files})))
 
 
 def test_data_frames():
