@@ -1,4 +1,9 @@
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
+
+# Hypothesis mixes in the constants of whichever of our modules are loaded, so that the examples
+# would change with the order of the tests.
+providers.is_local_module_file = lambda path: False
 
 settings.register_profile(
     "seeded",

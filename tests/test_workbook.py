@@ -11,6 +11,7 @@ from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 from openpyxl import load_workbook
 
+from cmcore.formats.cells import NO_VALUES
 from cmcore.formats.reading import load, read
 from cmcore.jobs.example import example_study
 from cmcore.jobs.run import run_study
@@ -39,7 +40,9 @@ ODD = [
 ]
 letters = st.characters(categories=["L", "N", "P", "S"], exclude_characters=";,")
 texts = st.sampled_from(ODD) | st.text(letters, min_size=1, max_size=8)
-numbers = st.floats(-1e100, 1e100) | st.sampled_from([0.1 + 0.2, 1 / 3, 1e-12, 5e-300])
+numbers = st.floats(-1e100, 1e100).filter(lambda x: x not in NO_VALUES) | st.sampled_from(
+    [0.1 + 0.2, 1 / 3, 1e-12, 5e-300]
+)
 maybe = st.none() | numbers
 
 
