@@ -44,7 +44,8 @@ def _number(cell: Cell) -> float | None:
     if isinstance(cell, str) and cell.rstrip().endswith("%"):
         percent = Numbers()(cell.rstrip()[:-1])
         return percent and percent / 100
-    return Numbers()(cell)
+    number = Numbers()(cell)
+    return None if number is None else float(number)
 
 
 def _whole(number: float | None) -> float | None:

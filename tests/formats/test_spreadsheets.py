@@ -1,5 +1,7 @@
 """Workbooks as analysts keep them: a sheet for each study or expert, with scratch work around."""
 
+import csv
+
 import numpy as np
 import openpyxl
 import pytest
@@ -154,6 +156,40 @@ SHARES = "Expert,Item,5%,50%,95%,Realization\nA,q,0.05,0.1,0.2,{}\nB,q,{}\nC,q,{
 def test_percentages_among_plain_numbers(tmp_path, typed, cells, message, number_format):
     path = with_percentages(tmp_path / "s.xlsx", SHARES.format(*typed), cells, number_format)
     assert message in refusal(path)
+
+
+def test_a_setting_may_be_a_percentage(tmp_path):
+    sheets = {"Assessments": LONG, "Settings": "Setting,Value\novershoot,0.2"}
+    book = openpyxl.load_workbook(path := workbook(tmp_path / "s.xlsx", sheets))
+    book["Settings"]["B2"].number_format = "0%"
+    book.save(path)
+    command("convert", path, tmp_path / "copy.xlsx")
+    assert cmcore.read(tmp_path / "copy.xlsx").settings.overshoot == 0.2
+
+
+def test_after_libreoffice_saved_them(tmp_path):
+    experts = workbook(tmp_path / "experts.xlsx", per_expert("") | {"Truth": ITEMS})
+    shares = with_percentages(tmp_path / "s.xlsx", SHARES.format(12, "4,9,30", "5,8,25"), "C2:E2")
+    experts, shares = resaved([experts, shares], tmp_path / "resaved")
+    assert_is_the_study(cmcore.read(experts))
+    assert "Data!D2: Item 'q' has 10% here" in refusal(shares)
+
+
+def test_a_batch_gives_each_layout_the_same_study(tmp_path):
+    header, *rows = study_sheet()
+    truth = [[None, "Realization"], *enumerate(TRUTH, 1)]
+    own = {str(e): [row[:5] for row in rows if row[0] == e] for e in (1, 2, 3)}
+    (folder := tmp_path / "in" / "files").mkdir(parents=True)
+    for name, table in [("truth", truth), *((e, [HEADERS, *own[e]]) for e in own)]:
+        with (folder / f"{name}.csv").open("w", newline="") as file:
+            csv.writer(file).writerows(table)
+    sheets = {e: [[None, *HEADERS[2:]], *(row[1:] for row in own[e])] for e in own}
+    workbook(folder.parent / "sheets.xlsx", sheets | {"Truth": truth})
+    workbook(folder.parent / "all.xlsx", dict.fromkeys(["one", "two"], (header, *rows)))
+    command("batch", folder.parent, "-o", folder.parent, "--workers", 1)
+    results = [folder.parent / f"{name}.results.xlsx" for name in ("files", "sheets", "one", "two")]
+    for path in results:
+        assert_is_the_sheet(cmcore.read(path))
 
 
 def test_percentages_among_fractions_or_as_a_mere_label(tmp_path):
