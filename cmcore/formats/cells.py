@@ -48,7 +48,7 @@ def text(cell: Cell) -> str:
         raise _wrong(cell, "")
     if isinstance(cell, bool):
         return str(cell).upper()
-    if isinstance(cell, int | float):
+    if isinstance(cell, float):
         return f"{cell:.15g}"
     return "" if cell is None else str(cell).removesuffix(" 00:00:00")
 

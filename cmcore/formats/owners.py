@@ -22,7 +22,10 @@ def owners(layouts: Sequence[Layout]) -> list[str]:
     def owner(file: str, sheet: str) -> str:
         says_nothing = in_file[file] == 1 and _UNNAMED.fullmatch(folded(sheet))
         is_of_a_template = with_name[folded(sheet)] > 1
-        return PurePath(file).stem if file and (says_nothing or is_of_a_template) else sheet.strip()
+        names = [sheet.strip(), PurePath(file).stem]
+        if says_nothing or is_of_a_template:
+            names.reverse()
+        return names[0] or names[1] or "Expert"
 
     return [
         owner(layout.grid.file, layout.grid.sheet) if layout.lacks_expert_column else ""

@@ -125,6 +125,11 @@ def test_files_beside_the_answers(tmp_path, files):
     assert_is_the_study(cmcore.read(saved(tmp_path, {"a.csv": ANSWERS, **files})))
 
 
+def test_a_huge_number_where_text_belongs(tmp_path):
+    text = LAYOUTS["anduryl"]["study.json"].replace('"A": {}', f'"A": {{"name": {10**400}}}')
+    assert cmcore.read(saved(tmp_path, {"s.json": text})).experts[0].name == str(10**400)
+
+
 def test_data_frames():
     answers, items = (pd.read_csv(io.StringIO(text)) for text in (ANSWERS, ITEMS))
     assert_is_the_study(cmcore.Study.from_frames(answers, items))

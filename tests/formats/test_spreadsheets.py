@@ -106,6 +106,11 @@ def test_sheets_with_default_names_are_different_experts(tmp_path):
     assert cmcore.read(workbook(tmp_path / "s.xlsx", sheets)).expert_ids == ("Sheet1", "Sheet2")
 
 
+def test_a_sheet_named_by_a_space_takes_the_name_of_its_file(tmp_path):
+    sheets = dict(zip([" ", "B"], per_expert().values(), strict=True))
+    assert_is_the_study(cmcore.read(workbook(tmp_path / "A.xlsx", sheets | {"Truth": ITEMS})))
+
+
 def test_a_workbook_for_each_expert_from_one_template(tmp_path):
     for name, text in per_expert().items():
         workbook(tmp_path / f"{name}.xlsx", {"Estimates": text})
