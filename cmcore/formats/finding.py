@@ -53,18 +53,24 @@ def find_studies(paths: Iterable[Path]) -> list[Found]:
     files = [file for path in paths for file in (files_in(path) if is_folder(path) else [path])]
     found: list[Found] = []
     by_folder: dict[Path, list[_Tables]] = defaultdict(list)
+    unread: list[Path] = []
     for file in {file.resolve(): file for file in files}.values():
-        grids = [] if _stands_alone(file) else _grids_if_readable(file)
+        alone = _stands_alone(file)
+        grids = [] if alone else _grids_if_readable(file)
         if sheets := study_sheets(grids):
             notes = _on_other_sheets(grids, sheets)
             found += [Found(sheet, (file,), sheet, notes) for sheet in sheets]
         elif layouts := list(filter(None, map(find_layout, grids))):
             has_items = any(own.kind == "items" or has_realizations(own) for own in layouts)
             by_folder[file.parent].append(_Tables(file, sum(map(expert_count, layouts)), has_items))
-        else:
+        elif alone:
             pair = sorted(study_files([file]), key=lambda path: path.suffix.lower())
             found.append(Found(pair[0].stem, tuple(pair)))
-    return [*dict.fromkeys(found), *_studies_in(by_folder)]
+        else:
+            unread.append(file)
+    found += _studies_in(by_folder, unread)
+    taken = {file for study in found for file in study.paths}
+    return [*dict.fromkeys(found), *(Found(f.stem, (f,)) for f in unread if f not in taken)]
 
 
 def _stands_alone(file: Path) -> bool:
@@ -88,7 +94,7 @@ def _on_other_sheets(grids: Sequence[Grid], studies: list[str]) -> tuple[Problem
     return (Problem(Place(grids[0].file), found, severity="note"),) if others else ()
 
 
-def _studies_in(by_folder: dict[Path, list[_Tables]]) -> Iterator[Found]:
+def _studies_in(by_folder: dict[Path, list[_Tables]], unread: list[Path]) -> Iterator[Found]:
     for folder in sorted(by_folder):
         own = by_folder.pop(folder, [])
         if own and not any(tables.experts for tables in own):
@@ -97,7 +103,10 @@ def _studies_in(by_folder: dict[Path, list[_Tables]]) -> Iterator[Found]:
                 own += by_folder.pop(below)
         joined = _belonging_together(own)
         if joined:
-            yield Found(folder.resolve().name, tuple(tables.file for tables in joined))
+            # An unreadable file among the experts' own is one more: no panel may run short.
+            kinds = {(t.file.parent, t.file.suffix.lower()) for t in joined if t.experts == 1}
+            absent = [file for file in unread if (file.parent, file.suffix.lower()) in kinds]
+            yield Found(folder.resolve().name, (*(tables.file for tables in joined), *absent))
         yield from (Found(other.file.stem, (other.file,)) for other in own if other not in joined)
 
 

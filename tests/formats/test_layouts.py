@@ -158,3 +158,12 @@ def test_excalibur_ids_with_spaces_digits_and_scale_words(tmp_path, squeeze):
     assert (study.expert_ids, study.seed_ids) == (("Exp 9", "B"), ("uni log 12",))
     assert study.values[0, 1, 0] == -995
     assert not np.isnan(study.values).any()
+
+
+@pytest.mark.parametrize(
+    "text", ['Item,5%,50%,95%\n"depth,1,2,3\nb,1,2,3\nc,1,2,3', "what,when\n1,2"]
+)
+def test_a_panel_is_not_run_without_the_expert_whose_file_is_unreadable(tmp_path, text):
+    (found,) = find_studies([saved(tmp_path, {**LAYOUTS["per expert"], "C.csv": text})])
+    errors = [problem for problem in found.load().problems if problem.severity == "error"]
+    assert [error.place.file for error in errors] == [str(tmp_path / "C.csv")]
