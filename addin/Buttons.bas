@@ -23,7 +23,22 @@ Public Sub RunButton(ByVal action As String)
         Exit Sub
     End If
     chosen = ""
-    If AskForPaths(action) Then StartPython action
+    If Not AskForPaths(action) Then Exit Sub
+    If Application.Calculation = xlCalculationManual Then CalculateStatusLines
+    StartPython action
+End Sub
+
+' Otherwise they would go by the inputs as they were at the last F9. The user's own formulas wait.
+Private Sub CalculateStatusLines()
+    Dim page As Worksheet, place As Variant
+    On Error GoTo untracked
+    ActiveWorkbook.Names(CHECKSUM_NAME).RefersToRange.Calculate
+    For Each page In ActiveWorkbook.Worksheets
+        For Each place In Split(STATUS_CELLS, ",")
+            If InStr(page.Range(place).Formula, CHECKSUM_NAME) > 0 Then page.Range(place).Calculate
+        Next place
+    Next page
+untracked:
 End Sub
 
 Public Function ChosenPaths() As String

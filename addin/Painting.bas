@@ -15,6 +15,12 @@ Public Sub PaintSheet(ByVal bookName As String, ByVal sheetName As String, ByVal
     Next order
 End Sub
 
+Public Sub LiftFilter(ByVal bookName As String, ByVal sheetName As String)
+    ' It is an error if nothing is filtered.
+    On Error Resume Next
+    Workbooks(bookName).Worksheets(sheetName).ShowAllData
+End Sub
+
 ' A sheet that the user has hidden stays hidden.
 Public Sub ShowSheet(ByVal bookName As String, ByVal sheetName As String)
     On Error Resume Next

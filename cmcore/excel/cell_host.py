@@ -15,6 +15,7 @@ from cmcore.problems import StudyError
 _BY_NAME = {f.__name__: (f, list(inspect.signature(f).parameters)) for f in FUNCTIONS}
 # A range this long is probably whole columns, which are slow to fetch and nearly all empty.
 _LONG = 20_000
+_IN_PARTS = object()
 
 
 class _AsRows(Accessor):
@@ -27,7 +28,11 @@ class _AsRows(Accessor):
     @staticmethod
     def _read(context: Any) -> None:
         cells = context.range
-        context.value = from_com(context.value) if cells is None else read_range(_trimmed(cells))
+        if cells is None:
+            context.value = from_com(context.value)
+        else:
+            # Of (A1:C9,G1:I9), Excel would hand over only the first part.
+            context.value = _IN_PARTS if cells.api.Areas.Count > 1 else read_range(_trimmed(cells))
 
 
 def _trimmed(cells: xlwings.Range) -> xlwings.Range:
@@ -47,5 +52,8 @@ def call(built_for, name, *arguments):  # type: ignore[no-untyped-def]
     except StudyError as error:
         return f"{ERROR_MARK}{error}"
     function, parameters = _BY_NAME[name]
-    given = zip(parameters, arguments, strict=True)
-    return function(**{key: rows for key, rows in given if rows is not None})
+    given = {key: rows for key, rows in zip(parameters, arguments, strict=True) if rows is not None}
+    for key, rows in given.items():
+        if rows is _IN_PARTS:
+            return f"{ERROR_MARK}{key} has several separate ranges. Give one, or use HSTACK."
+    return function(**given)

@@ -1,13 +1,14 @@
 """Where every button arrives, in a new Python process."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 
 import xlwings
 
+from cmcore.excel.messages import box_text, for_buttons
 from cmcore.excel.sources import ADDIN_NAME, require_same_versions
 from cmcore.problems import StudyError
 
@@ -23,7 +24,6 @@ ACTIONS = {
     "prepare_grid": "grid_button",
     "self_test": "self_test",
 }
-_SHOWN = 5
 _SECONDS_BETWEEN_UPDATES = 0.5
 
 
@@ -64,7 +64,7 @@ def click(action: str, built_for: str) -> None:
         for path in press.to_open:
             press.app.books.open(path)
     except StudyError as error:
-        message, mode = listed(error.problems), "critical"
+        message, mode = box_text(for_buttons(error.problems)), "critical"
     except Exception as error:
         message, mode = _unexpected(error), "critical"
     if message:
@@ -79,15 +79,6 @@ def _with_excel_held(press: Click, button: Callable[[Click], str | None]) -> str
             return button(press)
     finally:
         press.app.status_bar = False
-
-
-def listed(paragraphs: Sequence[object]) -> str:
-    """As many as a message box has room for."""
-    lines = [str(paragraph) for paragraph in paragraphs[:_SHOWN]]
-    if more := len(paragraphs) - len(lines):
-        lines.append(f"And {more:,} more.")
-    # The commands' remedies name an option that the buttons do not have.
-    return "\n\n".join(lines).replace(", or add --force to replace it", "")
 
 
 def _unexpected(error: Exception) -> str:

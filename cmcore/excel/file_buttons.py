@@ -7,8 +7,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from cmcore.analyses.run import check_study
-from cmcore.excel.click import Click, listed
+from cmcore.excel.click import Click
 from cmcore.excel.live_book import LiveBook
+from cmcore.excel.messages import box_text, for_buttons
 from cmcore.excel.run_buttons import problems_on_checks, sound_study
 from cmcore.formats.reading import load
 from cmcore.formats.writing import write
@@ -35,7 +36,7 @@ def import_study(press: Click) -> str:
 def export_study(press: Click) -> str:
     (path,) = press.paths
     notes = write(_open_study(press), path)
-    return listed([f"Exported to {path}.", *notes])
+    return box_text([f"Exported to {path}.", *notes])
 
 
 def forms(press: Click) -> str:
@@ -44,7 +45,7 @@ def forms(press: Click) -> str:
     (folder,), live = press.paths, LiveBook(press.book)
     with problems_on_checks(live):
         sent = write_forms(sound_study(live), folder, progress=press.progress)
-    return listed([f"Wrote {len(sent.files):,} forms to {folder}.", *sent.notes])
+    return box_text([f"Wrote {len(sent.files):,} forms to {folder}.", *sent.notes])
 
 
 def collect(press: Click) -> str:
@@ -63,7 +64,9 @@ def report(press: Click) -> str:
     (path,), live = press.paths, LiveBook(press.book)
     path = path if path.suffix else path.with_suffix(".html")
     with problems_on_checks(live):
-        write_report(sound_study(live), path, progress=press.progress)
+        # Only for its name, which heads a study that has no title.
+        inputs = [Path(press.book.name)]
+        write_report(sound_study(live), path, inputs=inputs, progress=press.progress)
     webbrowser.open(path.resolve().as_uri())
     return f"The report is at {path}."
 
@@ -85,7 +88,7 @@ def _workbook_path(press: Click) -> Path:
 
 
 def _open_as_new(press: Click, study: Study, problems: Sequence[Problem]) -> str:
-    path = _workbook_path(press)
+    path, problems = _workbook_path(press), for_buttons(problems)
     if path.suffix.lower() == ".xlsx":
         notes = write(study, path, problems=problems)
     else:
@@ -94,7 +97,7 @@ def _open_as_new(press: Click, study: Study, problems: Sequence[Problem]) -> str
             save(path, partial(_add_buttons, plain), force=False)
     press.open_afterwards(path)
     pointer = ["The new workbook's Checks sheet has something to read."] if problems else []
-    return listed([*pointer, *(note.found for note in notes)])
+    return box_text([*pointer, *(note.found for note in notes)])
 
 
 def _add_buttons(xlsx: Path, xlsm: Path) -> None:

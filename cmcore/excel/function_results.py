@@ -13,6 +13,8 @@ Shown = Value | Sequence[Sequence[Value]]
 Arguments = ParamSpec("Arguments")
 
 ERROR_MARK = "#cmcore: "
+# One longer text turns the whole array that a VBA function returns into #VALUE!.
+LONGEST_TEXT = 255
 
 
 def cell_function(function: Callable[Arguments, Shown]) -> Callable[Arguments, Shown]:
@@ -24,16 +26,23 @@ def cell_function(function: Callable[Arguments, Shown]) -> Callable[Arguments, S
             return function(*args, **kwargs)
         except StudyError as error:
             first, *more = error.problems
-            return f"{ERROR_MARK}{first}" + (f" And {len(more):,} more." if more else "")
+            rest = f" And {len(more):,} more." if more else ""
+            return _fitting(f"{ERROR_MARK}{first}{rest}")
 
     return showing_errors
 
 
 def spilled(table: Table) -> Shown:
-    """Excel would show an empty value as 0."""
-    body = [["" if value is None else value for value in row] for row in table.rows]
-    return [[column.header for column in table.columns], *body]
+    rows = [[column.header for column in table.columns], *table.rows]
+    return [list(map(_fitting, row)) for row in rows]
 
 
 def in_shape(values: np.ndarray) -> Shown:
     return values.item() if values.size == 1 else values.tolist()
+
+
+def _fitting(value: Value) -> Value:
+    if isinstance(value, str) and len(value) > LONGEST_TEXT:
+        return value[: LONGEST_TEXT - 1] + "…"
+    # Excel would show an empty value as 0.
+    return "" if value is None else value

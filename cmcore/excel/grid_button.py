@@ -3,7 +3,7 @@
 from cmcore.excel.cells import last_filled_row
 from cmcore.excel.click import Click
 from cmcore.excel.live_book import LiveBook
-from cmcore.excel.pages import bring_forward, write_rows
+from cmcore.excel.pages import bring_forward, lift_filter, write_rows
 from cmcore.excel.run_buttons import problems_on_checks
 from cmcore.formats.headers import find_layout
 from cmcore.problems import Place, StudyError, errors_in, refusal
@@ -33,6 +33,7 @@ def prepare_grid(press: Click) -> str:
     if last + len(missing) > SHEET_ROWS:
         found = f"{len(missing):,} more rows do not fit on the sheet."
         raise refusal(found, "Split the targets over several studies.", place)
+    lift_filter(sheet)
     for field, ids in zip(("expert", "item"), zip(*missing, strict=True), strict=True):
         write_rows(sheet, [[id_] for id_ in ids], last + 1, layout.fields[field] + 1)
     bring_forward(sheet)

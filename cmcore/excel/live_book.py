@@ -10,7 +10,7 @@ import xlwings
 
 from cmcore.analyses.run import Analysis
 from cmcore.excel.cells import read_range, read_sheet
-from cmcore.excel.pages import OUT_OF_DATE, bring_forward, replace_page, write_rows
+from cmcore.excel.pages import bring_forward, replace_page, write_rows
 from cmcore.formats.reading import Reading, read_grids
 from cmcore.problems import Place, refusal
 from cmcore.sheets import freshness, layout, start
@@ -20,7 +20,7 @@ from cmcore.sheets.page import Page
 from cmcore.tables.results import RESULT_SHEET_NAMES, headline, result_sheets
 from cmcore.tables.table import ResultSheet
 
-FAILED = f"{OUT_OF_DATE}: the last run failed. These results are from an earlier one."
+FAILED = f"{freshness.OUT_OF_DATE}: the last run failed. These results are from an earlier one."
 UNTRACKED = "This workbook cannot show when its inputs change. Import makes one that can."
 
 

@@ -6,20 +6,26 @@ import xlwings
 
 from cmcore.excel.sources import ADDIN_NAME
 from cmcore.problems import column_letters
+from cmcore.sheets.freshness import OUT_OF_DATE
 from cmcore.sheets.page import Block, Cell, Formula, Page, Rows, Style
 from cmcore.sheets.study_rows import storable
 
-OUT_OF_DATE = "Out of date"
 # Excel's own numbers for them.
 _ALIGNMENTS = {"left": -4131, "right": -4152, "center": -4108, "top": -4160, "bottom": -4107}
 
 
 def replace_page(sheet: xlwings.Sheet, page: Page) -> None:
     """Cells are cleared and never deleted, so that formulas which point at them survive."""
+    lift_filter(sheet)
     sheet.clear()
     write_rows(sheet, page.rows)
     orders = "\n".join("\t".join(map(str, order)) for order in _orders(page))
     _run_on(sheet, "PaintSheet", orders)
+
+
+def lift_filter(sheet: xlwings.Sheet) -> None:
+    """Excel passes over rows that a filter hides, and puts a block's values in the wrong ones."""
+    _run_on(sheet, "LiftFilter")
 
 
 def bring_forward(sheet: xlwings.Sheet) -> None:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from cmcore.analyses.run import analyse, check_study
 from cmcore.excel.click import Click
 from cmcore.excel.live_book import LiveBook
+from cmcore.excel.messages import for_buttons
 from cmcore.model.study import Study
 from cmcore.problems import Place, Problem, StudyError, errors_in
 from cmcore.tables.results import checks_sheet
@@ -80,7 +81,7 @@ def _all_problems(live: LiveBook) -> list[Problem]:
 
 
 def _show_problems(live: LiveBook, problems: Sequence[Problem]) -> None:
-    live.show(checks_sheet(problems))
+    live.show(checks_sheet(for_buttons(problems)))
     live.turn_to("Checks")
 
 

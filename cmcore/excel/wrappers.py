@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, get_type_hints
 
 from cmcore.excel.sources import versions
+from cmcore.sheets import freshness, layout, start
 
 CATEGORY = "Classical model"
 # Excel's limit on each text in the function wizard.
@@ -20,6 +21,8 @@ def generated_module(functions: Sequence[Function]) -> str:
         "Option Explicit",
         "",
         f'Public Const BUILT_FOR As String = "{versions()}"',
+        f'Public Const CHECKSUM_NAME As String = "{freshness.CHECKSUM_NAME}"',
+        f'Public Const STATUS_CELLS As String = "{layout.STATUS_CELL},{start.STATUS_CELL}"',
         *(line for function in functions for line in _wrapper(function)),
         "",
         "Public Sub DescribeFunctions()",

@@ -200,3 +200,15 @@ def test_empty_text_stands_for_no_experts_and_no_settings(excel, tmp_path):
     given = ranges(excel.open(saved(small_study(), tmp_path)))
     expected = cmcore.decision_maker(small_study()).ppf("T1", 0.5)
     assert excel.call("CM_QUANTILE", "T1", 0.5, *given[:2], "", "") == expected
+
+
+def test_no_text_is_longer_than_a_vba_function_can_return():
+    shown = functions.CM_CALIBRATION([[1.0, 2.0, 3.0]], [[2.0]], options=[["x" * 300]])
+    assert shown.startswith("#cmcore: The option 'xxx")
+    assert len(shown) == 255
+
+
+def test_a_range_in_parts_is_not_taken_for_its_first_part(excel, tmp_path):
+    book = excel.open(saved(small_study(), tmp_path))
+    parts = book.range("Assessments", "C2:E3,C7:E8")
+    assert "quantiles has several separate ranges" in excel.call("CM_INFORMATION", parts)

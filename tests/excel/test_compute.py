@@ -192,6 +192,31 @@ def test_state_comes_back_after_a_crash_with_no_traceback(addin_for, path, syste
     assert book.get("Scores", "A2") == FAILED
 
 
+def test_a_filter_on_a_result_sheet_leaves_no_old_or_hidden_row(excel, path):
+    book = excel.open(path)
+    excel.click("Compute")
+    first = next(n for n, row in enumerate(book.rows("Scores"), 1) if row[:1] == ["A"])
+    book.range("Scores", f"A{first - 1}:C{first + 2}").AutoFilter(1, "B")
+    assert book.range("Scores", f"A{first}").EntireRow.Hidden
+    book.set("Items", "E2", 1.0)
+    excel.click("Compute")
+    assert not book.range("Scores", f"A{first}").EntireRow.Hidden
+    book.save(edited := path.with_name("edited.xlsx"))
+    assert book.rows("Scores") == nearly(headless(edited)["Scores"])
+
+
+def test_in_manual_mode_a_click_calculates_the_status_lines(excel, path, monkeypatch):
+    book = excel.open(path)
+    excel.click("Compute")
+    assert book.get("Scores", "A2").startswith("Up to date")
+    book.com.Application.Calculation = MANUAL
+    monkeypatch.setattr(type(book.model.calculator), "automatic", False)
+    book.set("Items", "E2", 1.0)
+    assert book.get("Scores", "A2").startswith("Up to date")
+    excel.click("Check")
+    assert book.get("Scores", "A2").startswith("Out of date")
+
+
 def test_state_comes_back_when_python_dies(excel, path):
     app = excel.open(path).com.Application
 

@@ -73,7 +73,7 @@ def test_no_button_replaces_a_file_or_acts_on_a_cancelled_dialog(excel, tmp_path
         excel.click(*click)
         assert excel.warnings.pop().endswith("exists already. Choose another name.")
     excel.click("Report", page)
-    assert not re.search("--force|Checks", excel.warnings.pop())
+    assert not re.search("--force| -o|Checks", excel.warnings.pop())
     assert taken.read_text() == page.read_text() == "mine"
     excel.commands.clear()
     for button in ("New study", "Import", "Export", "Forms", "Collect", "Report"):
@@ -129,6 +129,32 @@ def test_report_is_of_the_live_cells(excel, tmp_path, monkeypatch):
     excel.click("Report", tmp_path / "report")
     assert "Typed and not saved" in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert opened == [(tmp_path / "report.html").as_uri()]
+
+
+def test_an_untitled_report_is_headed_by_the_workbooks_name(excel, tmp_path, monkeypatch):
+    monkeypatch.setattr(webbrowser, "open", lambda _: None)
+    excel.open(saved(small_study().with_settings(title=""), tmp_path, "Dike ring.xlsx"))
+    excel.click("Report", tmp_path / "report")
+    assert "<title>Dike ring" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_remedies_name_no_option_of_the_command_line(excel, tmp_path):
+    (tmp_path / "a.csv").write_text("Expert,Item,Low,Best,High,Realization\nA,S1,1,2,3,2\n")
+    excel.click("Import", [str(tmp_path / "a.csv")], tmp_path / "in.xlsx")
+    assert "Change each of these headers" in excel.warnings.pop()
+    book = excel.open(saved(small_study("AB"), tmp_path))
+    excel.click("Forms", tmp_path / "forms")
+    form = load_workbook(returned := tmp_path / "forms" / "A.xlsx")
+    first = [cell.value for cell in form["Questions"][3]].index("5%")
+    for value, cell in enumerate(form["Questions"][4][first : first + 3], 1):
+        cell.value = value
+    form.save(returned)
+    excel.click("Collect", tmp_path / "forms", tmp_path / "collected.xlsx")
+    assert "type it on Assessments" in str(excel.active.rows("Checks"))
+    book.set("Assessments", "C1", [["Low", "Best", "High"]])
+    book.com.Activate()
+    excel.click("Check")
+    assert "Change each of these headers" in str(book.rows("Checks"))
 
 
 def no_dll(*_):
