@@ -54,6 +54,7 @@ def run(
     """
     from cmcore.formats.files import study_files
     from cmcore.jobs.run import default_output, run_study
+    from cmcore.jobs.shareable import with_shareable_notes
     from cmcore.tables import results
 
     study = options.read(paths)
@@ -64,9 +65,10 @@ def run(
         )
     show_problems(analysis.notes[:_MOST_NOTES])
     if unshown := len(analysis.notes[_MOST_NOTES:]):
-        tell(f"The Checks sheet has {counted(unshown, 'more note')}.")
+        tell(f"The input has {counted(unshown, 'more note')}: see cmcore check.")
     if as_json:
-        typer.echo(json.dumps(results.as_json(analysis), allow_nan=False))
+        shown = analysis if names else with_shareable_notes(analysis)
+        typer.echo(json.dumps(results.as_json(shown), allow_nan=False))
     else:
         _print_summary(analysis)
     tell(f"Wrote {output}.")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from cmcore.analyses.run import Analysis, analyse, check_study
 from cmcore.analyses.sweep import Progress
+from cmcore.formats.files import study_files
 from cmcore.jobs.report_figures import FigureFolder
 from cmcore.model.study import Study
 from cmcore.problems import Place, Problem, StudyError, errors_in, refusal
@@ -43,12 +44,13 @@ def write_report(
     progress: Progress | None = None,
 ) -> Analysis:
     """Without `force`, only our own unedited files are replaced. `inputs` never are."""
-    inputs = list(inputs)
+    named = list(inputs)
+    inputs = study_files(named)
     if problems := _request_problems(study, output, expert, figure_format):
         raise StudyError([*problems, *errors_in(check_study(study))])
     check_destination(output, force=True, inputs=inputs)
     _check_replaceable(output, force)
-    title = study.settings.title or _untitled(inputs if expert is None else [])
+    title = study.settings.title or _untitled(named if expert is None else [])
     if expert is None:
         analysis = analyse(study, progress)
         page = report_page(analysis, title, names)

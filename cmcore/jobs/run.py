@@ -7,6 +7,7 @@ from pathlib import Path
 
 from cmcore.analyses.run import Analysis, analyse
 from cmcore.analyses.sweep import Progress
+from cmcore.jobs.shareable import with_shareable_notes
 from cmcore.model.study import Study
 from cmcore.problems import Place, refusal
 from cmcore.sheets.study_rows import without_names
@@ -40,8 +41,9 @@ def run_study(
     check_destination(output, force=True, inputs=inputs)
     permission = _Permission(output, force)
     analysis = analyse(study, progress, executor)
-    parted = [set_aside(sheet, output) for sheet in result_sheets(analysis)]
-    results = Results(analysis, [sheet for sheet, _ in parted], headline(analysis))
+    shown = analysis if names else with_shareable_notes(analysis)
+    parted = [set_aside(sheet, output) for sheet in result_sheets(shown)]
+    results = Results(shown, [sheet for sheet, _ in parted], headline(analysis))
 
     def write(path: Path) -> None:
         write_workbook(path, study if names else without_names(study), results)
