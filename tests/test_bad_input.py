@@ -1,5 +1,6 @@
 """Bad input through the command line: exit 1, the cell named, and no results file."""
 
+import os
 import shutil
 from datetime import datetime
 
@@ -76,12 +77,17 @@ def test_files_that_cannot_be_read(example, tmp_path):
         assert has(errors_of(tmp_path / name), name, "Error")
 
 
-def test_a_locked_file(example, tmp_path):
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
+def test_a_locked_file(example, tmp_path, monkeypatch):
+    cmcore("check", example)  # Imports what it needs, while it may still read everything.
     shutil.copy(example, locked := tmp_path / "locked.xlsx")
     locked.chmod(0)
+    tmp_path.chmod(0o777)
+    monkeypatch.chdir(tmp_path)
+    user = os.geteuid()
+    os.seteuid(user or 65534)  # Root may read anything, so it reads as nobody.
     try:
-        locked.read_bytes()
-    except PermissionError:
-        assert has(errors_of(locked), "locked.xlsx", "Error")
-    else:
-        pytest.skip("this user can read any file")
+        message = cmcore("check", locked.name, exits=1).stderr
+    finally:
+        os.seteuid(user)
+    assert "locked.xlsx" in message and "Permission denied" in message
