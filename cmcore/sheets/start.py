@@ -24,7 +24,8 @@ _STEPS = (
     "On Items, list the questions. An item with a Realization (its true value) is a seed, and "
     "scores the experts. An item without one is a target.",
     "On Assessments, enter a row of quantiles for each expert and item. Where an expert gave "
-    "no answer, leave the cells empty.",
+    "no answer, leave the cells empty. Or send out questionnaires and collect them, with the "
+    "add-in's buttons or with cmcore forms and cmcore collect.",
     "On Settings, choose the decision makers and the analyses, or keep the defaults.",
     "With the add-in, press Compute on the Classical model tab. Without it, save, and in a "
     "terminal type cmcore run and this file's name: results go to a new workbook.",

@@ -22,7 +22,7 @@ from cmcore.sheets.freshness import OUT_OF_DATE
 from cmcore.sheets.page import Block, Page, Style
 from cmcore.workbook.cell_xml import sheet_data
 
-_PORTRAIT_WIDTH, _LANDSCAPE_WIDTH = 100, 210
+_PORTRAIT_WIDTH, _LANDSCAPE_WIDTH = 135, 210
 
 StyleIds = Mapping[int, Sequence[int]]
 
