@@ -95,7 +95,8 @@ def too_few_seeds(answers: Answers) -> Iterator[Problem]:
             study.origins.expert(id_, "id"),
             f"Expert {id_!r} answered only {counts[expert]} of {seeds} seeds, "
             "which would flatten everyone's calibration.",
-            f"Exclude the expert, or lower min_answered (now {study.settings.min_answered:g}).",
+            "Mend or complete their answers. Failing that, exclude the expert, or lower "
+            f"min_answered (now {study.settings.min_answered:g}).",
         )
 
 

@@ -53,7 +53,7 @@ def _examine(study: Study) -> _Findings:
     answers = Answers(study)
     if not answers.responded.any():
         found = "The study has no answers from included experts on included items."
-        remedy = "Enter the experts' quantiles under Assessments, and check the Include columns."
+        remedy = "Fill in Assessments, or send out and collect forms. Check the Include columns."
         return _Findings(None, [*faults, Problem(Place(study.origins.file), found, remedy)], [])
     faults += answer_checks.faults(answers)
     if bad_settings:
