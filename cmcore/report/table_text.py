@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cmcore.plot.text import number, numbers, width_in_ems
+from cmcore.tables.robustness import NUMBER_LEFT_OUT
 from cmcore.tables.table import Column, Kind, Table, Value
 
 MOST_ROWS = 1500
@@ -32,7 +33,8 @@ def table_parts(table: Table) -> list[Piece]:
     filled = [n for n in range(len(table.columns)) if n == 0 or any(row[n][0] for row in body)]
     header = list(map(_header, table.columns))
     widths = {n: _width(header[n], [row[n] for row in body]) for n in filled}
-    naming = 2 if filled[1:2] == [1] and table.columns[1].kind == "text" else 1
+    second = table.columns[1] if filled[1:2] == [1] else None
+    naming = 2 if second and (second.kind == "text" or second == NUMBER_LEFT_OUT) else 1
     pieces: list[Piece] = []
     room = _PAGE_EMS - sum(widths[n] for n in filled[:naming])
     for run in _runs(filled[naming:], widths, room):

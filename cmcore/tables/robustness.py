@@ -20,7 +20,7 @@ _FIGURES = (
     Column("divergence_seed", "Divergence (seeds)", "score"),
     cells.ALPHA,
 )
-_NUMBER = Column("number_left_out", "Number left out", "count")
+NUMBER_LEFT_OUT = Column("number_left_out", "Number left out", "count")
 _STATISTICS = ("Minimum", "Lower quartile", "Median", "Upper quartile", "Maximum", "Geometric mean")
 
 
@@ -39,7 +39,7 @@ def summary_table(robustness: Robustness) -> Table:
         ]
     columns = [
         Column("statistic", "Statistic", "text"),
-        _NUMBER,
+        NUMBER_LEFT_OUT,
         *_FIGURES,
         Column("cases", "Cases", "count"),
         Column("no_dm", "Cases with no DM", "count"),
@@ -61,7 +61,7 @@ def cases_table(robustness: Robustness) -> Table:
     left_out = [", ".join(ids) or "(none)" for ids in compress(robustness.left_out(), listed)]
     columns = [
         (Column("left_out", "Left out", "text"), left_out),
-        (_NUMBER, robustness.sizes[listed]),
+        (NUMBER_LEFT_OUT, robustness.sizes[listed]),
         *((column, robustness.columns[column.key][listed]) for column in _FIGURES),
     ]
     title = "Every case"

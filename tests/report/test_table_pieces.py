@@ -1,0 +1,12 @@
+from cmcore.analyses.run import analyse
+from cmcore.jobs.example import example_study
+from cmcore.report.table_text import table_parts
+from cmcore.tables.robustness import summary_table
+
+
+def test_each_piece_of_a_robustness_summary_says_how_many_were_left_out():
+    robustness = analyse(example_study().with_settings(robustness_items=2)).item_robustness
+    pieces = table_parts(summary_table(robustness))
+    assert len(pieces) > 1
+    for piece in pieces:
+        assert [row[1][0] for row in piece.rows] == ["0", *"1" * 6, *"2" * 6]
