@@ -90,7 +90,7 @@ def _write_macros(path: Path) -> None:
         seed.set_module("xlwings", _edited(crlf(seed.get_module("xlwings"))))
         events = seed.get_module("ThisWorkbook") + source("ThisWorkbook.cls")
         seed.set_module("ThisWorkbook", crlf(events))
-        for name in ("Buttons", "Painting", "CellFunctions"):
+        for name in ("Buttons", "Painting", "Percentages", "CellFunctions"):
             project.add_module(name, crlf(source(f"{name}.bas")))
         project.add_module("Generated", crlf(generated_module(FUNCTIONS)))
         seed.save(path)

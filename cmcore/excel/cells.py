@@ -7,7 +7,8 @@ from typing import Any
 
 import xlwings
 
-from cmcore.formats.grid import Cell, Grid, Unreadable
+from cmcore.excel.sources import ADDIN_NAME
+from cmcore.formats.grid import Cell, Grid, Percentage, Unreadable
 
 # COM gives every number as a float, and an error as this plus Excel's number for it. xlwings knows
 # only the first seven, and would hand on the others as numbers.
@@ -26,7 +27,14 @@ _ERRORS = {
 
 
 def read_sheet(sheet: xlwings.Sheet) -> Grid:
-    return Grid("", sheet.name, read_range(_from_a1(sheet)))
+    rows, name, book = read_range(_from_a1(sheet)), sheet.name, sheet.book
+    blocks = book.app.macro(f"'{ADDIN_NAME}'!PercentBlocks")(book.name, name) or ""
+    for block in blocks.splitlines():
+        top, left, height, width = map(int, block.split())
+        span = slice(left - 1, left - 1 + width)
+        for row in rows[top - 1 : top - 1 + height]:
+            row[span] = [Percentage(cell) if type(cell) is float else cell for cell in row[span]]
+    return Grid("", name, rows)
 
 
 def last_filled_row(sheet: xlwings.Sheet) -> int:

@@ -308,3 +308,13 @@ def test_results_look_as_they_do_in_headless_mode(excel, path):
 
     for name in ("Scores", "DM quantiles"):
         assert looks(ours[name]) == looks(theirs[name])
+
+
+def test_a_percentage_among_plain_numbers_is_refused_as_in_headless_mode(excel, path):
+    book = excel.open(path)
+    book.set("Assessments", "C3", [[0.05, 0.1, 0.2]])
+    book.range("Assessments", "C3:E3").NumberFormat = "0%"
+    excel.click("Compute")
+    errors = errors_on_checks(book)
+    assert [error[0] for error in errors] == [f"Assessments!{column}3" for column in "CDE"]
+    assert "A cell that shows 5% holds 0.05" in errors[0][1]
