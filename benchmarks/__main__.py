@@ -1,6 +1,5 @@
 """Time cmcore, and print the results as Markdown. The method is in docs/speed.md."""
 
-import os
 import platform
 import sys
 from argparse import ArgumentParser, Namespace
@@ -11,6 +10,7 @@ from pathlib import Path
 from benchmarks.markdown import fill
 from benchmarks.studies import real_studies
 from benchmarks.timing import HERE
+from cmcore.analyses.sweep import cores
 
 PARTS = ("anduryl", "doors", "scale", "validation", "excel")
 ROOT = HERE.parent
@@ -61,9 +61,9 @@ def _hardware() -> str:
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
     models = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+
     return (
-        f"Measured on {cores} cores of {models[0] if models else platform.machine()}, "
+        f"Measured on {cores()} cores of {models[0] if models else platform.machine()}, "
         f"{platform.system()}, Python {platform.python_version()}, NumPy {version('numpy')}."
     )
 

@@ -57,15 +57,15 @@ def _run(
     batch: int,
     executor: Executor | None,
 ) -> Iterator[list[Result]]:
-    cores = _cores()
+    workers = cores()
     with ExitStack() as stack:
         stack.enter_context(_one_blas_thread())
-        if executor is None and (len(chunks) < 2 or cores < 2):
+        if executor is None and (len(chunks) < 2 or workers < 2):
             yield from (_run_chunk(work, start, stop, batch) for start, stop in chunks)
             return
         # NumPy lets threads run side by side, and unlike processes they start at once and need
         # no main guard in a user's script.
-        executor = executor or stack.enter_context(ThreadPoolExecutor(cores))
+        executor = executor or stack.enter_context(ThreadPoolExecutor(workers))
         waiting: deque[Future[list[Result]]] = deque()
         try:
             for start, stop in chunks:
@@ -87,7 +87,7 @@ def _run_chunk(
         return [work(first, min(first + batch, stop)) for first in range(start, stop, batch)]
 
 
-def _cores() -> int:
+def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

@@ -14,10 +14,9 @@ from cmcore.cli.app import printable
 from cmcore.formats.cells import BadCell
 from cmcore.formats.overrides import OVERRIDES, as_settings, override_value
 from cmcore.model.settings import Option
-from cmcore.problems import Problem, StudyError, errors_in
+from cmcore.problems import Problem
 
 if TYPE_CHECKING:
-    from cmcore.formats.reading import Reading
     from cmcore.model.study import Study
 
 Levels = Annotated[
@@ -35,30 +34,20 @@ class StudyOptions:
     levels: tuple[float, ...] | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
 
-    def apply(self, study: "Study") -> "Study":
-        return study.with_settings(**self.settings)
-
     def read(self, paths: Sequence[Path]) -> "Study":
-        """Raises if the reader has errors, with all others. Else an analysis checks the rest."""
         from cmcore.formats.reading import load
+        from cmcore.jobs.checking import readable_study
 
-        reading = load(*paths, levels=self.levels)
-        if reading.study is None or errors_in(reading.problems):
-            raise StudyError(errors_in(self._problems(reading)))
-        return self.apply(reading.study)
+        return readable_study(load(*paths, levels=self.levels), **self.settings)
 
     def examine(self, paths: Sequence[Path]) -> tuple["Study | None", list[Problem]]:
         """The study as far as it can be read, and every error and note that a run would give."""
         from cmcore.formats.reading import load
+        from cmcore.jobs.checking import every_problem
 
         reading = load(*paths, levels=self.levels)
-        return reading.study and self.apply(reading.study), self._problems(reading)
-
-    def _problems(self, reading: "Reading") -> list[Problem]:
-        from cmcore.analyses.run import check_study
-
-        found = check_study(self.apply(reading.study)) if reading.study else []
-        return list(dict.fromkeys([*reading.problems, *found]))
+        study = reading.study and reading.study.with_settings(**self.settings)
+        return study, every_problem(reading, **self.settings)
 
 
 def study_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -11,20 +11,13 @@ from cmcore.analyses.run import Analysis, analyse
 from cmcore.excel.function_arguments import Rows, numbers, one_text, overrides
 from cmcore.formats.grid import Grid
 from cmcore.formats.reading import read_grids, sound_study
-from cmcore.model.settings import RULE_OPTIONS
+from cmcore.model.settings import NO_FURTHER_ANALYSES, RULE_OPTIONS
 from cmcore.problems import StudyError, refusal
 from cmcore.sheets.inputs import ASSESSMENTS, EXPERTS, ITEMS, SETTINGS
 from cmcore.words import listed
 
 REMEMBERED = 16
 _OPTIONS = (*RULE_OPTIONS, "user_weights", *SCORING_OPTIONS, "scale_power")
-_NO_EXTRAS = {
-    "discrepancy": False,
-    "robustness_items": 0,
-    "robustness_experts": 0,
-    "cross_validation": False,
-    "random_experts": False,
-}
 _analyses: OrderedDict[tuple[Any, ...], Analysis | StudyError] = OrderedDict()
 
 
@@ -96,7 +89,7 @@ class Ranges:
             for grid in grids:
                 # A range whose sheet was deleted arrives as one error cell.
                 one_text([grid.rows[0][:1]], f"The first cell of {grid.sheet}")
-            changes = _NO_EXTRAS | overrides(self.options, _OPTIONS) | extras
+            changes = NO_FURTHER_ANALYSES | overrides(self.options, _OPTIONS) | extras
             return analyse(sound_study(read_grids(grids)).with_settings(**changes))
         except StudyError as error:
             return error

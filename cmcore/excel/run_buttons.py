@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from cmcore.analyses.run import analyse, check_study
+from cmcore.analyses.run import analyse
 from cmcore.excel.click import Click
 from cmcore.excel.live_book import LiveBook
 from cmcore.excel.messages import for_buttons
+from cmcore.jobs.checking import every_problem
 from cmcore.model.study import Study
 from cmcore.problems import Place, Problem, StudyError, errors_in
 from cmcore.tables.results import checks_sheet
@@ -14,7 +15,7 @@ from cmcore.tables.results import checks_sheet
 
 def check(press: Click) -> str:
     live = LiveBook(press.book)
-    problems = _all_problems(live)
+    problems = every_problem(live.read())
     _show_problems(live, problems)
     if errors := errors_in(problems):
         raise _pointing_at_checks(errors)
@@ -45,7 +46,7 @@ def sound_study(live: LiveBook) -> Study:
     """The study, if it reads without errors. It may still have some that an analysis finds."""
     reading = live.read()
     if reading.study is None or errors_in(reading.problems):
-        raise StudyError(_all_problems(live))
+        raise StudyError(every_problem(reading))
     return reading.study
 
 
@@ -72,12 +73,6 @@ def _run(press: Click, to_show: str, adjusted: Callable[[Study], Study]) -> None
             live.mark_failed()
             raise
     live.turn_to(to_show if to_show in written else "Checks")
-
-
-def _all_problems(live: LiveBook) -> list[Problem]:
-    reading = live.read()
-    of_study = check_study(reading.study) if reading.study else []
-    return list(dict.fromkeys([*reading.problems, *of_study]))
 
 
 def _show_problems(live: LiveBook, problems: Sequence[Problem]) -> None:

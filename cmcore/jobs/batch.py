@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from cmcore.analyses.run import check_study
-from cmcore.analyses.sweep import Progress
+from cmcore.analyses.sweep import Progress, cores
 from cmcore.formats.finding import Found
 from cmcore.formats.writing import write
 from cmcore.jobs.batch_inputs import find_inputs, output_names, source_of
-from cmcore.jobs.batch_workers import in_processes, processors
+from cmcore.jobs.batch_workers import in_processes
+from cmcore.jobs.checking import readable_study
 from cmcore.jobs.run import run_study
-from cmcore.model.study import Study
 from cmcore.problems import Place, Problem, StudyError, errors_in
 from cmcore.workbook.saving import check_destination, save
 from cmcore.workbook.summary import Outcome, figures_of, is_summary, write_summary
@@ -49,7 +49,7 @@ def run_batch(
     tasks = list(zip(studies, output_names(studies), strict=True))
     work = partial(_handle, order=order, inputs=inputs)
     done: dict[int, Outcome] = {}
-    for position, result in in_processes(work, tasks, workers or processors()):
+    for position, result in in_processes(work, tasks, workers or cores()):
         done[position] = (
             result if isinstance(result, Outcome) else _failed(*tasks[position], result)
         )
@@ -64,7 +64,7 @@ def run_batch(
 
 def _handle(task: tuple[Found, str], order: Order, inputs: Sequence[Path]) -> Outcome:
     found, name = task
-    study = _read(found, order)
+    study = readable_study(found.load(levels=order.levels), **order.settings)
     if not order.to:
         output = order.folder / f"{name}.results.xlsx"
         analysis = run_study(study, output, force=order.force, names=order.names, inputs=inputs)
@@ -75,15 +75,6 @@ def _handle(task: tuple[Found, str], order: Order, inputs: Sequence[Path]) -> Ou
         first = f"To mend before a run ({len(faults):,} in all): {faults[0].found}"
         notes.append(Problem(faults[0].place, first, faults[0].remedy, "note"))
     return Outcome(name, source_of(found), output, [*study.notes, *notes])
-
-
-def _read(found: Found, order: Order) -> Study:
-    reading = found.load(levels=order.levels)
-    study = reading.study and reading.study.with_settings(**order.settings)
-    if study is None or errors_in(reading.problems):
-        others = check_study(study) if study else []
-        raise StudyError(errors_in(dict.fromkeys([*reading.problems, *others])))
-    return study
 
 
 def _failed(found: Found, name: str, error: BaseException) -> Outcome:

@@ -1,6 +1,5 @@
 """Work on many things in several processes, where one that fails stops no other."""
 
-import os
 import signal
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -16,11 +15,6 @@ _MOST_WORKERS = 61
 
 # A task's position, and its result or what it raised.
 Done = tuple[int, Any]
-
-
-def processors() -> int:
-    usable = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
-    return len(usable) or os.cpu_count() or 1
 
 
 def in_processes(work: Callable[[Any], Any], tasks: Sequence[Any], workers: int) -> Iterator[Done]:

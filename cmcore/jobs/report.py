@@ -8,7 +8,9 @@ from pathlib import Path
 from cmcore.analyses.run import Analysis, analyse, check_study
 from cmcore.analyses.sweep import Progress
 from cmcore.formats.files import study_files
+from cmcore.jobs.file_names import beside_first
 from cmcore.jobs.report_figures import FigureFolder
+from cmcore.model.settings import NO_FURTHER_ANALYSES
 from cmcore.model.study import Study
 from cmcore.problems import Place, Problem, StudyError, errors_in, refusal
 from cmcore.report.drawing import FORMATS, Easel, inline
@@ -18,17 +20,11 @@ from cmcore.report.full import report_page
 from cmcore.report.page import html
 from cmcore.workbook.saving import check_destination, save
 
-_NO_SWEEPS = {
-    **dict.fromkeys(["robustness_items", "robustness_experts"], 0),
-    **dict.fromkeys(["discrepancy", "cross_validation", "random_experts"], False),
-}
-
 
 def default_report(paths: Sequence[Path], expert: str | None = None) -> Path:
     """NAME.report.html, or NAME.expert-ID.html, beside the first input."""
-    first = paths[0] if paths[0].name not in ("", "..") else paths[0].resolve()
     kind = "report" if expert is None else _expert_name(expert)
-    return first.with_name(f"{first.stem}.{kind}.html")
+    return beside_first(paths, f".{kind}.html")
 
 
 def write_report(
@@ -55,7 +51,7 @@ def write_report(
         analysis = analyse(study, progress)
         page = report_page(analysis, title, names)
     else:
-        analysis = analyse(study.with_settings(**_NO_SWEEPS), progress)
+        analysis = analyse(study.with_settings(**NO_FURTHER_ANALYSES), progress)
         page = feedback_page(analysis, title, expert, names)
 
     prefix = "" if expert is None else f"{_expert_name(expert)}."

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from cmcore.analyses.run import Analysis, analyse
 from cmcore.analyses.sweep import Progress
+from cmcore.jobs.file_names import beside_first
 from cmcore.jobs.shareable import with_shareable_notes
 from cmcore.model.study import Study
 from cmcore.problems import Place, refusal
@@ -20,8 +21,7 @@ from cmcore.workbook.writing import Results, write_workbook
 
 def default_output(paths: Sequence[Path]) -> Path:
     """NAME.results.xlsx, beside the first input."""
-    first = paths[0] if paths[0].name not in ("", "..") else paths[0].resolve()
-    return first.with_name(f"{first.stem}.results.xlsx")
+    return beside_first(paths, ".results.xlsx")
 
 
 def run_study(

@@ -180,6 +180,16 @@ class Settings:
     decision_makers: tuple[Rule, ...] = DEFAULT_RULES
 
 
+# The settings under which a run gives only the scores and the decision makers.
+NO_FURTHER_ANALYSES = {
+    "discrepancy": False,
+    "robustness_items": 0,
+    "robustness_experts": 0,
+    "cross_validation": False,
+    "random_experts": False,
+}
+
+
 def _options_of(holder: type) -> dict[str, Option]:
     return {f.name: f.metadata["option"] for f in fields(holder) if "option" in f.metadata}
 
