@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmarks.markdown import fill
 from benchmarks.studies import real_studies
 from benchmarks.timing import HERE
-from cmcore.analyses.sweep import cores
+from cmcore.kernel.sweep import cores
 
 PARTS = ("anduryl", "doors", "scale", "validation", "excel")
 ROOT = HERE.parent

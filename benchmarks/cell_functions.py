@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.studies import made_up, shape
 from cmcore.excel import functions
-from cmcore.sheets.study_rows import study_rows
+from cmcore.sheets.inputs import study_rows
 
 
 def measure() -> list[dict[str, object]]:

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from cmcore.model.study import Expert, Item, Study
+from cmcore.study.settings import Settings
+from cmcore.study.study import Expert, Item, Study
 
 
 def real_studies(folder: Path) -> dict[str, Path]:
@@ -30,7 +31,7 @@ def made_up(experts: int, seeds: int, targets: int) -> Study:
         for n in range(count)
     )
     panel = tuple(Expert(f"E{n + 1}") for n in range(experts))
-    return Study(panel, items, (0.05, 0.5, 0.95), values)
+    return Study(panel, items, (0.05, 0.5, 0.95), values, Settings())
 
 
 def shape(study: Study) -> str:

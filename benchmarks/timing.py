@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cmcore import Study
-from cmcore.model.checks import data_problems
+from cmcore.study.checks import data_problems
 
 HERE = Path(__file__).resolve().parent
 Command = Sequence[str | Path]

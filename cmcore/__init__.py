@@ -9,19 +9,20 @@ from cmcore.version import __version__
 if TYPE_CHECKING:
     from cmcore.analyses.cross_validation import cross_validate
     from cmcore.analyses.decision_maker import decision_maker
-    from cmcore.analyses.experts import discrepancy, score_experts
+    from cmcore.analyses.discrepancy import discrepancy
+    from cmcore.analyses.experts import score_experts
     from cmcore.analyses.random_experts import random_expert_test
     from cmcore.analyses.robustness import robustness
     from cmcore.formats.reading import read
     from cmcore.formats.writing import write
-    from cmcore.model.study import Study
+    from cmcore.study.study import Study
 
 # Names load on first use: every click and command is a new process, and pays for each import.
 _HOMES = {
-    "Study": "model.study",
+    "Study": "formats.reading",
     "cross_validate": "analyses.cross_validation",
     "decision_maker": "analyses.decision_maker",
-    "discrepancy": "analyses.experts",
+    "discrepancy": "analyses.discrepancy",
     "random_expert_test": "analyses.random_experts",
     "read": "formats.reading",
     "robustness": "analyses.robustness",

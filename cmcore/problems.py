@@ -1,7 +1,8 @@
 """A problem is a value: where it is, what was found, and what to do."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from typing import Literal
 
 Severity = Literal["error", "note"]
@@ -44,8 +45,13 @@ class Place:
 
 @dataclass(frozen=True)
 class Problem:
-    """An error stops the run; a note is only reported. Both texts are whole sentences."""
+    """An error stops the run; a note is only reported. Both texts are whole sentences.
 
+    `code` names the kind of problem, such as `file_exists`. Programs go by that, never by the text.
+    `remedy` holds for every front end. One that has more to offer puts its own, with `reworded`.
+    """
+
+    code: str
     place: Place
     found: str
     remedy: str = ""
@@ -76,6 +82,20 @@ def raise_errors(problems: Iterable[Problem]) -> None:
         raise StudyError(errors)
 
 
-def refusal(found: str, remedy: str = "", place: Place | None = None) -> StudyError:
+def refusal(code: str, found: str, remedy: str = "", place: Place | None = None) -> StudyError:
     """A `StudyError` of one problem, to raise."""
-    return StudyError([Problem(place or Place(), found, remedy)])
+    return StudyError([Problem(code, place or Place(), found, remedy)])
+
+
+def reworded(problems: Iterable[Problem], remedies: Mapping[str, str]) -> list[Problem]:
+    """With a front end's own remedies, which are given by code."""
+    return [replace(p, remedy=remedies.get(p.code, p.remedy)) for p in problems]
+
+
+@contextmanager
+def with_remedies(remedies: Mapping[str, str]) -> Iterator[None]:
+    """Rewords the `StudyError` of the block."""
+    try:
+        yield
+    except StudyError as error:
+        raise StudyError(reworded(error.problems, remedies)) from error.__cause__

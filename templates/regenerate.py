@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from cmcore.cli.new import new
+from cmcore.cli.commands import new
 
 TEMPLATES = {"template.xlsx": False, "template.xlsm": False, "example.xlsx": True}
 

@@ -4,8 +4,8 @@ import pytest
 from openpyxl import Workbook
 
 import cmcore
-from cmcore.jobs.batch_workers import in_processes
 from cmcore.jobs.example import example_study
+from cmcore.jobs.workers import in_processes
 from tests.commands import cmcore as command
 from tests.needs import shared
 from tests.office import edited, sheet_rows

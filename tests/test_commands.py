@@ -11,9 +11,9 @@ from openpyxl import load_workbook
 
 from cmcore import __version__, decision_maker, read
 from cmcore.jobs.example import example_study
-from cmcore.model.settings import SETTING_OPTIONS
 from cmcore.sheets.styles import FAULT
-from cmcore.workbook.writing import write_workbook
+from cmcore.study.settings import SETTING_OPTIONS
+from cmcore.xlsx.workbook import write_workbook
 from tests.commands import cmcore
 from tests.needs import shared
 from tests.office import edited, sheet_rows
@@ -160,13 +160,13 @@ def test_ctrl_c_while_writing_leaves_nothing(folder, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("cmcore.workbook.pages.sheet_data", interrupt)
+    monkeypatch.setattr("cmcore.xlsx.pages.sheet_data", interrupt)
     assert "Stopped" in cmcore("run", "study.xlsx", exits=130).stderr
     assert [path.name for path in folder.iterdir()] == ["study.xlsx"]
 
 
 def test_progress_goes_to_standard_error(monkeypatch):
-    monkeypatch.setattr(sys.modules["cmcore.cli.app"], "_QUIET_SECONDS", 0)
+    monkeypatch.setattr(sys.modules["cmcore.cli.terminal"], "_QUIET_SECONDS", 0)
     result = cmcore("run", "study.xlsx", "--json", "--random-experts", "--scrambles", "77")
     assert "77/77" in result.stderr
     assert "scores" in json.loads(result.stdout)

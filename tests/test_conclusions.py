@@ -416,7 +416,7 @@ def test_the_report_counts_no_decision_maker_as_the_worst_case(tmp_path):
 
 
 def test_a_shortened_list_of_cases_keeps_the_extremes(run, tmp_path, monkeypatch):
-    monkeypatch.setattr("cmcore.tables.robustness.MAX_LISTED_CASES", 10)
+    monkeypatch.setattr("cmcore.analyses.robustness.MAX_LISTED_CASES", 10)
     rows = run(PANEL, "--robustness-items", 2)["robustness_items"]
     listed = {row["left_out"]: row["divergence_all"] for row in rows}
     assert len(listed) == 1 + 10

@@ -6,12 +6,12 @@ import pytest
 from openpyxl import load_workbook
 
 import cmcore
-from cmcore.jobs.collect import merge_forms
+from cmcore.forms.collecting import merge_forms
+from cmcore.forms.sending import write_forms
 from cmcore.jobs.example import example_study
-from cmcore.jobs.forms import write_forms
-from cmcore.model.study import Expert
 from cmcore.sheets.page import Formula, Page
-from cmcore.workbook.pages import add_page, new_workbook
+from cmcore.study.study import Expert
+from cmcore.xlsx.pages import add_page, new_workbook
 from tests.commands import cmcore as command
 from tests.office import edited, resaved, sheet_rows
 

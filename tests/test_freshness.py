@@ -10,7 +10,7 @@ from cmcore.jobs.example import example_study
 from cmcore.jobs.run import run_study
 from cmcore.sheets import layout, start
 from cmcore.sheets.freshness import FRESH, INPUT_SHEETS, STALE, checksum
-from cmcore.workbook.ownership import is_untouched_results
+from cmcore.xlsx.ownership import is_untouched_results
 from tests.office import edited, resaved
 
 EDITS = {

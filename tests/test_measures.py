@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 from scipy import integrate, special, stats
 
-from cmcore.model.measures import crps, cvm, ks
+from cmcore.kernel import tails as crps
+from cmcore.kernel import tails as cvm
+from cmcore.kernel import tails as ks
 
 # Each measure with the largest value of its statistic.
 MEASURES = {"crps": (crps, lambda n: n), "ks": (ks, lambda n: 1), "cvm": (cvm, lambda n: n / 3)}
@@ -18,14 +20,14 @@ MEASURES = {"crps": (crps, lambda n: n), "ks": (ks, lambda n: 1), "cvm": (cvm, l
     [(1, 0.25, 0.5), (2, 1, 1 - math.pi / 4), (3, 1, 1 - math.pi / 6), (10, 5, 0.0442801)],
 )
 def test_crps_gives_the_known_values(n, total, expected):
-    assert crps.tail(np.array([total]), n) == pytest.approx([expected], abs=5e-8)
+    assert crps.crps_tail(np.array([total]), n) == pytest.approx([expected], abs=5e-8)
 
 
 @pytest.mark.parametrize("n", [1, 2, 3, 4, 7])
 def test_crps_below_one_is_the_volume_outside_a_ball(n):
     total = np.linspace(0, 1, 101)
     ball = (math.pi * total / 4) ** (n / 2) / math.gamma(n / 2 + 1)
-    assert crps.tail(total, n) == pytest.approx(1 - ball, abs=1e-8)
+    assert crps.crps_tail(total, n) == pytest.approx(1 - ball, abs=1e-8)
 
 
 @pytest.mark.parametrize("n", [2, 5, 21, 60])
@@ -36,7 +38,7 @@ def test_crps_keeps_its_relative_accuracy_to_the_end(n):
         sums = np.convolve(sums, series)[:50]
     gap = np.array([0.01, 0.1, 0.5])
     expected = sum(c * gap ** (n + j) / float(math.factorial(n + j)) for j, c in enumerate(sums))
-    assert crps.tail(n - gap, n) == pytest.approx(expected, rel=1e-8, abs=0)
+    assert crps.crps_tail(n - gap, n) == pytest.approx(expected, rel=1e-8, abs=0)
 
 
 @pytest.mark.parametrize("n", [12, 50, 200])
@@ -50,7 +52,7 @@ def test_crps_matches_the_inverted_moment_generating_function(n, tilt):
     z = tilt + 1j * np.linspace(0, 1000, 50_001)
     integrand = np.exp(n * log_generating(z) - z * total) / z
     expected = integrate.trapezoid(integrand.real, z.imag) / math.pi
-    assert crps.tail(np.array([total]), n) == pytest.approx([expected], rel=1e-7, abs=0)
+    assert crps.crps_tail(np.array([total]), n) == pytest.approx([expected], rel=1e-7, abs=0)
 
 
 @pytest.mark.parametrize("n", [1, 2, 3, 5, 10, 17, 21, 55, 140, 300])
@@ -60,7 +62,7 @@ def test_ks_matches_scipy_far_into_the_tail(n):
     # Above 140, SciPy itself approximates.
     tolerance = 1e-8 if n <= 140 else 1e-4
     expected = stats.kstwo.sf(distance, n)
-    assert ks.tail(distance, n) == pytest.approx(expected, rel=tolerance, abs=1e-290)
+    assert ks.ks_tail(distance, n) == pytest.approx(expected, rel=tolerance, abs=1e-290)
 
 
 @pytest.mark.parametrize("n", [2, 3, 5, 10, 21, 55, 300])
@@ -71,14 +73,14 @@ def test_cvm_matches_scipy(n):
         for skew in np.geomspace(1, 1 + 60 / n, 40)
     ]
     expected = [min(result.pvalue, 1) for result in results]
-    found = cvm.tail(np.array([result.statistic for result in results]), n)
+    found = cvm.cvm_tail(np.array([result.statistic for result in results]), n)
     assert found == pytest.approx(expected, abs=2e-9)
 
 
 def test_cvm_is_zero_where_scipy_gives_the_error_of_its_series():
     result = stats.cramervonmises(np.linspace(0, 0.3, 300), "uniform")
     assert 0 < result.pvalue < 1e-7
-    assert cvm.tail(np.array([result.statistic]), 300) == [0]
+    assert cvm.cvm_tail(np.array([result.statistic]), 300) == [0]
 
 
 @pytest.mark.parametrize("name", MEASURES)

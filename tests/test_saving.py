@@ -11,7 +11,7 @@ from openpyxl import load_workbook
 from cmcore import StudyError
 from cmcore.jobs.example import example_study
 from cmcore.jobs.run import run_study
-from cmcore.workbook.saving import save
+from cmcore.saving import save
 from tests.office import edited
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX limits and signals")
@@ -42,7 +42,7 @@ def test_own_untouched_results_are_replaced(earlier):
 @pytest.mark.parametrize("change", [{"Assessments!C2": 1}, {"Experts!H40": "Phoned on Monday"}])
 def test_edited_results_need_force(earlier, change):
     edited(earlier, earlier, change)
-    refused(earlier, "--force")
+    refused(earlier, "exists already")
     run_study(example_study(), earlier, force=True)
 
 
@@ -50,19 +50,19 @@ def test_results_with_an_added_sheet_need_force(earlier):
     book = load_workbook(earlier)
     book.create_sheet("My notes")
     book.save(earlier)
-    refused(earlier, "--force")
+    refused(earlier, "exists already")
 
 
 def test_any_other_file_needs_force(tmp_path):
     (other := tmp_path / "other.xlsx").write_text("not a workbook")
-    refused(other, "--force")
+    refused(other, "exists already")
 
 
 def test_results_edited_during_the_run_are_kept(earlier):
     def edit(*_):
         edited(earlier, earlier, {"Assessments!C2": 1})
 
-    with pytest.raises(StudyError, match="--force"):
+    with pytest.raises(StudyError, match="exists already"):
         run_study(example_study(), earlier, progress=edit)
     assert load_workbook(earlier)["Assessments"]["C2"].value == 1
 

@@ -6,8 +6,8 @@ from zipfile import ZipFile
 from openpyxl import load_workbook
 from pyopenvba import ExcelFile
 
+from cmcore.results.sheets import RESULT_SHEET_NAMES
 from cmcore.sheets import layout
-from cmcore.tables.results import RESULT_SHEET_NAMES
 from templates.regenerate import TEMPLATES, regenerate
 from tests.needs import ROOT
 

@@ -15,12 +15,12 @@ from cmcore.formats.cells import NO_VALUES
 from cmcore.formats.reading import load, read
 from cmcore.jobs.example import example_study
 from cmcore.jobs.run import run_study
-from cmcore.model.settings import Rule, Settings
-from cmcore.model.study import Expert, Item, Study
+from cmcore.results.sheets import result_sheets
 from cmcore.sheets import layout
 from cmcore.sheets.styles import value_format
-from cmcore.tables.results import result_sheets
-from cmcore.workbook.writing import write_workbook
+from cmcore.study.settings import Rule, Settings
+from cmcore.study.study import Expert, Item, Study
+from cmcore.xlsx.workbook import write_workbook
 from tests.commands import cmcore
 from tests.office import resaved, sheet_rows
 

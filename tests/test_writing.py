@@ -7,9 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cmcore
+from cmcore.formats.delimited import guarded, unguarded
 from cmcore.jobs.example import example_study
-from cmcore.model.study import Expert, Item, Study
-from cmcore.workbook.csv_file import guarded, unguarded
+from cmcore.study.settings import Settings
+from cmcore.study.study import Expert, Item, Study
 from tests.needs import shared_studies
 
 FORMATS = [".xlsx", ".csv", ".dtt", ".json"]
@@ -18,7 +19,7 @@ FORMATS = [".xlsx", ".csv", ".dtt", ".json"]
 def small(experts=("A", "B"), items=("p", "q"), **fields):
     values = np.arange(1.0, 1 + len(experts) * len(items) * 3)
     records = tuple(Item(id_, **{"realization": 2.5, **fields}) for id_ in items)
-    return Study(tuple(map(Expert, experts)), records, (0.05, 0.5, 0.95), values)
+    return Study(tuple(map(Expert, experts)), records, (0.05, 0.5, 0.95), values, Settings())
 
 
 def through(study, path):

@@ -8,21 +8,29 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cmcore.analyses.options import panel_and_recipe
-from cmcore.analyses.results import data_frame
-from cmcore.analyses.subsets import Subsets
-from cmcore.analyses.sweep import Progress, batch_size, sweep
-from cmcore.model.kernel import SAME_CALIBRATION, Batch
-from cmcore.model.panel import Panel
-from cmcore.model.piecewise import quietly
-from cmcore.model.pooling import Pool
-from cmcore.model.rules import Recipe, rule_problem
-from cmcore.model.settings import PERFORMANCE_WEIGHTS, Rule
-from cmcore.model.study import Study
+from cmcore.analyses.options import panel_and_weighting
+from cmcore.display.tables import (
+    CALIBRATION,
+    COMBINED,
+    Column,
+    ResultSheet,
+    Table,
+    data_frame,
+    table_of,
+)
+from cmcore.kernel.batch import SAME_CALIBRATION, Batch
+from cmcore.kernel.panel import Panel
+from cmcore.kernel.pooling import Pool
+from cmcore.kernel.sweep import Progress, Subsets, batch_size, sweep
+from cmcore.kernel.weighting import Weighting, rule_problem
 from cmcore.problems import Problem, raise_errors
+from cmcore.study.answers import quietly
+from cmcore.study.settings import PERFORMANCE_WEIGHTS, Rule
+from cmcore.study.study import Study
 
 if TYPE_CHECKING:
     import pandas as pd
+
 
 MAX_EXHAUSTIVE = 2**22
 SAMPLES_PER_SIZE = 10_000
@@ -34,6 +42,28 @@ _MEANS = (
     "equal_information",
     "equal_combined",
     "win_share",
+)
+
+_SPLITS = Column("splits", "Splits", "count")
+_SKIPPED = Column("skipped", "Splits with no DM", "count")
+_RATIO = Column("ratio", "Ratio", "score")
+_DIFFERENCE = Column("difference", "Difference", "score")
+_ERRORS = (
+    Column("ratio_error", "Standard error of ratio", "score"),
+    Column("difference_error", "Standard error of difference", "score"),
+)
+_BY_SIZE = (
+    _SPLITS,
+    _SKIPPED,
+    _RATIO,
+    _DIFFERENCE,
+    Column("win_share", "Splits won", "share"),
+    CALIBRATION,
+    Column("information", "Information", "score"),
+    COMBINED,
+    Column("equal_calibration", "Equal: calibration", "probability"),
+    Column("equal_information", "Equal: information", "score"),
+    Column("equal_combined", "Equal: combined", "probability"),
 )
 
 
@@ -132,21 +162,38 @@ def cross_validate(
     >>> print(cmcore.cross_validate(study, sizes=[6, 8]).verdict)
     """
     study = study.with_settings(sizes=sizes, seed=seed)
-    panel, recipe = panel_and_recipe(study, {"weights": weights, "alpha": alpha, **options})
-    raise_errors(cross_validation_problems(panel, recipe.rule))
-    return validate(panel, recipe, executor=executor, progress=progress, chunk_size=chunk_size)
+    panel, weighting = panel_and_weighting(study, {"weights": weights, "alpha": alpha, **options})
+    raise_errors(cross_validation_problems(panel, weighting.rule))
+    return validate(panel, weighting, executor=executor, progress=progress, chunk_size=chunk_size)
 
 
 def cross_validation_problems(panel: Panel, rule: Rule) -> list[Problem]:
     study, seeds = panel.study, len(panel.seeds.items)
     if rule.weights not in PERFORMANCE_WEIGHTS:
         found = f"cross-validation does not apply to {rule.weights} weights."
-        return [rule_problem(study, rule, "weights", found, "Use global, item or best weights.")]
+        return [
+            rule_problem(
+                "weights_not_applicable",
+                study,
+                rule,
+                "weights",
+                found,
+                "Use global, item or best weights.",
+            )
+        ]
     if seeds < 2:
         found = f"Cross-validation needs at least 2 answered seeds, and the study has {seeds}."
-        return [Problem(study.origins.setting("cross_validation"), found, "Add realizations.")]
+        return [
+            Problem(
+                "too_few_seeds",
+                study.origins.setting("cross_validation"),
+                found,
+                "Add realizations.",
+            )
+        ]
     return [
         Problem(
+            "bad_training_size",
             study.origins.setting("sizes"),
             f"A training size of {size} leaves none of the {seeds} seeds to test on.",
             f"Use sizes from 1 to {seeds - 1}.",
@@ -156,26 +203,60 @@ def cross_validation_problems(panel: Panel, rule: Rule) -> list[Problem]:
     ]
 
 
-def validate(panel: Panel, recipe: Recipe, **how: Any) -> CrossValidation:
+def validate(panel: Panel, weighting: Weighting, **how: Any) -> CrossValidation:
     """`how` is passed on to `sweep`."""
     seeds = len(panel.seeds.items)
     sizes = sorted(set(map(int, panel.settings.sizes))) or range(1, seeds)
     subsets = Subsets(seeds, sizes)
     if subsets.total > MAX_EXHAUSTIVE:
         subsets = Subsets(seeds, sizes, SAMPLES_PER_SIZE, panel.settings.seed)
-    work = partial(_sums_by_size, panel, recipe, subsets)
-    parts = sweep(work, subsets.total, batch_size(panel, recipe.rule), "Cross-validation", **how)
-    return CrossValidation(recipe.rule, subsets, sum(parts, np.zeros(())))
+    work = partial(_sums_by_size, panel, weighting, subsets)
+    parts = sweep(work, subsets.total, batch_size(panel, weighting.rule), "Cross-validation", **how)
+    return CrossValidation(weighting.rule, subsets, sum(parts, np.zeros(())))
 
 
-def _sums_by_size(panel: Panel, recipe: Recipe, subsets: Subsets, *span: int) -> np.ndarray:
+def _sums_by_size(panel: Panel, weighting: Weighting, subsets: Subsets, *span: int) -> np.ndarray:
     training = subsets.masks(*span)
     fit, test = Batch(panel, training), Batch(panel, ~training)
-    own = test.score(fit.weigh(recipe)[0])
-    equal = test.score(Pool(fit.frame, Rule(weights="equal"), recipe.members[:, None] * 1.0))
+    own = test.score(fit.weigh(weighting)[0])
+    equal = test.score(Pool(fit.ranged, Rule(weights="equal"), weighting.members[:, None] * 1.0))
     mine, theirs = np.multiply(*own), np.multiply(*equal)
     wins = mine > theirs * (1 + SAME_CALIBRATION)
     figures = [*own, mine, *equal, theirs, wins, mine**2, theirs**2, mine * theirs]
     scored = ~np.isnan(mine * theirs)
     by_size = training.sum(axis=0)[:, None] == np.arange(subsets.n)
     return np.where(scored, [scored, *figures], 0) @ by_size
+
+
+def cross_validation_summary(cv: CrossValidation) -> Table:
+    row = cv.sizes.tolist().index(cv.size_nearest_80)
+    labels = ["The whole study", f"Nearest to 80% training: {cv.size_nearest_80} of {cv.seeds}"]
+    counts = [(c, [cv.columns[c.key].sum(), cv.columns[c.key][row]]) for c in (_SPLITS, _SKIPPED)]
+    figures = [
+        (column, [getattr(cv, column.key), cv.columns[column.key][row]])
+        for column in (_RATIO, _DIFFERENCE, *(_ERRORS if cv.sampled else ()))
+    ]
+    columns = [(Column("over", "Over", "text"), labels), *counts, *figures]
+    return table_of("cross_validation_summary", "Summary", columns, [0])
+
+
+def cross_validation_table(cv: CrossValidation) -> Table:
+    columns = [(Column("training_size", "Training size", "count"), cv.sizes)]
+    columns += [(c, cv.columns[c.key]) for c in (*_BY_SIZE, *(_ERRORS if cv.sampled else ()))]
+    emphasis = [cv.sizes.tolist().index(cv.size_nearest_80)]
+    return table_of("cross_validation", "By training size", columns, emphasis)
+
+
+def cross_validation_sheet(cv: CrossValidation) -> ResultSheet:
+    note = (
+        f"{cv.verdict} Weights are fitted on the training seeds and scored on the others. "
+        "Ratio and difference compare the mean combined scores; for the study they are the "
+        "geometric mean and the mean over the sizes."
+    )
+    if cv.sampled:
+        note += (
+            f" There are more than {MAX_EXHAUSTIVE:,} splits, so each size is sampled, "
+            f"{SAMPLES_PER_SIZE:,} times at most."
+        )
+    tables = [cross_validation_summary(cv), cross_validation_table(cv)]
+    return ResultSheet("Cross-validation", f"Cross-validation of {cv.rule.name}", note, tables)

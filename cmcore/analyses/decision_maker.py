@@ -7,15 +7,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cmcore.analyses.experts import median_errors
-from cmcore.analyses.options import panel_and_recipe, require_count
-from cmcore.analyses.results import data_frame
-from cmcore.model.curve import Curve
-from cmcore.model.decision import BlockDecision, Decision
-from cmcore.model.kernel import passes
-from cmcore.model.piecewise import mean_where, quietly
-from cmcore.model.pooling import Pool
-from cmcore.model.study import Study
+from cmcore.analyses.options import panel_and_weighting
+from cmcore.display.tables import data_frame
+from cmcore.kernel.batch import passes
+from cmcore.kernel.piecewise import Curve, mean_where
+from cmcore.kernel.pooled import PooledBlock, PooledItems
+from cmcore.kernel.pooling import Pool
 from cmcore.problems import refusal
+from cmcore.study.answers import quietly
+from cmcore.study.settings import require_count
+from cmcore.study.study import Study
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,11 +25,11 @@ if TYPE_CHECKING:
 class DecisionMaker:
     """Scores are floats, NaN where there is none. Arrays cover included items and experts."""
 
-    def __init__(self, decision: Decision) -> None:
-        self.decision, self.study, self.rule = decision, decision.panel.study, decision.rule
-        self.alpha, self.calibration = decision.alpha, decision.calibration
-        self.information_all = decision.information_all
-        self.information_seed = decision.information_seed
+    def __init__(self, pooled: PooledItems) -> None:
+        self.pooled, self.study, self.rule = pooled, pooled.panel.study, pooled.rule
+        self.alpha, self.calibration = pooled.alpha, pooled.calibration
+        self.information_all = pooled.information_all
+        self.information_seed = pooled.information_seed
         self.combined = self.calibration * self.information_seed
         self._curves: dict[str, Curve | None] = {}
 
@@ -61,7 +62,11 @@ class DecisionMaker:
         """The item's quantile at the probability `p`, a number or an array."""
         p = np.asarray(p, dtype=float)
         if (outside := ~((p >= 0) & (p <= 1))).any():
-            raise refusal(f"The probability is {p[outside][0]:g}.", "Use a number from 0 to 1.")
+            raise refusal(
+                "bad_probability",
+                f"The probability is {p[outside][0]:g}.",
+                "Use a number from 0 to 1.",
+            )
         return self._answer(item).ppf(p)[()]
 
     def sample(self, size: int, seed: int | None = None) -> "pd.DataFrame":
@@ -84,22 +89,26 @@ class DecisionMaker:
         item = str(item)
         if item not in self._curves:
             if item not in self._homes:
-                raise refusal(f"The study has no included item {item!r}.", "Check the item's id.")
+                raise refusal(
+                    "unknown_item",
+                    f"The study has no included item {item!r}.",
+                    "Check the item's id.",
+                )
             home = self._homes[item]
-            self._curves[item] = home and self.decision.curve(*home)
+            self._curves[item] = home and self.pooled.curve(*home)
         return self._curves[item]
 
     @cached_property
     def quantile_array(self) -> np.ndarray:
         values = np.full(self.study.values.shape[1:], np.nan)
-        for part in self.decision.blocks:
+        for part in self.pooled.blocks:
             values[part.block.items[:, None], part.block.columns] = part.quantiles[:, :, 0].T
         return self._in_units(values)
 
     @cached_property
     def range_array(self) -> np.ndarray:
         ends = np.full((len(self.study.items), 2), np.nan)
-        for part in self.decision.blocks:
+        for part in self.pooled.blocks:
             both = np.hstack([part.pooled_on.lower, part.pooled_on.upper])
             ends[part.block.items] = np.where(np.isnan(part.information), np.nan, both)
         return self._in_units(ends)
@@ -107,7 +116,7 @@ class DecisionMaker:
     @cached_property
     def weight_array(self) -> np.ndarray:
         shares = np.full((len(self.study.items), len(self.study.experts)), np.nan)
-        for part in self.decision.blocks:
+        for part in self.pooled.blocks:
             shares[part.block.items] = part.shares[:, :, 0]
         return shares
 
@@ -117,15 +126,15 @@ class DecisionMaker:
         """Each expert's weight before missing answers; for item weights, the mean over items."""
         if self.rule.weights in ("item", "bayes"):
             return mean_where(self.weight_array)
-        weights = self.decision.weights[:, 0]
+        weights = self.pooled.weights[:, 0]
         return weights / weights.sum()
 
     @cached_property
     @quietly
     def weights_with_dm(self) -> np.ndarray:
         """Shares of the combined scores of the experts who pass alpha and, last, this one."""
-        batch = self.decision.batch
-        counted = self.decision.recipe.members
+        batch = self.pooled.batch
+        counted = self.pooled.weighting.members
         if not np.isnan(self.alpha):
             counted = counted & passes(batch.calibration[:, 0], self.alpha)
         scores = np.fmax(counted * (batch.calibration * batch.information)[:, 0], 0)
@@ -139,12 +148,10 @@ class DecisionMaker:
     @quietly
     def median_error(self) -> float:
         """The mean distance of its medians from the realizations, as a share of the range."""
-        seeds = self.decision.panel.seeds
+        seeds = self.pooled.panel.seeds
         curves = [self.curve(self.study.items[position].id) for position in seeds.items]
         medians = np.array([curve.ppf(0.5) if curve else np.nan for curve in curves])
-        working = np.where(
-            self.decision.panel.answers.is_log[seeds.items], np.log(medians), medians
-        )
+        working = np.where(self.pooled.panel.answers.is_log[seeds.items], np.log(medians), medians)
         return float(mean_where(median_errors(seeds, working[:, None]))[0])
 
     @cached_property
@@ -153,10 +160,12 @@ class DecisionMaker:
         """For global and item weights: the scores at each alpha that admits other experts."""
         if self.rule.weights not in ("global", "item"):
             found = f"alpha does not apply to a decision maker with {self.rule.weights} weights."
-            raise refusal(found, "Use global or item weights.")
-        batch = self.decision.batch
-        alphas, candidates = batch.candidates(batch.merit(self.decision.recipe))
-        calibration, information = batch.score(Pool(batch.frame, self.rule, candidates[:, ::-1, 0]))
+            raise refusal("option_not_applicable", found, "Use global or item weights.")
+        batch = self.pooled.batch
+        alphas, candidates = batch.candidates(batch.merit(self.pooled.weighting))
+        calibration, information = batch.score(
+            Pool(batch.ranged, self.rule, candidates[:, ::-1, 0])
+        )
         return {
             "alpha": alphas[::-1, 0],
             "calibration": calibration,
@@ -165,10 +174,10 @@ class DecisionMaker:
         }
 
     @cached_property
-    def _homes(self) -> dict[str, tuple[BlockDecision, int] | None]:
+    def _homes(self) -> dict[str, tuple[PooledBlock, int] | None]:
         ids = self.study.item_ids
-        homes: dict[str, tuple[BlockDecision, int] | None] = dict.fromkeys(ids)
-        for part in self.decision.blocks:
+        homes: dict[str, tuple[PooledBlock, int] | None] = dict.fromkeys(ids)
+        for part in self.pooled.blocks:
             homes.update({ids[item]: (part, n) for n, item in enumerate(part.block.items)})
         return homes
 
@@ -176,11 +185,15 @@ class DecisionMaker:
         if curve := self.curve(item):
             return curve
         found = f"The decision maker has no answer on item {item!r}."
-        raise refusal(found, "None of its experts answered it: use another decision maker.")
+        raise refusal(
+            "no_answer_on_item",
+            found,
+            "None of its experts answered it: use another decision maker.",
+        )
 
     def _in_units(self, values: np.ndarray) -> np.ndarray:
-        for item in np.flatnonzero(self.decision.panel.answers.is_log).tolist():
-            values[item] = self.decision.in_units(item, values[item])
+        for item in np.flatnonzero(self.pooled.panel.answers.is_log).tolist():
+            values[item] = self.pooled.in_units(item, values[item])
         return values
 
     def _by_item(self, columns: tuple[Any, ...], values: np.ndarray) -> "pd.DataFrame":
@@ -198,5 +211,5 @@ def decision_maker(
     >>> dm = cmcore.decision_maker(study, weights="item", alpha=0.05)
     >>> dm.calibration, dm.quantiles
     """
-    panel, recipe = panel_and_recipe(study, {"weights": weights, "alpha": alpha, **options})
-    return DecisionMaker(Decision(panel, recipe))
+    panel, weighting = panel_and_weighting(study, {"weights": weights, "alpha": alpha, **options})
+    return DecisionMaker(PooledItems(panel, weighting))

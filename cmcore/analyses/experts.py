@@ -1,17 +1,16 @@
-"""Each expert's scores, and their discrepancy from the panel."""
+"""Each expert's scores."""
 
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cmcore.analyses.options import panel_with
-from cmcore.analyses.results import data_frame
-from cmcore.model import piecewise
-from cmcore.model.kernel import Batch
-from cmcore.model.panel import Block, Panel
-from cmcore.model.pooling import Frame, Pool
-from cmcore.model.settings import Rule
-from cmcore.model.study import Study
+from cmcore.display.tables import data_frame
+from cmcore.kernel.batch import Batch
+from cmcore.kernel.panel import ItemBlock, Panel
+from cmcore.kernel.piecewise import mean_where
+from cmcore.study.answers import quietly
+from cmcore.study.study import Study
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,7 +19,7 @@ if TYPE_CHECKING:
 class ExpertScores:
     """Arrays by included expert; NaN where an expert has no such score."""
 
-    @piecewise.quietly
+    @quietly
     def __init__(self, panel: Panel) -> None:
         batch, seeds = Batch(panel), panel.seeds
         self.ids = panel.study.expert_ids
@@ -32,10 +31,10 @@ class ExpertScores:
         self.bin_counts = batch.bin_counts[:, :, 0].T.astype(int)
         self.n = int(batch.n[0]) if len(seeds.items) else 0
         self.sets_n = (self.seeds_answered == self.n) & (self.n > 0)
-        by_block = [batch.frame_of(block).information[:, :, 0] for block in panel.blocks]
-        self.information_all = _mean_over_answers(panel.blocks, by_block)
+        by_block = [batch.ranged_block(block).information[:, :, 0] for block in panel.blocks]
+        self.information_all = mean_over_answers(panel.blocks, by_block)
         errors = median_errors(seeds, _medians(seeds))
-        self.median_error = piecewise.mean_where(errors, seeds.answered)
+        self.median_error = mean_where(errors, seeds.answered)
 
     @property
     def columns(self) -> dict[str, np.ndarray]:
@@ -43,28 +42,10 @@ class ExpertScores:
         return {name: getattr(self, name) for name in names.split()}
 
 
-def median_errors(seeds: Block, medians: np.ndarray) -> np.ndarray:
+def median_errors(seeds: ItemBlock, medians: np.ndarray) -> np.ndarray:
     """How far each median (seeds × anyone) is from the realization, as a share of the range."""
     lower, upper = seeds.range
     return np.abs(medians - seeds.realization) / (upper - lower)
-
-
-@piecewise.quietly
-def discrepancy_columns(panel: Panel) -> dict[str, np.ndarray]:
-    everyone = np.ones((len(panel.study.experts), 1))
-    by_block = [
-        piecewise.divergence(
-            block.quantiles,
-            Pool(Frame(block), Rule(weights="equal"), everyone).quantiles,
-            *block.range,
-            block.levels,
-        )
-        for block in panel.blocks
-    ]
-    return {
-        "discrepancy_all": _mean_over_answers(panel.blocks, by_block),
-        "discrepancy_seed": _mean_over_answers([panel.seeds], by_block[:1]),
-    }
 
 
 def score_experts(study: Study, **options: Any) -> "pd.DataFrame":
@@ -78,18 +59,12 @@ def score_experts(study: Study, **options: Any) -> "pd.DataFrame":
     return data_frame(scores.columns, scores.ids, "expert")
 
 
-def discrepancy(study: Study, **options: Any) -> "pd.DataFrame":
-    """Each expert's mean KL(expert ‖ equal-weight decision maker), on all items and on seeds."""
-    panel = panel_with(study, options)
-    return data_frame(discrepancy_columns(panel), panel.study.expert_ids, "expert")
-
-
-def _mean_over_answers(blocks: list[Block], values: list[np.ndarray]) -> np.ndarray:
+def mean_over_answers(blocks: list[ItemBlock], values: list[np.ndarray]) -> np.ndarray:
     answered = np.concatenate([block.answered for block in blocks])
-    return piecewise.mean_where(np.concatenate(values), answered)
+    return mean_where(np.concatenate(values), answered)
 
 
-def _medians(block: Block) -> np.ndarray:
+def _medians(block: ItemBlock) -> np.ndarray:
     """Read off each distribution, for studies that did not ask for the 50% level."""
     levels, edges = (0, *block.levels, 1), [block.range[0], *block.quantiles, block.range[1]]
     above = int(np.searchsorted(levels, 0.5))

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from cmcore.model.panel import Panel
-from cmcore.model.rules import Recipe, recipe_for
-from cmcore.model.settings import RULE_OPTIONS, Option, Rule
-from cmcore.model.study import Study
+from cmcore.kernel.panel import Panel
+from cmcore.kernel.weighting import Weighting, weighting_for
 from cmcore.problems import Place, Problem, raise_errors, refusal
+from cmcore.study.settings import RULE_OPTIONS, Rule
+from cmcore.study.study import Study
 
 SCORING_OPTIONS = ("overshoot", "power", "accuracy", "spread_ties", "min_answered")
 _RULE_OPTIONS = (*RULE_OPTIONS, "user_weights")
@@ -17,19 +17,24 @@ def panel_with(study: Study, options: Mapping[str, Any], also: Iterable[str] = (
     """Options that are not given, or None, are as in the study's settings."""
     known = (*also, *SCORING_OPTIONS)
     raise_errors(
-        Problem(Place(), f"The option {name} does not apply here.", f"Use: {', '.join(known)}.")
+        Problem(
+            "option_not_applicable",
+            Place(),
+            f"The option {name} does not apply here.",
+            f"Use: {', '.join(known)}.",
+        )
         for name in options
         if name not in known
     )
     return Panel.of(study.with_settings(**{name: options.get(name) for name in SCORING_OPTIONS}))
 
 
-def panel_and_recipe(study: Study, options: Mapping[str, Any]) -> tuple[Panel, Recipe]:
+def panel_and_weighting(study: Study, options: Mapping[str, Any]) -> tuple[Panel, Weighting]:
     panel = panel_with(study, options, also=_RULE_OPTIONS)
     given = {name: options[name] for name in _RULE_OPTIONS if options.get(name) is not None}
     if "user_weights" in given:
         given["user_weights"] = _by_expert(study, given["user_weights"])
-    return panel, recipe_for(study, Rule(**given))
+    return panel, weighting_for(study, Rule(**given))
 
 
 def _by_expert(study: Study, weights: Any) -> dict[str, float]:
@@ -37,10 +42,7 @@ def _by_expert(study: Study, weights: Any) -> dict[str, float]:
         return {str(expert): weight for expert, weight in weights.items()}
     if not hasattr(weights, "__len__") or len(weights) != len(study.experts):
         found = f"user_weights is not {len(study.experts)} numbers, as there are experts."
-        raise refusal(found, "Give one for each expert, or a dict by expert id.")
+        raise refusal(
+            "bad_user_weights", found, "Give one for each expert, or a dict by expert id."
+        )
     return dict(zip(study.expert_ids, weights, strict=True))
-
-
-def require_count(name: str, value: Any, low: int = 0) -> None:
-    if not (option := Option("count", "", low=low)).accepts(value):
-        raise refusal(f"{name} is {value!r}.", f"Use {option.allowed}.")

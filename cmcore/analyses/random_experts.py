@@ -7,16 +7,23 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cmcore.analyses.options import panel_with
-from cmcore.analyses.results import data_frame
-from cmcore.analyses.sweep import Progress, sweep
-from cmcore.model.kernel import SAME_CALIBRATION, Batch
-from cmcore.model.panel import Panel
-from cmcore.model.piecewise import quietly
-from cmcore.model.study import Study
+from cmcore.display.tables import (
+    Column,
+    ResultSheet,
+    Table,
+    data_frame,
+    table_of,
+)
+from cmcore.kernel.batch import SAME_CALIBRATION, Batch
+from cmcore.kernel.panel import Panel
+from cmcore.kernel.sweep import Progress, sweep
 from cmcore.problems import Problem, raise_errors
+from cmcore.study.answers import quietly
+from cmcore.study.study import Study
 
 if TYPE_CHECKING:
     import pandas as pd
+
 
 STATISTICS = tuple(
     f"{statistic}_{score}"
@@ -24,6 +31,7 @@ STATISTICS = tuple(
     for statistic in ("mean", "std", "max", "min")
 )
 _ANSWERS_PER_BATCH = 100_000
+_WORDS = {"mean": "Mean", "std": "Standard deviation of", "max": "Highest", "min": "Lowest"}
 
 
 class RandomExpertTest:
@@ -92,7 +100,14 @@ def random_expert_problems(panel: Panel) -> list[Problem]:
     if (~np.isnan(Batch(panel).calibration)).sum() >= 2:
         return []
     found = "The random expert test needs at least 2 experts with a calibration score."
-    return [Problem(panel.study.origins.setting("random_experts"), found, "Add seeds or experts.")]
+    return [
+        Problem(
+            "too_few_experts",
+            panel.study.origins.setting("random_experts"),
+            found,
+            "Add seeds or experts.",
+        )
+    ]
 
 
 @quietly
@@ -116,17 +131,17 @@ def _scrambled(batch: Batch, start: int, stop: int) -> np.ndarray:
 
 def _statistics(batch: Batch, answers: np.ndarray) -> np.ndarray:
     """`answers`, seeds × experts × scrambles, numbers the answer that each expert is dealt."""
-    seeds, frame = batch.panel.seeds, batch.frame
+    seeds, ranged = batch.panel.seeds, batch.ranged
     if batch.panel.settings.accuracy == "chi2":
         # The middle of the bin, as an expert's bin is exact and needs no tolerance.
         middles = np.convolve((0, *seeds.levels, 1), [0.5, 0.5], "valid")
         u = np.tensordot(middles, seeds.bins, 1)
     else:
-        u = frame.at_realization
+        u = ranged.at_realization
     used = np.broadcast_to(seeds.answered[:, :, None], answers.shape)
     scored = ~np.isnan(batch.calibration[:, 0])
     calibration = batch.calibrate(u.take(answers), used)[scored]
-    information = (frame.information.take(answers).sum(axis=0) / batch.answered)[scored]
+    information = (ranged.information.take(answers).sum(axis=0) / batch.answered)[scored]
     return np.array(
         [
             statistic(scores, axis=0)
@@ -134,3 +149,24 @@ def _statistics(batch: Batch, answers: np.ndarray) -> np.ndarray:
             for statistic in (np.mean, partial(np.std, ddof=1), np.max, np.min)
         ]
     )
+
+
+def random_experts_table(test: RandomExpertTest) -> Table:
+    names = [f"{_WORDS[name.split('_')[0]]} {name.split('_')[1]}" for name in STATISTICS]
+    figures = [
+        Column("real", "Real panel", "probability"),
+        Column("scrambled_median", "Median of scrambles", "probability"),
+        Column("share", "Scrambles outdone", "share"),
+        Column("p_value", "p-value", "probability"),
+    ]
+    columns = [(column, test.columns[column.key]) for column in figures]
+    statistic = Column("statistic", "Statistic", "text")
+    return table_of("random_experts", "Random expert test", [(statistic, names), *columns], [0])
+
+
+def random_experts_sheet(test: RandomExpertTest) -> ResultSheet:
+    note = (
+        f"{test.verdict} A scramble deals each seed's answers out anew among the experts. It is "
+        "outdone when its figure is strictly below the real panel's, or above it for the lowest."
+    )
+    return ResultSheet("Random experts", "Random expert test", note, [random_experts_table(test)])

@@ -8,23 +8,24 @@ import numpy as np
 
 from cmcore.analyses.cross_validation import CrossValidation, cross_validation_problems, validate
 from cmcore.analyses.decision_maker import DecisionMaker
-from cmcore.analyses.experts import ExpertScores, discrepancy_columns
+from cmcore.analyses.discrepancy import discrepancy_columns
+from cmcore.analyses.experts import ExpertScores
 from cmcore.analyses.random_experts import RandomExpertTest, random_expert_problems, scramble
 from cmcore.analyses.robustness import Robustness, leave_out_each, robustness_problems
-from cmcore.analyses.sweep import Progress
-from cmcore.model.bayes import BayesianPool
-from cmcore.model.checks import study_problems
-from cmcore.model.decision import Decision
-from cmcore.model.panel import Panel
-from cmcore.model.rules import needs_seeds, recipe_for, rule_problem, rule_problems
-from cmcore.model.settings import PERFORMANCE_WEIGHTS
-from cmcore.model.study import Study
+from cmcore.kernel.bayes import BayesianPool
+from cmcore.kernel.panel import Panel
+from cmcore.kernel.pooled import PooledItems
+from cmcore.kernel.sweep import Progress
+from cmcore.kernel.weighting import needs_seeds, rule_problem, rule_problems, weighting_for
 from cmcore.problems import Place, Problem, StudyError, errors_in, raise_errors
+from cmcore.study.checks import study_problems
+from cmcore.study.settings import PERFORMANCE_WEIGHTS
+from cmcore.study.study import Study
 from cmcore.words import listed
 
 
 @dataclass
-class Analysis:
+class Results:
     """`study` holds the included experts and items. What was not asked for is None."""
 
     study: Study
@@ -46,27 +47,27 @@ def check_study(study: Study) -> list[Problem]:
 
 def analyse(
     study: Study, progress: Progress | None = None, executor: Executor | None = None
-) -> Analysis:
+) -> Results:
     """Raises one `StudyError` with every error."""
     plan = _Plan(study)
     raise_errors(plan.problems)
     panel, settings = plan.panel, study.settings
-    makers = {name: DecisionMaker(decision) for name, decision in plan.decisions.items()}
-    analysis = Analysis(panel.study, panel, ExpertScores(panel), makers, plan.problems)
+    makers = {name: DecisionMaker(pooled) for name, pooled in plan.pooled_items.items()}
+    results = Results(panel.study, panel, ExpertScores(panel), makers, plan.problems)
     how = {"progress": progress, "executor": executor}
     if settings.discrepancy:
-        analysis.discrepancy = discrepancy_columns(panel)
+        results.discrepancy = discrepancy_columns(panel)
     tested = {
-        leave_out: leave_out_each(decision, leave_out, up_to, **how)
-        for leave_out, (decision, up_to) in plan.robustness.items()
+        leave_out: leave_out_each(pooled, leave_out, up_to, **how)
+        for leave_out, (pooled, up_to) in plan.robustness.items()
     }
-    analysis.item_robustness = tested.get("items")
-    analysis.expert_robustness = tested.get("experts")
+    results.item_robustness = tested.get("items")
+    results.expert_robustness = tested.get("experts")
     if plan.validated:
-        analysis.cross_validation = validate(panel, plan.validated.recipe, **how)
+        results.cross_validation = validate(panel, plan.validated.weighting, **how)
     if settings.random_experts:
-        analysis.random_experts = scramble(panel, **how)
-    return analysis
+        results.random_experts = scramble(panel, **how)
+    return results
 
 
 class _Plan:
@@ -74,9 +75,9 @@ class _Plan:
 
     def __init__(self, study: Study) -> None:
         self.study, self.settings = study, study.settings
-        self.decisions: dict[str, Decision] = {}
-        self.robustness: dict[str, tuple[Decision, int]] = {}
-        self.validated: Decision | None = None
+        self.pooled_items: dict[str, PooledItems] = {}
+        self.robustness: dict[str, tuple[PooledItems, int]] = {}
+        self.validated: PooledItems | None = None
         self.problems = [*study.notes, *study_problems(study)]
         study_is_sound = not errors_in(self.problems)
         self._check_names()
@@ -90,10 +91,15 @@ class _Plan:
             skippable = not len(self.panel.seeds.items) and not all(map(needs_seeds, sound_rules))
             for rule in sound_rules:
                 if skippable and needs_seeds(rule):
-                    self._note(f"{rule.name!r} is skipped: no answered item has a realization.")
+                    self._note(
+                        "decision_maker_skipped",
+                        f"{rule.name!r} is skipped: no answered item has a realization.",
+                    )
                     continue
                 try:
-                    self.decisions[rule.name] = Decision(self.panel, recipe_for(study, rule))
+                    self.pooled_items[rule.name] = PooledItems(
+                        self.panel, weighting_for(study, rule)
+                    )
                 except StudyError as error:
                     self.problems += error.problems
             self._note_missing_answers()
@@ -105,29 +111,35 @@ class _Plan:
         names = Counter(rule.name for rule in rules)
         if not rules:
             found = "Settings names no decision maker."
-            self.problems.append(Problem(Place(), found, "Add one, such as Global."))
+            self.problems.append(
+                Problem("no_decision_maker", Place(), found, "Add one, such as Global.")
+            )
         for rule in rules:
             if names[rule.name] > 1 or rule.name in study.expert_ids:
                 found = "the name is also that of an expert or another decision maker."
-                self.problems.append(rule_problem(study, rule, "name", found, "Rename it."))
+                self.problems.append(
+                    rule_problem("name_taken", study, rule, "name", found, "Rename it.")
+                )
         for setting in ("robustness_dm", "cross_validation_dm"):
             if (name := getattr(self.settings, setting)) and name not in names:
                 found = f"{setting} is {name!r}, and no decision maker has that name."
                 remedy = f"Leave it empty, or use one of: {', '.join(names)}."
-                self.problems.append(Problem(study.origins.setting(setting), found, remedy))
+                self.problems.append(
+                    Problem("unknown_decision_maker", study.origins.setting(setting), found, remedy)
+                )
 
     def _note_missing_answers(self) -> None:
-        for name, decision in self.decisions.items():
-            for part in decision.blocks:
+        for name, pooled in self.pooled_items.items():
+            for part in pooled.blocks:
                 if isinstance(part, BayesianPool):
                     self._note_short_of_seeds(name, part)
                 for position in part.block.items[np.isnan(part.information[:, 0])]:
                     item = self.panel.study.items[position].id
                     cause = "none of its weighted experts answered it"
-                    if decision.rule.weights == "bayes":
+                    if pooled.rule.weights == "bayes":
                         cause += " at the seeds' levels"
                     found = f"{name!r} has no answer on item {item!r}: {cause}."
-                    self._note(found, self.study.origins.item(item, "id"))
+                    self._note("no_answer_on_item", found, self.study.origins.item(item, "id"))
 
     def _note_short_of_seeds(self, name: str, pool: BayesianPool) -> None:
         seeds = len(self.panel.seeds.items)
@@ -136,8 +148,9 @@ class _Plan:
                 self.panel.study.items[n].id for n in pool.block.items[pool.seeds_shared == count]
             )
             self._note(
+                "few_shared_seeds",
                 f"On {listed(map(repr, ids), 8)}, {name!r} learns from only {count} of {seeds} "
-                "seeds: those that all its respondents answered."
+                "seeds: those that all its respondents answered.",
             )
 
     def _plan_sweeps(self) -> None:
@@ -150,10 +163,11 @@ class _Plan:
             if tested and up_to and available > 1:
                 self.problems += robustness_problems(panel, tested.rule, leave_out, up_to)
                 self.robustness[leave_out] = tested, up_to
-            elif up_to and self.decisions:
+            elif up_to and self.pooled_items:
                 cause = "it needs at least 2" if tested else "it has no decision maker to test"
                 self._note(
-                    f"Robustness on {leave_out.replace('items', 'seeds')} is skipped: {cause}."
+                    "analysis_skipped",
+                    f"Robustness on {leave_out.replace('items', 'seeds')} is skipped: {cause}.",
                 )
         if settings.cross_validation and not errors_in(self.problems):
             self.validated = self._chosen(settings.cross_validation_dm, PERFORMANCE_WEIGHTS)
@@ -163,14 +177,14 @@ class _Plan:
                 found = "Cross-validation needs a decision maker that is weighted by performance."
                 remedy = "Enter realizations, and add one with global or item weights."
                 place = self.study.origins.setting("cross_validation")
-                self.problems.append(Problem(place, found, remedy))
+                self.problems.append(Problem("no_decision_maker", place, found, remedy))
         if settings.random_experts:
             self.problems += random_expert_problems(panel)
 
-    def _chosen(self, name: str, kinds: tuple[str, ...]) -> Decision | None:
+    def _chosen(self, name: str, kinds: tuple[str, ...]) -> PooledItems | None:
         if name:
-            return self.decisions.get(name)
-        return next((d for d in self.decisions.values() if d.rule.weights in kinds), None)
+            return self.pooled_items.get(name)
+        return next((d for d in self.pooled_items.values() if d.rule.weights in kinds), None)
 
-    def _note(self, found: str, place: Place | None = None) -> None:
-        self.problems.append(Problem(place or Place(), found, severity="note"))
+    def _note(self, code: str, found: str, place: Place | None = None) -> None:
+        self.problems.append(Problem(code, place or Place(), found, severity="note"))

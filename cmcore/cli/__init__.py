@@ -2,24 +2,46 @@
 
 import io
 import sys
-from importlib import import_module
+from typing import Annotated
 
-from cmcore.cli.app import app
+import typer
 
-# Each has `register(app)`. Help lists the commands in this order.
-_COMMAND_MODULES: list[str] = [
-    "new",
-    "run",
-    "check",
-    "convert",
-    "report",
-    "batch",
-    "forms",
-    "addin",
-]
+from cmcore.cli.addin import addin
+from cmcore.cli.commands import batch, check, collect, convert, forms, new, report, run
+from cmcore.cli.terminal import print_result
+from cmcore.version import __version__
 
-for _name in _COMMAND_MODULES:
-    import_module(f"cmcore.cli.{_name}").register(app)
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print_result(f"cmcore {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _top(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Cooke's classical model of structured expert judgment.
+
+    Try: cmcore new study.xlsx --example, then: cmcore run study.xlsx
+    """
+
+
+# Help lists the commands in this order.
+for _command in (new, run, check, convert, report, batch, forms, collect):
+    app.command()(_command)
+app.add_typer(addin, name="addin")
 
 
 def main() -> None:

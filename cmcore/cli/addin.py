@@ -6,14 +6,10 @@ from typing import Annotated
 
 import typer
 
-from cmcore.cli.app import BAD_INPUT, Force, reporting, say
+from cmcore.cli.terminal import BAD_INPUT, Force, print_result, reporting
 from cmcore.excel.places import own_places
 
 addin = typer.Typer(help="The Excel add-in.", no_args_is_help=True, rich_markup_mode=None)
-
-
-def register(app: typer.Typer) -> None:
-    app.add_typer(addin, name="addin")
 
 
 @addin.command()
@@ -23,8 +19,8 @@ def install() -> None:
     from cmcore.excel import installing
 
     for path in installing.install(own_places()):
-        say(f"Wrote {path}")
-    say("Start Excel, open the Classical model tab, and click Self-test.")
+        print_result(f"Wrote {path}")
+    print_result("Start Excel, open the Classical model tab, and click Self-test.")
 
 
 @addin.command()
@@ -35,7 +31,7 @@ def uninstall() -> None:
 
     removed = installing.uninstall(own_places())
     for line in [f"Removed {path}" for path in removed] or ["The add-in is not installed."]:
-        say(line)
+        print_result(line)
 
 
 @addin.command()
@@ -47,10 +43,10 @@ def doctor() -> None:
     places = own_places()
     findings = list(examine(places))
     for found, remedy in findings:
-        say(f"Problem: {found} {remedy}" if remedy else f"OK: {found}")
-    say("Only Excel can show the rest: click Self-test there.")
+        print_result(f"Problem: {found} {remedy}" if remedy else f"OK: {found}")
+    print_result("Only Excel can show the rest: click Self-test there.")
     for trouble in unseen(places):
-        say(f"- {trouble}")
+        print_result(f"- {trouble}")
     if any(finding.remedy for finding in findings):
         raise typer.Exit(BAD_INPUT)
 
@@ -68,4 +64,4 @@ def build(
     from cmcore.excel import installing
 
     for path in installing.build(folder, python or sys.executable, force=force):
-        say(f"Wrote {path}")
+        print_result(f"Wrote {path}")

@@ -10,14 +10,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from cmcore.cli.app import printable
+from cmcore.cli.terminal import printable
 from cmcore.formats.cells import BadCell
-from cmcore.formats.overrides import OVERRIDES, as_settings, override_value
-from cmcore.model.settings import Option
+from cmcore.formats.settings import OVERRIDES, as_settings, override_value
 from cmcore.problems import Problem
+from cmcore.study.settings import Option
 
 if TYPE_CHECKING:
-    from cmcore.model.study import Study
+    from cmcore.study.study import Study
+
 
 Levels = Annotated[
     str | None,
@@ -35,15 +36,13 @@ class StudyOptions:
     settings: Mapping[str, Any] = field(default_factory=dict)
 
     def read(self, paths: Sequence[Path]) -> "Study":
-        from cmcore.formats.reading import load
-        from cmcore.jobs.checking import readable_study
+        from cmcore.formats.reading import load, readable_study
 
         return readable_study(load(*paths, levels=self.levels), **self.settings)
 
     def examine(self, paths: Sequence[Path]) -> tuple["Study | None", list[Problem]]:
         """The study as far as it can be read, and every error and note that a run would give."""
-        from cmcore.formats.reading import load
-        from cmcore.jobs.checking import every_problem
+        from cmcore.formats.reading import every_problem, load
 
         reading = load(*paths, levels=self.levels)
         study = reading.study and reading.study.with_settings(**self.settings)
@@ -72,10 +71,10 @@ def study_options(command: Callable[..., None]) -> Callable[..., None]:
 def parse_levels(text: str | None) -> tuple[float, ...] | None:
     if text is None:
         return None
-    from cmcore.formats import levels
+    from cmcore.formats.tabular import vocabulary
 
     with _usage_of("levels"):
-        return tuple(levels.parse_levels(text))
+        return tuple(vocabulary.parse_levels(text))
 
 
 @contextmanager

@@ -1,18 +1,119 @@
-"""A table as lines of text. No figure is ever cut short to fit a narrow terminal."""
+"""What every command shares: lines and tables of text, problems, progress and exit codes."""
 
+import re
 import textwrap
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
-from rich.cells import cell_len
+import typer
 
-from cmcore.cli.app import printable
-from cmcore.tables.table import Kind, Table, Value
+from cmcore.problems import Problem, StudyError, reworded
+
+if TYPE_CHECKING:
+    from cmcore.display.tables import Kind, Table, Value
+
+BAD_INPUT, INTERRUPTED = 1, 130
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_QUIET_SECONDS = 1.0
+_REMEDIES = {
+    "file_exists": "Choose another name, or add --force to replace it.",
+    "answer_kept": "Add --replace to take the form's.",
+    "unstated_levels": "Give the levels with --levels, or use headers such as 5%.",
+    "contradicted_levels": "Leave out --levels.",
+    "several_studies_on_sheets": (
+        "cmcore batch runs them all; with --to xlsx it gives each a workbook."
+    ),
+}
+
+Studies = Annotated[
+    list[Path],
+    typer.Argument(metavar="STUDY", readable=False, help="The file or files of one study."),
+]
+Force = Annotated[bool, typer.Option("--force", help="Replace a file that exists already.")]
+Names = Annotated[bool, typer.Option("--names", help="Copy the experts' names into the output.")]
 
 _HEADER_WIDTH = 11
 
 
-def table_lines(table: Table, keys: tuple[str, ...]) -> Iterator[str]:
+def printable(text: object) -> str:
+    """One line that cannot steer the terminal: control characters are spelt out."""
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], str(text))
+
+
+def print_result(line: object = "") -> None:
+    """A line of results, to standard output."""
+    typer.echo(printable(line))
+
+
+def print_notice(line: object = "") -> None:
+    """A line about the work, to standard error."""
+    typer.echo(printable(line), err=True)
+
+
+def show_problems(problems: Iterable[Problem]) -> None:
+    for problem in reworded(problems, _REMEDIES):
+        print_notice(f"{problem.severity.capitalize()}: {problem}")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+@contextmanager
+def reporting() -> Iterator[None]:
+    """Wrap a command's work, as `with` or as `@reporting()`: bad input exits 1, Ctrl-C 130."""
+    try:
+        yield
+    except StudyError as error:
+        show_problems(error.problems)
+        raise typer.Exit(BAD_INPUT) from None
+    except KeyboardInterrupt:
+        print_notice("Stopped. No file was left half written.")
+        raise typer.Exit(INTERRUPTED) from None
+
+
+@contextmanager
+def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
+    """Yields `progress(label, done, total)`, which draws on standard error once work is slow."""
+    started = time.monotonic()
+    tasks: dict[str, int] = {}
+    bars: Any = None
+
+    def progress(label: str, done: int, total: int) -> None:
+        nonlocal bars
+        if time.monotonic() - started < _QUIET_SECONDS:
+            return
+        if bars is None:
+            bars = stack.enter_context(_bars())
+        if label not in tasks:
+            tasks[label] = bars.add_task(printable(label))
+        bars.update(tasks[label], completed=done, total=total)
+
+    with ExitStack() as stack:
+        yield progress
+
+
+def _bars() -> Any:
+    from rich import progress
+    from rich.console import Console
+
+    return progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(),
+        console=Console(stderr=True),
+        redirect_stdout=False,
+    )
+
+
+def table_lines(table: "Table", keys: tuple[str, ...]) -> Iterator[str]:
     """The columns with these keys. A rule stands under the header and above the emphasised rows."""
+    from rich.cells import cell_len
+
     chosen = [(n, column) for n, column in enumerate(table.columns) if column.key in keys]
     headers = [textwrap.wrap(column.header, _HEADER_WIDTH) for _, column in chosen]
     depth = max(map(len, headers))
@@ -27,12 +128,14 @@ def table_lines(table: Table, keys: tuple[str, ...]) -> Iterator[str]:
         yield "  ".join(_padded(*cell) for cell in cells).rstrip()
 
 
-def _padded(text: str, width: int, kind: Kind) -> str:
+def _padded(text: str, width: int, kind: "Kind") -> str:
+    from rich.cells import cell_len
+
     space = " " * (width - cell_len(text))
     return text + space if kind == "text" else space + text
 
 
-def _text(value: Value, kind: Kind) -> str:
+def _text(value: "Value", kind: "Kind") -> str:
     if value is None:
         return ""
     if isinstance(value, str) or kind == "count":

@@ -75,6 +75,7 @@ def _for_mac_shell(interpreter: str) -> str:
         return interpreter
     if unsafe := re.search(r"""['"\\|:]""", interpreter):
         raise refusal(
+            "unsafe_path",
             f"Excel for Mac cannot start {interpreter}, which has {unsafe[0]} in its path.",
             "Install cmcore in a folder without it.",
         )
@@ -100,6 +101,7 @@ def _edited(vba: str) -> str:
     for old, new in _XLWINGS_EDITS.items():
         if vba.count(old) != 1:
             raise refusal(
+                "unexpected_xlwings",
                 f"The VBA of xlwings {xlwings.__version__} is not as cmcore expects.",
                 "Install xlwings 0.37.8, or a newer cmcore.",
             )

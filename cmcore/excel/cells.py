@@ -8,7 +8,7 @@ from typing import Any
 import xlwings
 
 from cmcore.excel.sources import ADDIN_NAME
-from cmcore.formats.grid import Cell, Grid, Percentage, Unreadable
+from cmcore.formats.cells import Cell, Grid, Percentage, Unreadable
 
 # COM gives every number as a float, and an error as this plus Excel's number for it. xlwings knows
 # only the first seven, and would hand on the others as numbers.

@@ -12,10 +12,10 @@ from cmcore.excel.live_book import LiveBook
 from cmcore.excel.messages import box_text, for_buttons
 from cmcore.excel.run_buttons import problems_on_checks, sound_study
 from cmcore.formats.reading import load
-from cmcore.formats.writing import write
-from cmcore.model.study import Study
+from cmcore.formats.writing import write_study
 from cmcore.problems import Place, Problem, StudyError, errors_in, refusal
-from cmcore.workbook.saving import save
+from cmcore.saving import save
+from cmcore.study.study import Study
 
 
 def new_study(press: Click) -> None:
@@ -35,12 +35,12 @@ def import_study(press: Click) -> str:
 
 def export_study(press: Click) -> str:
     (path,) = press.paths
-    notes = write(_open_study(press), path)
+    notes = write_study(_open_study(press), path)
     return box_text([f"Exported to {path}.", *notes])
 
 
 def forms(press: Click) -> str:
-    from cmcore.jobs.forms import write_forms
+    from cmcore.forms.sending import write_forms
 
     (folder,), live = press.paths, LiveBook(press.book)
     with problems_on_checks(live):
@@ -49,7 +49,7 @@ def forms(press: Click) -> str:
 
 
 def collect(press: Click) -> str:
-    from cmcore.jobs.collect import merge_forms
+    from cmcore.forms.collecting import merge_forms
 
     live = LiveBook(press.book)
     with problems_on_checks(live):
@@ -83,17 +83,17 @@ def _workbook_path(press: Click) -> Path:
         path = path.with_name(f"{path.name}.xlsm")
     if path.name.lower() in [book.name.lower() for book in press.app.books]:
         found = "Excel has a workbook of this name open, and cannot open a second."
-        raise refusal(found, "Choose another name.", Place(str(path)))
+        raise refusal("name_open_already", found, "Choose another name.", Place(str(path)))
     return path
 
 
 def _open_as_new(press: Click, study: Study, problems: Sequence[Problem]) -> str:
     path, problems = _workbook_path(press), for_buttons(problems)
     if path.suffix.lower() == ".xlsx":
-        notes = write(study, path, problems=problems)
+        notes = write_study(study, path, problems=problems)
     else:
         with TemporaryDirectory() as folder:
-            notes = write(study, plain := Path(folder, "plain.xlsx"), problems=problems)
+            notes = write_study(study, plain := Path(folder, "plain.xlsx"), problems=problems)
             save(path, partial(_add_buttons, plain), force=False)
     press.open_afterwards(path)
     pointer = ["The new workbook's Checks sheet has something to read."] if problems else []

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 
 from cmcore.formats import cells
-from cmcore.formats.cells import BadCell, Numbers
-from cmcore.formats.grid import Cell
-from cmcore.formats.overrides import OVERRIDES, as_settings, override_value
+from cmcore.formats.cells import BadCell, Cell, Numbers
+from cmcore.formats.settings import OVERRIDES, as_settings, override_value
 from cmcore.problems import refusal
 
 Rows = Sequence[Sequence[Cell]]
@@ -24,7 +23,7 @@ def argument(name: str) -> Iterator[None]:
     try:
         yield
     except BadCell as bad:
-        raise refusal(f"{name} is {bad.what}.", bad.remedy) from None
+        raise refusal("bad_argument", f"{name} is {bad.what}.", bad.remedy) from None
 
 
 def flat(rows: Rows | None) -> list[Cell]:
@@ -35,7 +34,7 @@ def one_text(rows: Rows | None, name: str) -> str:
     """Empty if the argument is omitted or empty."""
     given = flat(rows) or [None]
     if len(given) > 1:
-        raise refusal(f"{name} has {len(given)} cells.", "Give one.")
+        raise refusal("bad_argument", f"{name} has {len(given)} cells.", "Give one.")
     with argument(name):
         return cells.identifier(given[0])
 
@@ -45,7 +44,7 @@ def numbers(rows: Rows, name: str) -> np.ndarray:
     with argument(name):
         values = [[c if isinstance(c, float) else Numbers()(c) for c in row] for row in rows]
     if any(value is None for row in values for value in row):
-        raise refusal(f"{name} has an empty cell.", "Give only numbers.")
+        raise refusal("bad_argument", f"{name} has an empty cell.", "Give only numbers.")
     return np.array(values, dtype=float)
 
 
@@ -58,7 +57,9 @@ def overrides(rows: Rows | None, allowed: Sequence[str] = tuple(OVERRIDES)) -> d
         name, equals, text = pair.partition("=")
         if not equals or (name := name.strip().lower()) not in allowed or name in values:
             remedy = f"Write name=value, once, with ; between. Names: {', '.join(allowed)}."
-            raise refusal(f"The option {pair.strip()!r} does not apply.", remedy)
+            raise refusal(
+                "option_not_applicable", f"The option {pair.strip()!r} does not apply.", remedy
+            )
         with argument(name):
             values[name] = override_value(name, text)
     return as_settings(values)

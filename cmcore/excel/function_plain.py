@@ -4,14 +4,14 @@ import math
 
 from cmcore.analyses.experts import ExpertScores
 from cmcore.analyses.options import SCORING_OPTIONS, panel_with
+from cmcore.display.tables import Value
 from cmcore.excel.function_arguments import Rows, argument, flat, overrides
 from cmcore.formats import cells
-from cmcore.formats.grid import Cell, Grid, is_blank
-from cmcore.formats.levels import parse_levels
+from cmcore.formats.cells import Cell, Grid, is_blank
 from cmcore.formats.reading import read_grids, sound_study
-from cmcore.model.study import level_label
+from cmcore.formats.tabular.vocabulary import parse_levels
 from cmcore.problems import refusal
-from cmcore.tables.table import Value
+from cmcore.study.study import level_label
 
 _USUAL_LEVELS = (0.05, 0.5, 0.95)
 
@@ -40,7 +40,11 @@ def plain_scores(
     study = sound_study(read_grids([Grid("", "", table, placed=False)]))
     scores = getattr(ExpertScores(panel_with(study, overrides(options, SCORING_OPTIONS))), score)
     if all(map(math.isnan, scores)):
-        raise refusal("There are too few realizations for a score.", "Give one for each seed.")
+        raise refusal(
+            "too_few_seeds",
+            "There are too few realizations for a score.",
+            "Give one for each seed.",
+        )
     return ["" if math.isnan(value) else value for value in scores.tolist()]
 
 
@@ -51,12 +55,12 @@ def _levels(levels: Rows | None, columns: int) -> tuple[float, ...]:
     # Nine columns might be three experts, or one with nine levels.
     if columns % len(stated) or (not words and columns != len(stated)):
         found = f"quantiles has {columns} columns."
-        raise refusal(found, 'Give the levels of one expert, such as "5,50,95".')
+        raise refusal("bad_argument", found, 'Give the levels of one expert, such as "5,50,95".')
     return stated
 
 
 def _per_row(given: list[Cell], count: int, name: str) -> list[Cell]:
     if len(given) != count:
         found = f"{name} has {len(given)} cells, and quantiles has {count} rows."
-        raise refusal(found, "Give one for each row.")
+        raise refusal("bad_argument", found, "Give one for each row.")
     return given

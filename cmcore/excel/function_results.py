@@ -6,8 +6,8 @@ from typing import ParamSpec
 
 import numpy as np
 
+from cmcore.display.tables import Table, Value
 from cmcore.problems import StudyError
-from cmcore.tables.table import Table, Value
 
 Shown = Value | Sequence[Sequence[Value]]
 Arguments = ParamSpec("Arguments")

@@ -7,18 +7,18 @@ from typing import Any
 from cmcore.analyses.decision_maker import DecisionMaker
 from cmcore.analyses.options import SCORING_OPTIONS
 from cmcore.analyses.robustness import Robustness
-from cmcore.analyses.run import Analysis, analyse
+from cmcore.analyses.run import Results, analyse
 from cmcore.excel.function_arguments import Rows, numbers, one_text, overrides
-from cmcore.formats.grid import Grid
+from cmcore.formats.cells import Grid
 from cmcore.formats.reading import read_grids, sound_study
-from cmcore.model.settings import NO_FURTHER_ANALYSES, RULE_OPTIONS
 from cmcore.problems import StudyError, refusal
-from cmcore.sheets.inputs import ASSESSMENTS, EXPERTS, ITEMS, SETTINGS
+from cmcore.study.inputs import ASSESSMENTS, EXPERTS, ITEMS, SETTINGS
+from cmcore.study.settings import NO_FURTHER_ANALYSES, RULE_OPTIONS
 from cmcore.words import listed
 
 REMEMBERED = 16
 _OPTIONS = (*RULE_OPTIONS, "user_weights", *SCORING_OPTIONS, "scale_power")
-_analyses: OrderedDict[tuple[Any, ...], Analysis | StudyError] = OrderedDict()
+_analyses: OrderedDict[tuple[Any, ...], Results | StudyError] = OrderedDict()
 
 
 class Ranges:
@@ -40,7 +40,7 @@ class Ranges:
         # By repr, since TRUE equals 1 and must not be taken for it.
         self.digest = hashlib.blake2b(repr((self.sheets, options)).encode()).digest()
 
-    def analysis(self, **extras: Any) -> Analysis:
+    def results(self, **extras: Any) -> Results:
         """The scores and decision makers, and only the further analyses that `extras` set."""
         key = (self.digest, *extras.items())
         if key not in _analyses:
@@ -54,36 +54,44 @@ class Ranges:
 
     def decision_makers(self, dm: Rows | None) -> dict[str, DecisionMaker]:
         """The one that is named, or all."""
-        makers = self.analysis().decision_makers
+        makers = self.results().decision_makers
         if not (name := one_text(dm, "dm")):
             return makers
         if name not in makers:
-            raise refusal(f"There is no decision maker {name!r}.", f"There are: {listed(makers)}.")
+            raise refusal(
+                "unknown_decision_maker",
+                f"There is no decision maker {name!r}.",
+                f"There are: {listed(makers)}.",
+            )
         return {name: makers[name]}
 
     def decision_maker(self, dm: Rows | None) -> DecisionMaker:
         """The one that is named, or the first. Never another in place of one that was skipped."""
-        first = self.analysis().study.settings.decision_makers[0].name
+        first = self.results().study.settings.decision_makers[0].name
         (maker,) = self.decision_makers(dm if one_text(dm, "dm") else [[first]]).values()
         return maker
 
     def robustness(self, leave_out: Rows, up_to: Rows, dm: Rows | None) -> Robustness:
         if (what := one_text(leave_out, "leave_out").lower()) not in ("items", "experts"):
-            raise refusal(f"leave_out is {what!r}.", "Use items or experts.")
+            raise refusal("bad_argument", f"leave_out is {what!r}.", "Use items or experts.")
         count = numbers(up_to, "up_to").ravel()
         if len(count) > 1 or not (count[0] >= 1 and count[0].is_integer()):
             raise refusal(
-                f"up_to is {listed(f'{n:g}' for n in count)}.", "Use one of 1, 2, 3 and so on."
+                "bad_argument",
+                f"up_to is {listed(f'{n:g}' for n in count)}.",
+                "Use one of 1, 2, 3 and so on.",
             )
-        makers = self.analysis().decision_makers
+        makers = self.results().decision_makers
         name = one_text(dm, "dm") or (next(iter(makers)) if len(makers) == 1 else "")
         named = {"robustness_dm": name} if name else {}
-        analysis = self.analysis(**{f"robustness_{what}": int(count[0])}, **named)
-        if found := analysis.item_robustness or analysis.expert_robustness:
+        results = self.results(**{f"robustness_{what}": int(count[0])}, **named)
+        if found := results.item_robustness or results.expert_robustness:
             return found
-        raise refusal(f"There are no {what} to leave out.", "It takes at least 2.")
+        raise refusal(
+            "nothing_to_leave_out", f"There are no {what} to leave out.", "It takes at least 2."
+        )
 
-    def _analysed(self, extras: dict[str, Any]) -> Analysis | StudyError:
+    def _analysed(self, extras: dict[str, Any]) -> Results | StudyError:
         grids = [Grid("", name, rows) for name, rows in self.sheets.items()]
         try:
             for grid in grids:

@@ -2,12 +2,13 @@
 
 from typing import Annotated
 
-from cmcore.analyses.experts import discrepancy_columns
+from cmcore.analyses import robustness
+from cmcore.analyses.discrepancy import discrepancy_columns, discrepancy_table
 from cmcore.excel.function_arguments import RANGE_OPTIONS, Rows, numbers, one_text, overrides
 from cmcore.excel.function_plain import plain_scores
 from cmcore.excel.function_results import Shown, cell_function, in_shape, spilled
 from cmcore.excel.function_study import Ranges
-from cmcore.tables import distributions, robustness, scores
+from cmcore.results.sheets import item_weights_table, quantiles_table, scores_table, weights_table
 
 Assessments = Annotated[Rows, "The answers with their headers, such as Assessments!A:Z."]
 Items = Annotated[Rows, "The items with their headers, such as Items!A:I."]
@@ -58,7 +59,7 @@ def CM_SCORES(
 ) -> Shown:
     """The table of scores of the experts and decision makers."""
     ranges = Ranges(assessments, items, experts, settings, options)
-    return spilled(scores.scores_table(ranges.analysis()))
+    return spilled(scores_table(ranges.results()))
 
 
 @cell_function
@@ -72,8 +73,8 @@ def CM_WEIGHTS(
 ) -> Shown:
     """The weights of the experts in each decision maker. If you name one, its weights by item."""
     ranges = Ranges(assessments, items, experts, settings, options)
-    table = scores.item_weights_table if one_text(dm, "dm") else scores.weights_table
-    return spilled(table(ranges.decision_makers(dm), ranges.analysis().experts.ids))
+    table = item_weights_table if one_text(dm, "dm") else weights_table
+    return spilled(table(ranges.decision_makers(dm), ranges.results().experts.ids))
 
 
 @cell_function
@@ -88,7 +89,7 @@ def CM_DM(
     """The quantiles of each decision maker, or of the one that you name, for every item."""
     ranges = Ranges(assessments, items, experts, settings, options)
     makers = ranges.decision_makers(dm)
-    return spilled(distributions.quantiles_table(ranges.analysis().study, makers))
+    return spilled(quantiles_table(ranges.results().study, makers))
 
 
 @cell_function
@@ -134,8 +135,8 @@ def CM_DISCREPANCY(
 ) -> Shown:
     """How far each expert is from the equal-weight decision maker."""
     overrides(options, RANGE_OPTIONS)
-    panel = Ranges(assessments, items, experts, settings, options).analysis().panel
-    return spilled(scores.discrepancy_table(panel.study.expert_ids, discrepancy_columns(panel)))
+    panel = Ranges(assessments, items, experts, settings, options).results().panel
+    return spilled(discrepancy_table(panel.study.expert_ids, discrepancy_columns(panel)))
 
 
 @cell_function

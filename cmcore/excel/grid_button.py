@@ -5,10 +5,10 @@ from cmcore.excel.click import Click
 from cmcore.excel.live_book import LiveBook
 from cmcore.excel.pages import bring_forward, lift_filter, write_rows
 from cmcore.excel.run_buttons import problems_on_checks
-from cmcore.formats.headers import find_layout
+from cmcore.formats.tabular.layout import find_layout
 from cmcore.problems import Place, StudyError, errors_in, refusal
-from cmcore.sheets.inputs import ASSESSMENTS
 from cmcore.sheets.layout import SHEET_ROWS
+from cmcore.study.inputs import ASSESSMENTS
 
 
 def prepare_grid(press: Click) -> str:
@@ -27,12 +27,14 @@ def prepare_grid(press: Click) -> str:
     grid, place = live.grids[ASSESSMENTS.name], Place(sheet=ASSESSMENTS.name)
     layout = find_layout(grid)
     if layout is None or not {"expert", "item"} <= layout.fields.keys():
-        raise refusal("The sheet lacks the header Expert or Item.", "Add it.", place)
+        raise refusal(
+            "missing_header", "The sheet lacks the header Expert or Item.", "Add it.", place
+        )
     sheet = live.sheets[ASSESSMENTS.name.lower()]
     last = last_filled_row(sheet)
     if last + len(missing) > SHEET_ROWS:
         found = f"{len(missing):,} more rows do not fit on the sheet."
-        raise refusal(found, "Split the targets over several studies.", place)
+        raise refusal("too_large", found, "Split the targets over several studies.", place)
     lift_filter(sheet)
     for field, ids in zip(("expert", "item"), zip(*missing, strict=True), strict=True):
         write_rows(sheet, [[id_] for id_ in ids], last + 1, layout.fields[field] + 1)

@@ -13,7 +13,7 @@ from cmcore.excel.places import Places
 from cmcore.excel.sources import ADDIN_NAME
 from cmcore.jobs.new import create_workbook
 from cmcore.problems import Place, refusal
-from cmcore.workbook.saving import check_destination, save
+from cmcore.saving import check_destination, save
 
 # Beside an AppleScript that we installed. One without it belongs to the user's own xlwings.
 _RECEIPT = ".installed-by-cmcore"
@@ -27,7 +27,9 @@ _IMPORT_EVERYTHING = (
 def install(places: Places) -> list[Path]:
     """Returns the files that it wrote."""
     if failure := import_everything(sys.executable):
-        raise refusal(f"Python cannot load cmcore: {failure}", "Install cmcore again.")
+        raise refusal(
+            "broken_install", f"Python cannot load cmcore: {failure}", "Install cmcore again."
+        )
     save(places.addin, partial(build_addin, interpreter=sys.executable), force=True)
     written = [places.addin]
     if places.scripts:
@@ -92,5 +94,7 @@ def _remove(paths: list[Path]) -> list[Path]:
             path.unlink()
         except OSError as error:
             found = f"This file cannot be removed: {error.strerror}."
-            raise refusal(found, "Close Excel, and try again.", Place(str(path))) from error
+            raise refusal(
+                "not_removed", found, "Close Excel, and try again.", Place(str(path))
+            ) from error
     return [path for path in present if path.suffix != _RECEIPT]

@@ -8,17 +8,19 @@ from itertools import chain, count
 
 import xlwings
 
-from cmcore.analyses.run import Analysis
+from cmcore.analyses.run import Results
+from cmcore.display.tables import ResultSheet
 from cmcore.excel.cells import read_range, read_sheet
 from cmcore.excel.pages import bring_forward, replace_page, write_rows
-from cmcore.formats.reading import Reading, read_grids
+from cmcore.formats.reading import read_grids
+from cmcore.formats.tabular.assembly import Reading
 from cmcore.problems import Place, refusal
+from cmcore.results.headline import headline
+from cmcore.results.sheets import RESULT_SHEET_NAMES, result_sheets
 from cmcore.sheets import freshness, layout, start
-from cmcore.sheets.explorer_data import DATA_SHEET, data_page
-from cmcore.sheets.inputs import ASSESSMENTS
+from cmcore.sheets.explorer.data import DATA_SHEET, data_page
 from cmcore.sheets.page import Page
-from cmcore.tables.results import RESULT_SHEET_NAMES, headline, result_sheets
-from cmcore.tables.table import ResultSheet
+from cmcore.study.inputs import ASSESSMENTS
 
 FAILED = f"{freshness.OUT_OF_DATE}: the last run failed. These results are from an earlier one."
 UNTRACKED = "This workbook cannot show when its inputs change. Import makes one that can."
@@ -33,6 +35,7 @@ class LiveBook:
         self.sheets = {sheet.name.lower(): sheet for sheet in book.sheets}
         if ASSESSMENTS.name.lower() not in self.sheets:
             raise refusal(
+                "not_a_study",
                 f"{self.book.name} is not a study: it has no sheet named {ASSESSMENTS.name}.",
                 "Switch to your study, or make one with New study or Import.",
             )
@@ -50,20 +53,20 @@ class LiveBook:
             return None
         return freshness.checksum({name: grid.rows for name, grid in self.grids.items()})
 
-    def show_run(self, analysis: Analysis) -> list[str]:
+    def show_run(self, results: Results) -> list[str]:
         """Returns the names written. A skipped sheet is emptied, unless its inputs were these."""
-        sheets = result_sheets(analysis)
+        sheets = result_sheets(results)
         _require_room(sheets)
         for sheet in sheets:
             self.show(sheet)
         if self.own_sheet(DATA_SHEET):
-            self.show_page(data_page(analysis, self.stamp))
+            self.show_page(data_page(results, self.stamp))
         written = [sheet.name for sheet in sheets]
         for name in sorted(set(RESULT_SHEET_NAMES) - set(written)):
             if (old := self.own_sheet(name)) and self._is_outdated(old):
                 replace_page(old, layout.empty_page(name))
         if status := self._start_status():
-            cells = [[cell] for cell in start.last_run_cells(headline(analysis), self.stamp)]
+            cells = [[cell] for cell in start.last_run_cells(headline(results), self.stamp)]
             write_rows(status.sheet, cells, status.row, status.column)
         return written
 
@@ -128,6 +131,7 @@ def _require_room(sheets: Iterable[ResultSheet]) -> None:
     for sheet in sheets:
         for table in layout.tables_too_large(sheet):
             raise refusal(
+                "too_large",
                 f"{table.title} has {len(table.rows):,} rows, and is too large for a sheet.",
                 "Ask for less on Settings, or use cmcore run, which writes it to a CSV file.",
                 Place(sheet=sheet.name),

@@ -7,8 +7,8 @@ import xlwings
 from cmcore.excel.sources import ADDIN_NAME
 from cmcore.problems import column_letters
 from cmcore.sheets.freshness import OUT_OF_DATE
-from cmcore.sheets.page import Block, Cell, Formula, Page, Rows, Style
-from cmcore.sheets.study_rows import storable
+from cmcore.sheets.inputs import storable
+from cmcore.sheets.page import Area, Content, ContentRows, Formula, Page, Style
 
 # Excel's own numbers for them.
 _ALIGNMENTS = {"left": -4131, "right": -4152, "center": -4108, "top": -4160, "bottom": -4107}
@@ -33,11 +33,11 @@ def bring_forward(sheet: xlwings.Sheet) -> None:
     _run_on(sheet, "ShowSheet")
 
 
-def write_rows(sheet: xlwings.Sheet, rows: Rows, top: int = 1, left: int = 1) -> None:
+def write_rows(sheet: xlwings.Sheet, rows: ContentRows, top: int = 1, left: int = 1) -> None:
     """Ranges are named by address: xlwings' `resize` and `offset` each cost dozens of calls."""
     width = max(map(len, rows))
-    block = [[*map(_as_typed, row), *[""] * (width - len(row))] for row in rows]
-    sheet.range(Block(Style(), top, left, len(rows), width).address).raw_value = block
+    area = [[*map(_as_typed, row), *[""] * (width - len(row))] for row in rows]
+    sheet.range(Area(Style(), top, left, len(rows), width).address).raw_value = area
     for row, cells in enumerate(rows, top):
         for column, cell in enumerate(cells, left):
             if isinstance(cell, Formula):
@@ -49,7 +49,7 @@ def _run_on(sheet: xlwings.Sheet, macro: str, *arguments: str) -> None:
     book.app.macro(f"'{ADDIN_NAME}'!{macro}")(book.name, sheet.name, *arguments)
 
 
-def _as_typed(cell: Cell) -> str | float:
+def _as_typed(cell: Content) -> str | float:
     """Excel reads text as if it were typed: without the apostrophe, 1-2 is a date and 007 is 7."""
     if isinstance(cell, str):
         return f"'{storable(cell)}" if cell else ""
@@ -60,12 +60,12 @@ def _orders(page: Page) -> Iterator[tuple[str, str, object]]:
     """For `PaintSheet` in addin/Painting.bas."""
     for column, width in enumerate(page.widths, 1):
         yield f"{column_letters(column)}1", "width", width
-    for block in page.blocks:
-        for name, value in block.style._asdict().items():
+    for area in page.areas:
+        for name, value in area.style._asdict().items():
             if value is not None:
-                yield block.address, name, _setting(name, value)
-        if block.merged:
-            yield block.address, "merge", ""
+                yield area.address, name, _setting(name, value)
+        if area.merged:
+            yield area.address, "merge", ""
     yield f"A1:A{len(page.rows)}", "standard_height", ""
     for row, height in page.heights.items():
         yield f"A{row}", "height", height

@@ -40,6 +40,7 @@ def own_places() -> Places:
     if sys.platform == "darwin":
         return mac_places(Path.home())
     raise refusal(
+        "no_excel",
         "The add-in needs Excel for Windows or Mac, and this system is neither.",
         "Use cmcore run here, or cmcore addin build DIR to make the files for another computer.",
     )

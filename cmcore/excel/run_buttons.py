@@ -7,10 +7,10 @@ from cmcore.analyses.run import analyse
 from cmcore.excel.click import Click
 from cmcore.excel.live_book import LiveBook
 from cmcore.excel.messages import for_buttons
-from cmcore.jobs.checking import every_problem
-from cmcore.model.study import Study
+from cmcore.formats.reading import every_problem
 from cmcore.problems import Place, Problem, StudyError, errors_in
-from cmcore.tables.results import checks_sheet
+from cmcore.results.record import checks_sheet
+from cmcore.study.study import Study
 
 
 def check(press: Click) -> str:
@@ -66,9 +66,9 @@ def _run(press: Click, to_show: str, adjusted: Callable[[Study], Study]) -> None
     live = LiveBook(press.book)
     with problems_on_checks(live):
         try:
-            analysis = analyse(adjusted(sound_study(live)), press.progress)
+            results = analyse(adjusted(sound_study(live)), press.progress)
             press.status("writing")
-            written = live.show_run(analysis)
+            written = live.show_run(results)
         except Exception:
             live.mark_failed()
             raise
@@ -82,4 +82,6 @@ def _show_problems(live: LiveBook, problems: Sequence[Problem]) -> None:
 
 def _pointing_at_checks(errors: Sequence[Problem]) -> StudyError:
     count = "1 error" if len(errors) == 1 else f"{len(errors):,} errors"
-    return StudyError([Problem(Place(), f"The Checks sheet lists {count} to mend."), *errors])
+    return StudyError(
+        [Problem("errors_on_checks", Place(), f"The Checks sheet lists {count} to mend."), *errors]
+    )

@@ -20,15 +20,16 @@ from cmcore.excel.pages import write_rows
 from cmcore.excel.places import OFFICE_FOLDER
 from cmcore.excel.run_buttons import compute
 from cmcore.excel.sources import ADDIN_NAME, versions
-from cmcore.formats.grid import Unreadable
-from cmcore.formats.reading import load_grids, read_grids, sound_study
+from cmcore.formats.cells import Unreadable
+from cmcore.formats.files import load_grids
+from cmcore.formats.reading import read_grids, sound_study
 from cmcore.jobs.example import example_study
 from cmcore.jobs.run import run_study
-from cmcore.model.study import Study
 from cmcore.problems import Place, refusal
+from cmcore.results.sheets import RESULT_SHEET_NAMES
 from cmcore.sheets.page import Formula
-from cmcore.tables.results import RESULT_SHEET_NAMES
-from cmcore.workbook.writing import write_workbook
+from cmcore.study.study import Study
+from cmcore.xlsx.workbook import write_workbook
 
 # Excel would take each of these for something other than text.
 _AWKWARD_IDS = ("007", "1-2", "=1+1", "Zoë")
@@ -59,7 +60,11 @@ def self_test(press: Click) -> str:
     )
     if failures:
         found = f"Self-test FAILED in {len(failures):,} cells. " + " ".join(failures[:3])
-        raise refusal(found, f"Use cmcore run instead of the buttons, and report this.\n\n{setup}")
+        raise refusal(
+            "self_test_failed",
+            found,
+            f"Use cmcore run instead of the buttons, and report this.\n\n{setup}",
+        )
     return f"Self-test passed: the buttons give the same results as headless mode.\n\n{setup}"
 
 

@@ -32,6 +32,7 @@ def versions() -> str:
 def require_same_versions(built_for: str) -> None:
     if built_for != versions():
         raise refusal(
+            "other_version",
             f"The add-in was built for {built_for}, but Python now has {versions()}.",
             "Close Excel, and in a terminal run: cmcore addin install",
         )

@@ -1,16 +1,34 @@
-"""A CSV file as a grid."""
+"""CSV files: any table in, and one long table out.
+
+No spreadsheet runs the text that we write as a formula, and it reads back as the same text.
+"""
 
 import csv
 import io
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
-from cmcore.formats.grid import Cell, Grid
-from cmcore.formats.headers import ROWS_SEARCHED, find_layout
+from cmcore.display.tables import Value
+from cmcore.formats.cells import Cell, Grid
+from cmcore.formats.draft import Draft, Files, fit_cells
+from cmcore.formats.tabular.layout import ROWS_SEARCHED, find_layout
 from cmcore.problems import Place, refusal
-from cmcore.workbook.csv_file import unguarded
+from cmcore.sheets.inputs import ValueRows, study_rows
+from cmcore.study.inputs import ASSESSMENTS, EXPERTS, ITEMS, InputSheet
+from cmcore.study.settings import Settings
+from cmcore.study.study import Study
 
 _DELIMITERS = ",;\t|"
 _HEAD = 200_000
+
+# Where lists are separated by semicolons, Excel starts a new cell at each one, quoted or not.
+_CELL_START = r"(?:^|(?<=;))"
+# Text that has apostrophes there already gets one more, so that taking one off is always right.
+_RUNS = r"(?=['\"\s]*[=+\-@])"
+_UNGUARDED, _GUARD = re.compile(_CELL_START + _RUNS), re.compile(f"{_CELL_START}'{_RUNS}")
 
 
 def csv_grid(text: str, file: str) -> Grid:
@@ -41,7 +59,7 @@ def _grid(text: str, file: str, delimiter: str, rows_wanted: int | None = None) 
         if rows_wanted is None:
             place = Place(file, row=len(rows) + 1)
             raise refusal(
-                f"The line cannot be read: {error}.", "Check its quotes.", place
+                "unreadable_line", f"The line cannot be read: {error}.", "Check its quotes.", place
             ) from error
     return Grid(file, "", rows, delimiter)
 
@@ -55,3 +73,47 @@ def _swallowed(cell: str, delimiter: str, width: int) -> bool:
         for line in whole_lines
     )
     return any(looks_like_row)
+
+
+def csv_files(draft: Draft) -> Files:
+    draft.keep_only_data(lacking=())
+    fit_cells(draft)
+    return {draft.path: partial(write_rows, rows=_rows(draft.study))}
+
+
+def _rows(study: Study) -> Iterator[list[Value]]:
+    sheets = study_rows(replace(study, settings=Settings()))
+    header, *answers = sheets[ASSESSMENTS.name]
+    item_header, *items = _used_columns(ITEMS, sheets[ITEMS.name])
+    expert_header, *experts = _used_columns(EXPERTS, sheets[EXPERTS.name])
+    yield header + item_header + expert_header
+    for n, answer in enumerate(answers):
+        yield answer + items[n % len(items)] + experts[n // len(items)]
+
+
+def _used_columns(sheet: InputSheet, rows: ValueRows) -> ValueRows:
+    used = [
+        n
+        for n, column in enumerate(sheet.columns)
+        if column.field not in ("id", "include")
+        and (column.field == "realization" or any(row[n] is not None for row in rows[1:]))
+    ]
+    return [[row[n] for n in used] for row in rows]
+
+
+def write_rows(path: Path, rows: Iterable[Iterable[Value]]) -> None:
+    """With a byte-order mark, without which Excel takes UTF-8 for Windows-1252."""
+    with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
+        csv.writer(file).writerows(
+            [guarded(cell) if isinstance(cell, str) else cell for cell in row] for row in rows
+        )
+
+
+def guarded(text: str) -> str:
+    """`=1+1` is `'=1+1`."""
+    return _UNGUARDED.sub("'", text)
+
+
+def unguarded(text: str) -> str:
+    """The inverse of `guarded`."""
+    return _GUARD.sub("", text) if "'" in text else text

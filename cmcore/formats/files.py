@@ -9,13 +9,11 @@ from pathlib import Path
 
 from cmcore.formats import excalibur
 from cmcore.formats.anduryl import project_grids
-from cmcore.formats.assembly import INPUT_SHEETS
-from cmcore.formats.by_products import is_form, is_output
-from cmcore.formats.cells import folded
+from cmcore.formats.cells import Grid, folded
 from cmcore.formats.delimited import csv_grid
-from cmcore.formats.grid import Grid
+from cmcore.formats.tabular.assembly import INPUT_SHEETS
 from cmcore.problems import Place, refusal
-from cmcore.sheets.inputs import ASSESSMENTS
+from cmcore.study.inputs import ASSESSMENTS, FORM_SHEETS
 
 MAX_FILE_SIZE = 200_000_000
 WORKBOOKS = (".xlsx", ".xlsm")
@@ -24,6 +22,10 @@ OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
 # Hidden files, the lock files that spreadsheets leave, and a readme.
 _NO_DATA = re.compile(r"\.|~\$|readme\.txt$", re.IGNORECASE)
 _PARTNERS = {".dtt": ".rls", ".rls": ".dtt"}
+
+# A results workbook, a table set aside from one, or a file that is still being saved.
+_OUR_NAME = re.compile(r".*\.results\.(xlsx|\w+\.csv)|\.cmcore-.*", re.IGNORECASE)
+
 
 # It would print a warning about an empty file.
 logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
@@ -37,7 +39,9 @@ def load_grids(path: Path, every_sheet: bool = False, sheet: str | None = None) 
             found = (
                 f"The file has {size / 1e6:,.0f} MB, and the limit is {MAX_FILE_SIZE // 10**6} MB."
             )
-            raise refusal(found, "Check that it is the right file, or split the study.", place)
+            raise refusal(
+                "too_large", found, "Check that it is the right file, or split the study.", place
+            )
         if suffix in WORKBOOKS:
             from cmcore.formats.xlsx import sheet_grids
 
@@ -47,14 +51,20 @@ def load_grids(path: Path, every_sheet: bool = False, sheet: str | None = None) 
         if suffix in TEXTS or is_folder(path):
             return _text_grids(path.read_bytes(), str(path), suffix)
     except FileNotFoundError:
-        raise refusal("There is no such file.", "Check its name and folder.", place) from None
+        raise refusal(
+            "no_such_file", "There is no such file.", "Check its name and folder.", place
+        ) from None
     except OSError as error:
         remedy = "Close it in other programs, and check that you may read it."
-        raise refusal(f"The file cannot be opened ({error.strerror}).", remedy, place) from error
+        raise refusal(
+            "file_not_opened", f"The file cannot be opened ({error.strerror}).", remedy, place
+        ) from error
     remedy = f"Use one of: {', '.join(WORKBOOKS + TEXTS)}."
     if suffix in OTHER_WORKBOOKS:
         remedy = "Open it in Excel or LibreOffice, and save it as .xlsx."
-    raise refusal(f"cmcore does not read {suffix or 'such'} files.", remedy, place)
+    raise refusal(
+        "unknown_format", f"cmcore does not read {suffix or 'such'} files.", remedy, place
+    )
 
 
 def is_our_layout(sheet_names: Sequence[str]) -> bool:
@@ -132,3 +142,19 @@ def _text_grids(data: bytes, file: str, suffix: str) -> list[Grid]:
     if suffix == ".rls" or (suffix == ".txt" and excalibur.is_realizations(text)):
         return [excalibur.realizations_grid(text, file)]
     return [csv_grid(text, file)]
+
+
+def is_output(path: Path) -> bool:
+    if path.name != "summary.xlsx":
+        return bool(_OUR_NAME.fullmatch(path.name))
+    from cmcore.xlsx.summary import is_summary
+
+    return is_summary(path)
+
+
+def is_form(path: Path) -> bool:
+    if path.suffix.lower() != ".xlsx":
+        return False
+    from cmcore.formats.xlsx import sheet_names
+
+    return sheet_names(path) == list(FORM_SHEETS)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from cmcore.formats.cells import Grid
 from cmcore.formats.files import (
     WORKBOOKS,
     files_in,
@@ -15,10 +16,9 @@ from cmcore.formats.files import (
     load_grids,
     study_files,
 )
-from cmcore.formats.grid import Grid
-from cmcore.formats.headers import find_layout
-from cmcore.formats.reading import Reading, load
-from cmcore.formats.several import expert_count, has_realizations, study_sheets
+from cmcore.formats.reading import load
+from cmcore.formats.tabular.assembly import Reading
+from cmcore.formats.tabular.layout import expert_count, find_layout, has_realizations, study_sheets
 from cmcore.problems import Place, Problem, StudyError
 from cmcore.words import listed
 
@@ -91,7 +91,11 @@ def _grids_if_readable(file: Path) -> list[Grid]:
 def _on_other_sheets(grids: Sequence[Grid], studies: list[str]) -> tuple[Problem, ...]:
     others = [repr(grid.sheet) for grid in grids if grid.rows and grid.sheet not in studies]
     found = f"These sheets hold no study, and are not read: {listed(others, 20)}."
-    return (Problem(Place(grids[0].file), found, severity="note"),) if others else ()
+    return (
+        (Problem("sheets_passed_over", Place(grids[0].file), found, severity="note"),)
+        if others
+        else ()
+    )
 
 
 def _studies_in(by_folder: dict[Path, list[_Tables]], unread: list[Path]) -> Iterator[Found]:

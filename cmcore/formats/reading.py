@@ -1,23 +1,35 @@
-"""Reading a study from files, or from grids of cells."""
+"""Reading a study from files, DataFrames or grids of cells."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from cmcore.formats.assembly import Reading, assemble
-from cmcore.formats.cells import BadCell
+from cmcore.analyses.run import check_study
+from cmcore.formats.cells import BadCell, Grid
 from cmcore.formats.files import input_sheets, is_folder, load_grids, passed_over, study_files
-from cmcore.formats.grid import Grid
-from cmcore.formats.levels import parse_levels
-from cmcore.formats.several import mixed_studies, study_sheets
-from cmcore.model.checks import data_problems, study_problems
-from cmcore.model.study import Study
-from cmcore.problems import Place, Problem, StudyError, errors_in
+from cmcore.formats.tabular.assembly import Reading, assemble
+from cmcore.formats.tabular.layout import (
+    study_sheets,
+)
+from cmcore.formats.tabular.vocabulary import parse_levels
+from cmcore.problems import Place, Problem, StudyError, errors_in, with_remedies
+from cmcore.study.checks import data_problems, study_problems
+from cmcore.study.inputs import ASSESSMENTS, EXPERTS, ITEMS
+from cmcore.study.study import Study
 from cmcore.words import listed
 
-__all__ = ["Reading", "load", "load_grids", "read", "read_grids"]
+if TYPE_CHECKING:
+    import pandas as pd
 
 Levels = str | Sequence[float] | None
+
+_PYTHON_REMEDIES = {
+    "unstated_levels": "Pass the levels, as in levels=[5, 50, 95], or use headers such as 5%.",
+    "contradicted_levels": "Leave out levels.",
+}
 
 
 def read(*paths: str | Path, levels: Levels = None) -> Study:
@@ -25,7 +37,8 @@ def read(*paths: str | Path, levels: Levels = None) -> Study:
 
     >>> cmcore.read("answers.csv", "items.csv")
     """
-    return sound_study(load(*paths, levels=levels))
+    with with_remedies(_PYTHON_REMEDIES):
+        return sound_study(load(*paths, levels=levels))
 
 
 def sound_study(reading: Reading) -> Study:
@@ -47,14 +60,16 @@ def load(
     grids, problems = _grids_of(files, sheet)
     if not files:
         place = Place(", ".join(map(str, paths)))
-        problems.append(Problem(place, "There is no study file here.", "Name the study's files."))
+        problems.append(
+            Problem("no_study", place, "There is no study file here.", "Name the study's files.")
+        )
     reading = Reading(None, problems) if problems else read_grids(grids, levels)
     may_be_several = not surely_one or any(is_folder(Path(path)) for path in paths)
     if reading.study and len(files) > 1 and may_be_several:
         reading.problems.extend(mixed_studies(reading.study))
     if skipped := passed_over(paths, files):
         found = f"Passed over, as outputs or forms: {listed(map(str, skipped), 3)}."
-        return _with_note(reading, Problem(Place(), found, severity="note"))
+        return _with_note(reading, Problem("files_passed_over", Place(), found, severity="note"))
     return reading
 
 
@@ -69,7 +84,7 @@ def _grids_of(files: Sequence[Path], sheet: str | None) -> tuple[list[Grid], lis
     if len(files) == 1 and files[0].suffix.lower() == ".dtt" and not problems:
         found = f"There is no {files[0].stem}.rls beside it, so there are no realizations."
         remedy = "Name the .rls file too. If there are no seeds yet, make an empty one."
-        problems.append(Problem(Place(str(files[0])), found, remedy))
+        problems.append(Problem("no_realizations_file", Place(str(files[0])), found, remedy))
     return grids, problems
 
 
@@ -87,11 +102,79 @@ def read_grids(grids: Sequence[Grid], levels: Levels = None) -> Reading:
         chosen += (own := [grid for grid in own if grid.sheet in wanted])
         if sheets := study_sheets(own):
             found = f"The sheets {listed(map(repr, sheets), 8)} each hold a study."
-            remedy = "cmcore batch runs them all; with --to xlsx it gives each a workbook."
-            return Reading(None, [Problem(Place(file), found, remedy)])
+            remedy = "Save each sheet as a file of its own."
+            return Reading(None, [Problem("several_studies_on_sheets", Place(file), found, remedy)])
     try:
         return assemble(chosen, None if levels is None else parse_levels(levels))
     except BadCell as bad:
-        return Reading(None, [Problem(Place(), f"levels is {bad.what}.", bad.remedy)])
+        return Reading(None, [Problem("bad_option", Place(), f"levels is {bad.what}.", bad.remedy)])
     except StudyError as error:
         return Reading(None, list(error.problems))
+
+
+def mixed_studies(study: Study) -> Iterator[Problem]:
+    """Two files of several experts, each with seeds, and none in common."""
+    seed_ids = set(study.seed_ids)
+    experts, seeds = defaultdict(set), defaultdict(set)
+    for (expert, item), source in study.origins.answers.items():
+        if item in seed_ids:
+            experts[source.file].add(expert)
+            seeds[source.file].add(item)
+    for pair in combinations([file for file in seeds if len(experts[file]) > 1], 2):
+        if seeds[pair[0]].isdisjoint(seeds[pair[1]]):
+            found = f"{listed(pair)} have no seed in common, so they look like two studies."
+            remedy = "Give each a folder, for cmcore batch. If they are one, name all its files."
+            yield Problem("several_studies_in_files", Place(), found, remedy)
+            return
+
+
+def every_problem(reading: Reading, **settings: Any) -> list[Problem]:
+    """The reader's errors and notes, and those that a run with these settings would give."""
+    of_study = check_study(reading.study.with_settings(**settings)) if reading.study else []
+    return list(dict.fromkeys([*reading.problems, *of_study]))
+
+
+def readable_study(reading: Reading, **settings: Any) -> Study:
+    """Raises if the reader has errors, with all others. Else an analysis checks the rest."""
+    if reading.study is None or errors_in(reading.problems):
+        raise StudyError(errors_in(every_problem(reading, **settings)))
+    return reading.study.with_settings(**settings)
+
+
+def from_frames(
+    assessments: "pd.DataFrame",
+    items: "pd.DataFrame | None" = None,
+    experts: "pd.DataFrame | None" = None,
+) -> Study:
+    """A study from DataFrames with the columns of the workbook's sheets.
+
+    Problems name cells as if each frame were a sheet, with its header in row 1.
+
+    >>> import pandas as pd
+    >>> rows = [["A", "depth", 1, 2, 4], ["B", "depth", 2, 3, 7]]
+    >>> answers = pd.DataFrame(rows, columns=["Expert", "Item", 0.05, 0.5, 0.95])
+    >>> cmcore.Study.from_frames(answers, pd.DataFrame({"Item": ["depth"], "Realization": [2.5]}))
+    <Study: 2 experts, 1 seeds, 0 targets, at 5% 50% 95%>
+    """
+    frames = {ASSESSMENTS.name: assessments, ITEMS.name: items, EXPERTS.name: experts}
+    grids = [
+        Grid("", name, _frame_rows(frame)) for name, frame in frames.items() if frame is not None
+    ]
+    return sound_study(read_grids(grids))
+
+
+Study.from_frames = staticmethod(from_frames)
+
+
+def _frame_rows(frame: "pd.DataFrame") -> list[Any]:
+    from pandas import isna
+
+    def as_cell(value: Any) -> Any:
+        if isna(value) is True:
+            return None
+        return value.item() if hasattr(value, "item") else value
+
+    if any(name and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index()
+    rows = [list(frame.columns), *frame.astype(object).to_numpy().tolist()]
+    return [list(map(as_cell, row)) for row in rows]

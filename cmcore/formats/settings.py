@@ -1,4 +1,4 @@
-"""The Settings sheet, and the value of one option from a cell or a typed word."""
+"""Options from the Settings sheet, or typed as text on the command line or in a formula."""
 
 import re
 from collections.abc import Hashable, Mapping, Sequence
@@ -6,12 +6,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cmcore.formats import cells
-from cmcore.formats.cells import BadCell, Numbers
-from cmcore.formats.grid import Cell, Grid, is_blank
-from cmcore.model.origins import Source
-from cmcore.model.settings import RULE_OPTIONS, SETTING_OPTIONS, Option, Rule, Settings
+from cmcore.formats.cells import BadCell, Cell, Grid, Numbers, is_blank
 from cmcore.problems import Place, Problem, refusal
-from cmcore.sheets.inputs import FORMAT_SETTING, FORMAT_VERSION, OPTION_HEADERS, RULE_HEADER
+from cmcore.study.inputs import FORMAT_SETTING, FORMAT_VERSION, OPTION_HEADERS, RULE_HEADER
+from cmcore.study.settings import RULE_OPTIONS, SETTING_OPTIONS, Option, Rule, Settings
+from cmcore.study.study import Source
+
+_USER_WEIGHTS = Option("text", "Weights by expert id, such as E1=0.4,E2=0.6.")
+OVERRIDES = {**RULE_OPTIONS, "user_weights": _USER_WEIGHTS, **SETTING_OPTIONS}
 
 
 def option_value(cell: Cell, option: Option) -> Any:
@@ -80,7 +82,9 @@ class SettingsSheet:
                 take(grid, number, {k: row[n] for k, n in columns.items() if n < len(row)}, columns)
         if not columns and not all(is_blank(cell) for row in grid.rows for cell in row):
             found = "The sheet has no row with the headers Setting and Value."
-            self.problems.append(Problem(grid.place(), found, "Put them above the settings."))
+            self.problems.append(
+                Problem("missing_header", grid.place(), found, "Put them above the settings.")
+            )
 
     def _rule_columns(self, grid: Grid, number: int, names: Mapping[str, int]) -> dict[str, int]:
         for name in names.keys() - {*RULE_OPTIONS, _name(RULE_HEADER), ""}:
@@ -99,7 +103,9 @@ class SettingsSheet:
         if name == FORMAT_SETTING:
             _require_known_format(self._value(cell, Option("count", ""), name, place), place)
         elif name in self.places:
-            self.problems.append(Problem(place, f"{name} is set twice.", "Delete one of the rows."))
+            self.problems.append(
+                Problem("set_twice", place, f"{name} is set twice.", "Delete one of the rows.")
+            )
         elif name in SETTING_OPTIONS:
             self.places[name] = place
             if (value := self._value(cell, SETTING_OPTIONS[name], name, place)) is not None:
@@ -121,7 +127,11 @@ class SettingsSheet:
             if given:
                 place = grid.place(number, *(columns[name] for name in missing))
                 found = f"This decision maker has no {' and no '.join(missing)}."
-                self.problems.append(Problem(place, found, "Fill that in, or clear the row."))
+                self.problems.append(
+                    Problem(
+                        "incomplete_decision_maker", place, found, "Fill that in, or clear the row."
+                    )
+                )
             return
         rule = Rule(**given)
         self.values["decision_makers"] += (rule,)
@@ -132,11 +142,13 @@ class SettingsSheet:
         try:
             return option_value(cell, option)
         except BadCell as bad:
-            self.problems.append(Problem(place, f"{name} is {bad.what}.", bad.remedy))
+            self.problems.append(Problem("bad_option", place, f"{name} is {bad.what}.", bad.remedy))
             return None
 
     def _refuse(self, place: Place, found: str, names: Sequence[str]) -> None:
-        self.problems.append(Problem(place, found, f"Use one of: {', '.join(names)}."))
+        self.problems.append(
+            Problem("unknown_option", place, found, f"Use one of: {', '.join(names)}.")
+        )
 
 
 def _name(cell: Cell) -> str:
@@ -148,4 +160,32 @@ def _require_known_format(version: int | None, place: Place) -> None:
         found = (
             f"The workbook has format version {version}; this cmcore reads up to {FORMAT_VERSION}."
         )
-        raise refusal(found, "Install a newer cmcore.", place)
+        raise refusal("newer_format", found, "Install a newer cmcore.", place)
+
+
+def override_value(name: str, text: str | bool) -> Any:
+    """Raises `BadCell`. An empty value clears what Settings has, as an empty cell would."""
+    if name == "user_weights":
+        return _user_weights(str(text))
+    value = option_value(text, OVERRIDES[name])
+    return getattr(Rule if name in RULE_OPTIONS else Settings, name) if value is None else value
+
+
+def as_settings(values: Mapping[str, Any]) -> dict[str, Any]:
+    """For `Study.with_settings`. Options of a decision maker define one, in place of all."""
+    settings = {name: value for name, value in values.items() if name in SETTING_OPTIONS}
+    rule = {name: value for name, value in values.items() if name not in SETTING_OPTIONS}
+    if not rule:
+        return settings
+    weights = rule.setdefault("weights", "user" if "user_weights" in rule else Rule.weights)
+    # The names on Settings are those of the table that this decision maker replaces.
+    only = {"robustness_dm": "", "cross_validation_dm": ""}
+    return {**only, **settings, "decision_makers": (Rule(weights.capitalize(), **rule),)}
+
+
+def _user_weights(text: str) -> dict[str, float]:
+    pairs = [pair.rpartition("=") for pair in text.split(",")]
+    weights = {id_.strip(): weight for id_, _, weight in pairs if id_.strip() and weight.strip()}
+    if len(weights) < len(pairs):
+        raise BadCell(repr(text), "Name each expert once, as in E1=0.4,E2=0.6.")
+    return {id_: option_value(weight, Option("number", "")) for id_, weight in weights.items()}

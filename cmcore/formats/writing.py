@@ -3,13 +3,20 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from cmcore.formats.writers import anduryl, excalibur, long_csv, workbook
-from cmcore.formats.writers.draft import Draft, Files
-from cmcore.model.study import Study
-from cmcore.problems import Place, Problem, refusal
-from cmcore.workbook.saving_many import save_all
+from cmcore.formats.anduryl import project_files
+from cmcore.formats.delimited import csv_files
+from cmcore.formats.draft import Draft, Files
+from cmcore.formats.excalibur import excalibur_files
+from cmcore.problems import Place, Problem, refusal, with_remedies
+from cmcore.saving import save_all
+from cmcore.study.study import Study
 
-_DATA_FORMATS = {".csv": long_csv, ".dtt": excalibur, ".rls": excalibur, ".json": anduryl}
+_DATA_FORMATS = {
+    ".csv": csv_files,
+    ".dtt": excalibur_files,
+    ".rls": excalibur_files,
+    ".json": project_files,
+}
 
 
 def write(
@@ -29,7 +36,20 @@ def write(
         for note in cmcore.write(study, "study.dtt"):
             print(note)
     """
-    draft = Draft(study, Path(path))
+    with with_remedies({"file_exists": "Choose another name, or pass force=True to replace it."}):
+        return write_study(study, Path(path), force=force, inputs=inputs, problems=problems)
+
+
+def write_study(
+    study: Study,
+    path: Path,
+    *,
+    force: bool = False,
+    inputs: Iterable[Path | str] = (),
+    problems: Sequence[Problem] | None = None,
+) -> list[Problem]:
+    """`write`, for the front ends that word their own remedies."""
+    draft = Draft(study, path)
     save_all(_files(draft, problems), force=force, inputs=list(inputs))
     return draft.notes
 
@@ -37,8 +57,15 @@ def write(
 def _files(draft: Draft, problems: Sequence[Problem] | None) -> Files:
     extension = draft.path.suffix.lower()
     if extension == ".xlsx":
-        return workbook.files(draft, problems)
+        from cmcore.formats.xlsx import workbook_files
+
+        return workbook_files(draft, problems)
     if extension in _DATA_FORMATS:
-        return _DATA_FORMATS[extension].files(draft)
+        return _DATA_FORMATS[extension](draft)
     found = f"cmcore writes no {extension} files." if extension else "The name has no extension."
-    raise refusal(found, "End the name with .xlsx, .csv, .dtt or .json.", Place(str(draft.path)))
+    raise refusal(
+        "unknown_format",
+        found,
+        "End the name with .xlsx, .csv, .dtt or .json.",
+        Place(str(draft.path)),
+    )

@@ -1,4 +1,4 @@
-"""A workbook's sheets as grids."""
+"""A workbook's sheets as grids, and a study as a workbook."""
 
 import io
 import re
@@ -6,6 +6,7 @@ import warnings
 import zipfile
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,10 @@ from openpyxl.reader.excel import ExcelReader
 from openpyxl.styles.numbers import BUILTIN_FORMATS, BUILTIN_FORMATS_MAX_SIZE
 from openpyxl.worksheet._reader import FORMULA_TAG, VALUE_TAG, WorkSheetParser
 
-from cmcore.formats.grid import UNSTORED_FORMULA, Cell, Grid, Percentage, Unreadable
-from cmcore.problems import Place, StudyError, refusal
+from cmcore.formats.cells import UNSTORED_FORMULA, Cell, Grid, Percentage, Unreadable
+from cmcore.formats.draft import Draft, Files, fit_cells
+from cmcore.problems import Place, Problem, StudyError, errors_in, refusal
+from cmcore.study.checks import study_problems
 
 MAX_UNPACKED_SHEET = 400_000_000
 MAX_UNPACKED_OTHER = 100_000_000
@@ -45,6 +48,7 @@ def sheet_grids(
         # A damaged file fails in zipfile, the XML parser or openpyxl, in any way at all.
         except Exception as error:
             raise refusal(
+                "damaged_file",
                 f"The file is not a workbook that can be read ({error}).",
                 "If it has a password, or is damaged, open it in Excel and save a plain .xlsx.",
                 place,
@@ -71,7 +75,7 @@ def _require_bounded(archive: zipfile.ZipFile, place: Place) -> None:
         if part.file_size > limit and part.filename.endswith((".xml", ".rels")):
             size = f"{part.file_size / 1e6:,.0f} MB, and the limit is {limit / 1e6:,.0f} MB"
             found = f"The workbook's part {part.filename} unpacks to {size}."
-            raise refusal(found, "Copy the study's cells into a new workbook.", place)
+            raise refusal("too_large", found, "Copy the study's cells into a new workbook.", place)
 
 
 class _Parser(WorkSheetParser):
@@ -119,7 +123,18 @@ def _rows(sheet: Any, place: Place) -> list[Sequence[Cell]]:
             count += (width := max(filled))
             if count > MAX_CELLS or number > _LAST_ROW:
                 found = f"The sheet {sheet.title!r} spans more than {MAX_CELLS:,} cells."
-                raise refusal(found, "Delete what stands far right of the table.", place)
+                raise refusal(
+                    "too_large", found, "Delete what stands far right of the table.", place
+                )
             rows += [()] * (number - len(rows))
             rows[number - 1] = [filled.get(column) for column in range(1, width + 1)]
     return rows
+
+
+def workbook_files(draft: Draft, problems: Sequence[Problem] | None) -> Files:
+    from cmcore.xlsx.workbook import write_workbook
+
+    fit_cells(draft)
+    if problems is None:
+        problems = errors_in(study_problems(draft.study))
+    return {draft.path: partial(write_workbook, study=draft.study, problems=problems)}

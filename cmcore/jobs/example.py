@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cmcore.model.settings import Settings
-from cmcore.model.study import Expert, Item, Study
+from cmcore.study.settings import Settings
+from cmcore.study.study import Expert, Item, Study
 
 _ITEMS = (
     Item(

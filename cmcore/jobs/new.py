@@ -7,11 +7,34 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from cmcore.jobs.example import example_study
-from cmcore.model.study import Study
 from cmcore.problems import Place, refusal
-from cmcore.sheets.cell_functions import examples_page
-from cmcore.workbook.saving import save
-from cmcore.workbook.writing import write_workbook
+from cmcore.saving import save
+from cmcore.sheets import styles
+from cmcore.sheets.page import Area, Page, Style
+from cmcore.study.study import Study
+from cmcore.xlsx.workbook import write_workbook
+
+_STUDY = "Assessments!A:Z, Items!A:I, Experts!A:E, Settings!A:F"
+_FIRST_EXPERT = "Assessments!C2:E13, Items!E2:E13, , Items!D2:D13"
+EXAMPLES = [
+    ("The scores of all", f"=CM_SCORES({_STUDY})"),
+    ("The same, with an option changed", f'=CM_SCORES({_STUDY}, "accuracy=crps")'),
+    ("The experts' weights", f"=CM_WEIGHTS({_STUDY})"),
+    ("One decision maker's quantiles", f'=CM_DM({_STUDY}, "Item")'),
+    ("The 99% quantile of a target", f'=CM_QUANTILE("T1", 0.99, {_STUDY})'),
+    ("One draw, for a Monte Carlo sheet", f'=CM_QUANTILE("T1", RAND(), {_STUDY})'),
+    ("The chance of at most 3000", f'=CM_CDF("T1", 3000, {_STUDY})'),
+    ("Distance from the panel", f"=CM_DISCREPANCY({_STUDY})"),
+    ("Each expert left out in turn", f'=CM_ROBUSTNESS("experts", 1, {_STUDY})'),
+    ("The first expert alone: calibration", f"=CM_CALIBRATION({_FIRST_EXPERT})"),
+    ("The first expert alone: information", f"=CM_INFORMATION({_FIRST_EXPERT})"),
+]
+_NOTE = (
+    "These need the cmcore add-in and Excel for Windows, so they stand here as text. Copy a "
+    "formula's text into an empty sheet, where a table has room to spill. If your Excel separates "
+    "arguments with ; use that for the commas. Draws beyond the experts' outer levels come from "
+    "the overshoot, not from the experts."
+)
 
 
 def blank_study() -> Study:
@@ -39,5 +62,19 @@ def create_workbook(
     writers = {".xlsx": write_plain, ".xlsm": write_with_buttons}
     if path.suffix.lower() not in writers:
         remedy = "End its name with .xlsx, or with .xlsm to get buttons."
-        raise refusal("This is not the name of a workbook.", remedy, Place(str(path)))
+        raise refusal(
+            "wrong_extension", "This is not the name of a workbook.", remedy, Place(str(path))
+        )
     save(path, writers[path.suffix.lower()], force=force)
+
+
+def examples_page() -> Page:
+    page = Page("Cell functions", widths=[38, 92], header_row=3, frozen=(3, 0))
+    page.heights[page.add(["Cell functions"], styles.TITLE)] = 26
+    note = page.add([_NOTE])
+    page.areas.append(Area(styles.NOTE, note, width=2, merged=True))
+    page.heights[note] = styles.text_height(_NOTE, sum(page.widths))
+    page.heights[page.add(["Gives", "Formula"], styles.HEADER)] = 20
+    for example in EXAMPLES:
+        page.add(example, Style(rule=styles.LINE))
+    return page

@@ -1,24 +1,26 @@
-"""A study to its report, or to one expert's feedback page."""
+"""A study to its report, or to one expert's feedback page, and the figures to a folder."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from cmcore.analyses.run import Analysis, analyse, check_study
-from cmcore.analyses.sweep import Progress
+from cmcore.analyses.run import Results, analyse, check_study
 from cmcore.formats.files import study_files
-from cmcore.jobs.file_names import beside_first
-from cmcore.jobs.report_figures import FigureFolder
-from cmcore.model.settings import NO_FURTHER_ANALYSES
-from cmcore.model.study import Study
-from cmcore.problems import Place, Problem, StudyError, errors_in, refusal
-from cmcore.report.drawing import FORMATS, Easel, inline
+from cmcore.kernel.sweep import Progress
+from cmcore.problems import Place, Problem, StudyError, errors_in, raise_errors, refusal
+from cmcore.report.document import html
+from cmcore.report.drawing import FORMATS, FigureWriter, inline
 from cmcore.report.feedback import feedback_page
 from cmcore.report.figures import file_name
 from cmcore.report.full import report_page
-from cmcore.report.page import html
-from cmcore.workbook.saving import check_destination, save
+from cmcore.saving import beside_first, check_destination, save
+from cmcore.study.settings import NO_FURTHER_ANALYSES
+from cmcore.study.study import Study
+
+# The digests of the figures that we wrote here: any other file holds someone's work.
+_LIST = ".cmcore-figures"
 
 
 def default_report(paths: Sequence[Path], expert: str | None = None) -> Path:
@@ -38,7 +40,7 @@ def write_report(
     figure_format: str = "svg",
     inputs: Iterable[Path] = (),
     progress: Progress | None = None,
-) -> Analysis:
+) -> Results:
     """Without `force`, only our own unedited files are replaced. `inputs` never are."""
     named = list(inputs)
     inputs = study_files(named)
@@ -48,22 +50,22 @@ def write_report(
     _check_replaceable(output, force)
     title = study.settings.title or _untitled(named if expert is None else [])
     if expert is None:
-        analysis = analyse(study, progress)
-        page = report_page(analysis, title, names)
+        results = analyse(study, progress)
+        page = report_page(results, title, names)
     else:
-        analysis = analyse(study.with_settings(**NO_FURTHER_ANALYSES), progress)
-        page = feedback_page(analysis, title, expert, names)
+        results = analyse(study.with_settings(**NO_FURTHER_ANALYSES), progress)
+        page = feedback_page(results, title, expert, names)
 
     prefix = "" if expert is None else f"{_expert_name(expert)}."
     files = {d.name: f"{prefix}{d.name}.{figure_format}" for d in page.drawings}
     folder = figures and FigureFolder(figures, files.values(), force=force, inputs=inputs)
-    easel, svgs, saved = Easel(), {}, {}
+    writer, svgs, saved = FigureWriter(), {}, {}
     for done, drawing in enumerate(page.drawings, 1):
-        svg = easel.saved(drawing, "svg")
+        svg = writer.saved(drawing, "svg")
         svgs[drawing.name] = inline(svg)
         if folder:
             is_svg = figure_format == "svg"
-            saved[files[drawing.name]] = svg if is_svg else easel.saved(drawing, figure_format)
+            saved[files[drawing.name]] = svg if is_svg else writer.saved(drawing, figure_format)
         if progress:
             progress("Figures", done, len(files))
 
@@ -73,7 +75,7 @@ def write_report(
     save(output, write, force=force or output.exists(), inputs=inputs)
     if folder:
         folder.save(saved)
-    return analysis
+    return results
 
 
 def _request_problems(
@@ -82,13 +84,15 @@ def _request_problems(
     problems, ids = [], study.included().expert_ids
     if output.suffix.lower() not in (".html", ".htm"):
         remedy = "End its name with .html. For a PDF, print it from a browser."
-        problems.append(Problem(Place(str(output)), "The report is a web page.", remedy))
+        problems.append(
+            Problem("wrong_extension", Place(str(output)), "The report is a web page.", remedy)
+        )
     if expert is not None and expert not in ids:
         found = f"The study has no included expert {expert!r}."
-        problems.append(Problem(Place(), found, f"Use one of: {', '.join(ids)}."))
+        problems.append(Problem("unknown_expert", Place(), found, f"Use one of: {', '.join(ids)}."))
     if figure_format not in FORMATS:
         found = f"The figure format is {figure_format!r}."
-        problems.append(Problem(Place(), found, f"Use one of: {', '.join(FORMATS)}."))
+        problems.append(Problem("bad_option", Place(), found, f"Use one of: {', '.join(FORMATS)}."))
     return problems
 
 
@@ -120,8 +124,57 @@ def _check_replaceable(path: Path, force: bool) -> None:
     except OSError:
         pass  # What cannot be read is not ours to replace.
     raise refusal(
+        "file_exists",
         "This file exists already, and may hold someone's work: it is not a report, or it was "
         "edited.",
-        "Choose another name with -o, or add --force to replace it.",
+        "Choose another name.",
         Place(str(path)),
     )
+
+
+class FigureFolder:
+    """Refuses at once, before anything is drawn, if a figure would replace someone's file."""
+
+    def __init__(
+        self, path: Path, names: Iterable[str], *, force: bool, inputs: Sequence[Path]
+    ) -> None:
+        self.path, self.force, self.inputs = path, force, inputs
+        if path.exists() and not path.is_dir():
+            raise refusal(
+                "not_a_folder", "This is a file, not a folder.", "Name a folder.", Place(str(path))
+            )
+        self._check(names)
+
+    def save(self, files: Mapping[str, bytes]) -> None:
+        self._check(files)
+        # The list goes first, so that the figures of an interrupted run are still known.
+        digests = self._digests() | set(map(_digest, files.values()))
+        for name, data in {_LIST: "\n".join(sorted(digests)).encode(), **files}.items():
+            write = partial(Path.write_bytes, data=data)
+            save(self.path / name, write, force=True, inputs=self.inputs)
+
+    def _check(self, names: Iterable[str]) -> None:
+        files = [self.path / name for name in names]
+        for file in files:
+            check_destination(file, force=True, inputs=self.inputs)
+        ours = self._digests()
+        found = "This file exists already, and is not an unedited figure of a report."
+        remedy = "Choose another folder."
+        raise_errors(
+            Problem("file_exists", Place(str(file)), found, remedy)
+            for file in files
+            if not self.force and file.exists() and _digest(_content(file)) not in ours
+        )
+
+    def _digests(self) -> set[str]:
+        return set(_content(self.path / _LIST).decode(errors="replace").split())
+
+
+def _content(file: Path) -> bytes:
+    with suppress(OSError):
+        return file.read_bytes()
+    return b""
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()

@@ -2,21 +2,26 @@
 
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
+from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
-from cmcore.analyses.run import Analysis, analyse
-from cmcore.analyses.sweep import Progress
-from cmcore.jobs.file_names import beside_first
-from cmcore.jobs.shareable import with_shareable_notes
-from cmcore.model.study import Study
+from cmcore.analyses.run import Results, analyse
+from cmcore.display.tables import Column, ResultSheet, Table
+from cmcore.formats.delimited import write_rows
+from cmcore.kernel.sweep import Progress
 from cmcore.problems import Place, refusal
-from cmcore.sheets.study_rows import without_names
-from cmcore.tables.results import headline, result_sheets
-from cmcore.workbook.overflow import set_aside, write_csv
-from cmcore.workbook.ownership import is_untouched_results
-from cmcore.workbook.saving import check_destination, save
-from cmcore.workbook.writing import Results, write_workbook
+from cmcore.results.headline import headline
+from cmcore.results.privacy import with_shareable_notes, without_names
+from cmcore.results.sheets import result_sheets
+from cmcore.saving import beside_first, check_destination, save
+from cmcore.sheets.layout import tables_too_large
+from cmcore.study.study import Study
+from cmcore.xlsx.ownership import is_untouched_results
+from cmcore.xlsx.workbook import RunSheets, write_workbook
+
+_POINTER = Column("file", "This table is too large for a sheet", "text")
 
 
 def default_output(paths: Sequence[Path]) -> Path:
@@ -33,27 +38,32 @@ def run_study(
     inputs: Iterable[Path] = (),
     progress: Progress | None = None,
     executor: Executor | None = None,
-) -> Analysis:
+) -> Results:
     """Without `force`, only our own untouched results are replaced. `inputs` never are."""
     inputs = list(inputs)
     if output.suffix.lower() != ".xlsx":
-        raise refusal("Results go to a workbook.", "End its name with .xlsx.", Place(str(output)))
+        raise refusal(
+            "wrong_extension",
+            "Results go to a workbook.",
+            "End its name with .xlsx.",
+            Place(str(output)),
+        )
     check_destination(output, force=True, inputs=inputs)
     permission = _Permission(output, force)
-    analysis = analyse(study, progress, executor)
-    shown = analysis if names else with_shareable_notes(analysis)
-    parted = [set_aside(sheet, output) for sheet in result_sheets(shown)]
-    results = Results(shown, [sheet for sheet, _ in parted], headline(analysis))
+    results = analyse(study, progress, executor)
+    shown = results if names else with_shareable_notes(results)
+    parted = [_set_aside(sheet, output) for sheet in result_sheets(shown)]
+    run_sheets = RunSheets(shown, [sheet for sheet, _ in parted], headline(results))
 
     def write(path: Path) -> None:
-        write_workbook(path, study if names else without_names(study), results)
+        write_workbook(path, study if names else without_names(study), run_sheets)
         permission.renew()
         for _, files in parted:
             for file, table in files.items():
-                save(file, partial(write_csv, table=table), force=permission.given, inputs=inputs)
+                save(file, partial(_write_csv, table=table), force=permission.given, inputs=inputs)
 
     save(output, write, force=permission.given, inputs=inputs)
-    return analysis
+    return results
 
 
 class _Permission:
@@ -71,9 +81,28 @@ class _Permission:
         now = status.st_mtime_ns, status.st_size
         if now != self.seen and not is_untouched_results(self.path):
             raise refusal(
+                "file_exists",
                 "This file exists already, and may hold someone's work: it is not a results "
                 "workbook, or its inputs or its list of sheets were changed after the run.",
-                "Choose another name with -o, or add --force to replace it.",
+                "Choose another name.",
                 Place(str(self.path)),
             )
         self.seen, self.given = now, True
+
+
+def _set_aside(sheet: ResultSheet, workbook: Path) -> tuple[ResultSheet, dict[Path, Table]]:
+    """The sheet with a pointer in the place of each such table, and the files to write."""
+    too_large = {table.key for table in tables_too_large(sheet)}
+    tables, files = [], {}
+    for table in sheet.tables:
+        if table.key in too_large:
+            file = workbook.with_name(f"{workbook.stem}.{table.key}.csv")
+            files[file] = table
+            text = f"Its {len(table.rows):,} rows are in {file.name}, beside this workbook."
+            table = Table(table.key, table.title, [_POINTER], [[text]])
+        tables.append(table)
+    return replace(sheet, tables=tables), files
+
+
+def _write_csv(path: Path, table: Table) -> None:
+    write_rows(path, chain([[column.header for column in table.columns]], table.rows))

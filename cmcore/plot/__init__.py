@@ -3,11 +3,9 @@
 >>> cmcore.plot.item_ranges(study, "T1", cmcore.decision_maker(study))
 """
 
-from cmcore.plot.distributions import cdf, density
-from cmcore.plot.ranges import expert_ranges, item_ranges
-from cmcore.plot.scores import calibration_information, score_by_alpha
+from cmcore.plot.items import cdf, density, expert_ranges, item_ranges
+from cmcore.plot.scores import calibration_information, item_weights, score_by_alpha
 from cmcore.plot.sweeps import cross_validation, random_experts, robustness
-from cmcore.plot.weights import item_weights
 
 __all__ = [
     "calibration_information",

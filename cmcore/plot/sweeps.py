@@ -8,20 +8,19 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from cmcore.analyses.cross_validation import CrossValidation
-from cmcore.analyses.random_experts import STATISTICS, RandomExpertTest
-from cmcore.analyses.robustness import Robustness
-from cmcore.plot import style
-from cmcore.plot.style import BLUE, GREEN, INK, RED, SKY
-from cmcore.plot.text import number
+from cmcore.analyses.random_experts import STATISTICS, RandomExpertTest, random_experts_table
+from cmcore.analyses.robustness import Robustness, summarise
+from cmcore.display import style
+from cmcore.display.style import BLUE, GREEN, INK, RED, SKY
+from cmcore.display.tables import CALIBRATION, COMBINED, INFORMATION_ALL, INFORMATION_SEED
+from cmcore.display.text import number
 from cmcore.problems import refusal
-from cmcore.tables import cells
-from cmcore.tables.robustness import summarise
-from cmcore.tables.validation import random_experts_table
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_SCORES = (cells.CALIBRATION, cells.INFORMATION_ALL, cells.INFORMATION_SEED, cells.COMBINED)
+
+_SCORES = (CALIBRATION, INFORMATION_ALL, INFORMATION_SEED, COMBINED)
 _ROBUSTNESS_SCORES = {
     **{column.key: column.header for column in _SCORES},
     "divergence_all": "Divergence (all)",
@@ -113,4 +112,4 @@ def random_experts(
 
 def _check(option: str, value: str, allowed: Collection[str]) -> None:
     if value not in allowed:
-        raise refusal(f"{option} is {value!r}.", f"Use one of: {', '.join(allowed)}.")
+        raise refusal("bad_option", f"{option} is {value!r}.", f"Use one of: {', '.join(allowed)}.")

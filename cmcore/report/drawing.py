@@ -12,7 +12,7 @@ from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from cmcore.plot.text import width_in_ems
+from cmcore.display.text import width_in_ems
 
 # In inches.
 WHOLE, HALF = 7.2, 3.56
@@ -45,7 +45,7 @@ class Drawing:
         return self.width == HALF
 
 
-class Easel:
+class FigureWriter:
     """Draws and saves figures.
 
     Item figures are many, so they get a plain layout and take turns on the same axes: most of

@@ -8,68 +8,66 @@ from dataclasses import replace
 
 import numpy as np
 
-from cmcore.analyses.run import Analysis
-from cmcore.model.study import level_label
-from cmcore.plot.ranges import MOST_UNNAMED
-from cmcore.plot.text import number
+from cmcore.analyses.run import Results
+from cmcore.display.tables import EXPERT, ITEM, Column, Table, plain_values
+from cmcore.display.text import number
+from cmcore.plot.items import MOST_UNNAMED
 from cmcore.report import figures
+from cmcore.report.document import Document, Findings, Part, Section
 from cmcore.report.full import study_size
-from cmcore.report.page import Findings, Page, Part, Section
-from cmcore.tables import cells
-from cmcore.tables.cells import plain
-from cmcore.tables.headline import ACCURATE_FROM
-from cmcore.tables.record import fingerprint
-from cmcore.tables.scores import scores_table
-from cmcore.tables.table import Column, Table
+from cmcore.results.headline import ACCURATE_FROM
+from cmcore.results.record import fingerprint
+from cmcore.results.sheets import scores_table
+from cmcore.study.study import level_label
 from cmcore.version import __version__
 
 _POOL = "Pooled"
 
 
-def feedback_page(analysis: Analysis, title: str, expert: str, names: bool) -> Page:
-    study = analysis.study
+def feedback_page(results: Results, title: str, expert: str, names: bool) -> Document:
+    study = results.study
     own = study.expert_ids.index(expert)
     name = study.experts[own].name if names else ""
     record = f"Made by cmcore {__version__}, from inputs with the fingerprint {fingerprint(study)}."
     sections = [
-        _scores(analysis, own),
-        *_items(analysis, expert),
-        Section("Your answers", [_answers(analysis, own), record]),
+        _scores(results, own),
+        *_items(results, expert),
+        Section("Your answers", [_answers(results, own), record]),
     ]
     heading = f"Feedback for expert {expert}" + (f" ({name})" if name else "")
-    return Page(heading, f"{title}: {study_size(study)}.", sections)
+    return Document(heading, f"{title}: {study_size(study)}.", sections)
 
 
-def _scores(analysis: Analysis, own: int) -> Section:
-    study, expert = analysis.study, analysis.study.expert_ids[own]
-    if np.isnan(analysis.experts.calibration[own]):
+def _scores(results: Results, own: int) -> Section:
+    study, expert = results.study, results.study.expert_ids[own]
+    if np.isnan(results.experts.calibration[own]):
         unscored = "You have no scores, since you answered no question with a known answer."
         return Section("Your scores", [Findings([unscored])])
-    dm = next(iter(analysis.decision_makers.values()))
-    table = scores_table(analysis)
+    dm = next(iter(results.decision_makers.values()))
+    table = scores_table(results)
     kept = [n for n, column in enumerate(table.columns) if column.key not in ("alpha", "sets_n")]
     rows = {expert: table.rows[own], f"{_POOL} answer": table.rows[len(study.experts)]}
     table = replace(
         table,
-        columns=[cells.EXPERT, *(table.columns[n] for n in kept[1:])],
+        columns=[EXPERT, *(table.columns[n] for n in kept[1:])],
         rows=[(who, *(row[n] for n in kept[1:])) for who, row in rows.items()],
         emphasis=[0],
     )
     parts: list[Part] = [
-        Findings(_findings(analysis, own)),
+        Findings(_findings(results, own)),
         "Seeds are the questions with a known answer, the realization. Calibration is high when "
         "realizations fall between your quantiles as often as their levels say; the last columns "
         "count where they fell. Information is high when your ranges are narrow. Neither measures "
         "what you know, only how well you stated your uncertainty.",
         table,
         *figures.of_expert(study, expert, study.seed_ids, "own"),
-        figures.of_scores(analysis, {_POOL: dm}, name_only=expert),
+        figures.of_scores(results, {_POOL: dm}, name_only=expert),
     ]
     return Section("Your scores", parts)
 
 
-def _findings(analysis: Analysis, own: int) -> list[str]:
-    scores = analysis.experts
+def _findings(results: Results, own: int) -> list[str]:
+    scores = results.experts
     counts, levels = scores.bin_counts[own], scores.seed_levels
     calibration, information = scores.calibration[own], scores.information_seed[own]
     verdict = "are" if calibration >= ACCURATE_FROM else "are not"
@@ -90,9 +88,9 @@ def _findings(analysis: Analysis, own: int) -> list[str]:
     return sentences
 
 
-def _items(analysis: Analysis, expert: str) -> list[Section]:
-    study = analysis.study
-    pool = {_POOL: next(iter(analysis.decision_makers.values()))}
+def _items(results: Results, expert: str) -> list[Section]:
+    study = results.study
+    pool = {_POOL: next(iter(results.decision_makers.values()))}
     targets, seeds = figures.shown_items(study)
     sections = []
     for title, items, ids in [
@@ -112,10 +110,10 @@ def _items(analysis: Analysis, expert: str) -> list[Section]:
     return sections
 
 
-def _answers(analysis: Analysis, own: int) -> Table:
-    study = analysis.study
+def _answers(results: Results, own: int) -> Table:
+    study = results.study
     columns = [
-        cells.ITEM,
+        ITEM,
         Column("question", "Question", "text"),
         *(Column(text, text, "value") for text in map(level_label, study.levels)),
         Column("realization", "Realization", "value"),
@@ -123,6 +121,6 @@ def _answers(analysis: Analysis, own: int) -> Table:
     ]
     rows = [
         (item.id, item.question, *values, item.realization, item.unit)
-        for item, values in zip(study.items, plain(study.values[own]), strict=True)
+        for item, values in zip(study.items, plain_values(study.values[own]), strict=True)
     ]
     return Table("answers", "Quantiles", columns, rows)

@@ -13,11 +13,11 @@ from cmcore.analyses.cross_validation import CrossValidation
 from cmcore.analyses.decision_maker import DecisionMaker
 from cmcore.analyses.random_experts import RandomExpertTest
 from cmcore.analyses.robustness import Robustness
-from cmcore.analyses.run import Analysis
-from cmcore.model.study import Item, Study
-from cmcore.plot.ranges import close_view
-from cmcore.plot.text import label, width_in_ems
+from cmcore.analyses.run import Results
+from cmcore.display.text import label, width_in_ems
+from cmcore.plot.items import close_view
 from cmcore.report.drawing import FONT_POINTS, HALF, WHOLE, Drawing
+from cmcore.study.study import Item, Study
 
 MOST_ITEMS, MOST_EXPERTS, MOST_MAKERS = 100, 50, 5
 _ROW = 0.135  # inches
@@ -29,8 +29,8 @@ def file_name(*words: str) -> str:
     return "-".join(re.sub("[^A-Za-z0-9]+", "-", word).strip("-")[:30] or "x" for word in words)
 
 
-def shown_makers(analysis: Analysis) -> dict[str, DecisionMaker]:
-    return dict(islice(analysis.decision_makers.items(), MOST_MAKERS))
+def shown_makers(results: Results) -> dict[str, DecisionMaker]:
+    return dict(islice(results.decision_makers.items(), MOST_MAKERS))
 
 
 def shown_items(study: Study) -> tuple[list[Item], list[Item]]:
@@ -41,11 +41,11 @@ def shown_items(study: Study) -> tuple[list[Item], list[Item]]:
     return targets[: MOST_ITEMS - len(seeds)], seeds
 
 
-def shown_experts(analysis: Analysis) -> list[str]:
+def shown_experts(results: Results) -> list[str]:
     """Those with most weight, and then the best scores; in the study's order."""
-    dm = next(iter(analysis.decision_makers.values()))
-    merit = np.nan_to_num([analysis.experts.combined, dm.expert_weights])
-    return [analysis.experts.ids[n] for n in sorted(np.lexsort(-merit)[:MOST_EXPERTS])]
+    dm = next(iter(results.decision_makers.values()))
+    merit = np.nan_to_num([results.experts.combined, dm.expert_weights])
+    return [results.experts.ids[n] for n in sorted(np.lexsort(-merit)[:MOST_EXPERTS])]
 
 
 def of_item(
@@ -94,12 +94,12 @@ def of_expert(study: Study, expert: str, items: Sequence[str], name: str) -> lis
 
 
 def of_scores(
-    analysis: Analysis, makers: Mapping[str, DecisionMaker], name_only: str | None = None
+    results: Results, makers: Mapping[str, DecisionMaker], name_only: str | None = None
 ) -> Drawing:
-    panel = partial(plot.calibration_information, analysis.experts, makers, name_only=name_only)
+    panel = partial(plot.calibration_information, results.experts, makers, name_only=name_only)
     caption = "Higher is more accurate; further right, more informative. "
     caption += "Dots are experts, and diamonds decision makers."
-    height = 5.5 if len(analysis.study.experts) > 20 and not name_only else 3.6
+    height = 5.5 if len(results.study.experts) > 20 and not name_only else 3.6
     return Drawing("calibration-information", caption, [panel], height)
 
 

@@ -5,32 +5,32 @@ from dataclasses import replace
 
 import numpy as np
 
-from cmcore.analyses.robustness import Robustness
-from cmcore.analyses.run import Analysis
-from cmcore.model.study import Study, level_label
+from cmcore.analyses.cross_validation import cross_validation_sheet
+from cmcore.analyses.discrepancy import discrepancy_sheet
+from cmcore.analyses.random_experts import random_experts_sheet
+from cmcore.analyses.robustness import Robustness, robustness_sheet
+from cmcore.analyses.run import Results
+from cmcore.display.tables import EXPERT, ITEM, Column, ResultSheet, Table, Value
 from cmcore.report import figures
-from cmcore.report.page import Findings, Page, Part, Section
-from cmcore.tables import cells, validation
-from cmcore.tables.distributions import quantiles_sheet, quantiles_table
-from cmcore.tables.headline import headline
-from cmcore.tables.record import checks_table, record_sheet
-from cmcore.tables.robustness import robustness_sheet
-from cmcore.tables.scores import discrepancy_sheet, scores_sheet, weights_sheet
-from cmcore.tables.table import Column, ResultSheet, Table, Value
+from cmcore.report.document import Document, Findings, Part, Section
+from cmcore.results.headline import headline
+from cmcore.results.record import checks_table, record_sheet
+from cmcore.results.sheets import quantiles_sheet, quantiles_table, scores_sheet, weights_sheet
+from cmcore.study.study import Study, level_label
 
 _MOST_CASES, _MOST_NOTES, _MOST_EXPERT_FIGURES = 15, 200, 4
 
 
-def report_page(analysis: Analysis, title: str, names: bool) -> Page:
+def report_page(results: Results, title: str, names: bool) -> Document:
     sections = [
-        _answer(analysis),
-        _scores(analysis, names),
-        _weights(analysis),
-        *_tests(analysis),
-        *_items(analysis),
-        *_appendices(analysis),
+        _answer(results),
+        _scores(results, names),
+        _weights(results),
+        *_tests(results),
+        *_items(results),
+        *_appendices(results),
     ]
-    return Page(title, f"Structured expert judgment: {study_size(analysis.study)}.", sections)
+    return Document(title, f"Structured expert judgment: {study_size(results.study)}.", sections)
 
 
 def study_size(study: Study) -> str:
@@ -38,10 +38,10 @@ def study_size(study: Study) -> str:
     return ", ".join(f"{len(of):,} {noun}{'s' * (len(of) != 1)}" for noun, of in sizes.items())
 
 
-def _answer(analysis: Analysis) -> Section:
-    study = analysis.study
-    name, dm = next(iter(analysis.decision_makers.items()))
-    parts: list[Part] = [Findings(headline(analysis))]
+def _answer(results: Results) -> Section:
+    study = results.study
+    name, dm = next(iter(results.decision_makers.items()))
+    parts: list[Part] = [Findings(headline(results))]
     if study.target_ids:
         table = quantiles_table(study, {name: dm})
         levels = slice(2, 2 + len(study.levels))
@@ -51,7 +51,7 @@ def _answer(analysis: Analysis) -> Section:
             for item, row in zip(targets, table.rows, strict=False)
         ]
         question, unit = Column("question", "Question", "text"), Column("unit", "Unit", "text")
-        columns = [cells.ITEM, question, *table.columns[levels], unit, Column("note", "", "text")]
+        columns = [ITEM, question, *table.columns[levels], unit, Column("note", "", "text")]
         parts.append(Table("answer", f"The targets, according to {name}", columns, rows))
     else:
         parts.append("This study has no targets: every item has a realization.")
@@ -69,20 +69,20 @@ def _remark(quantiles: Sequence[Value]) -> str:
     return "no answer" if set(quantiles) == {None} else ""
 
 
-def _scores(analysis: Analysis, names: bool) -> Section:
-    parts = _sheet_parts(scores_sheet(analysis))
+def _scores(results: Results, names: bool) -> Section:
+    parts = _sheet_parts(scores_sheet(results))
     if names:
-        columns = [cells.EXPERT, Column("name", "Name", "text")]
-        rows = [(expert.id, expert.name) for expert in analysis.study.experts]
+        columns = [EXPERT, Column("name", "Name", "text")]
+        rows = [(expert.id, expert.name) for expert in results.study.experts]
         parts.insert(0, Table("names", "The experts", columns, rows))
-    if analysis.experts.n:
-        parts.append(figures.of_scores(analysis, figures.shown_makers(analysis)))
+    if results.experts.n:
+        parts.append(figures.of_scores(results, figures.shown_makers(results)))
     return Section("Scores", parts)
 
 
-def _weights(analysis: Analysis) -> Section:
-    study, makers = analysis.study, figures.shown_makers(analysis)
-    sheet = weights_sheet(analysis)
+def _weights(results: Results) -> Section:
+    study, makers = results.study, figures.shown_makers(results)
+    sheet = weights_sheet(results)
     parts: list[Part] = [sheet.note, sheet.tables[0]]
     for number, (name, dm) in enumerate(makers.items(), 1):
         if dm.rule.weights in ("global", "item"):
@@ -97,18 +97,18 @@ def _weights(analysis: Analysis) -> Section:
     return Section("Weights", parts)
 
 
-def _tests(analysis: Analysis) -> Iterator[Section]:
-    for robustness in (analysis.item_robustness, analysis.expert_robustness):
+def _tests(results: Results) -> Iterator[Section]:
+    for robustness in (results.item_robustness, results.expert_robustness):
         if robustness:
             yield _robustness(robustness)
-    if analysis.discrepancy:
-        sheet = discrepancy_sheet(analysis.study.expert_ids, analysis.discrepancy)
+    if results.discrepancy:
+        sheet = discrepancy_sheet(results.study.expert_ids, results.discrepancy)
         yield Section(sheet.title, _sheet_parts(sheet))
-    if cv := analysis.cross_validation:
-        sheet = validation.cross_validation_sheet(cv)
+    if cv := results.cross_validation:
+        sheet = cross_validation_sheet(cv)
         yield Section(sheet.title, [sheet.note, figures.of_cross_validation(cv), *sheet.tables])
-    if test := analysis.random_experts:
-        sheet = validation.random_experts_sheet(test)
+    if test := results.random_experts:
+        sheet = random_experts_sheet(test)
         yield Section(sheet.title, [sheet.note, figures.of_random_experts(test), *sheet.tables])
 
 
@@ -127,9 +127,9 @@ def _robustness(robustness: Robustness) -> Section:
     return Section(sheet.title, [sheet.note, figures.of_robustness(robustness), cases, summary])
 
 
-def _items(analysis: Analysis) -> Iterator[Section]:
-    study, makers = analysis.study, figures.shown_makers(analysis)
-    experts = figures.shown_experts(analysis)
+def _items(results: Results) -> Iterator[Section]:
+    study, makers = results.study, figures.shown_makers(results)
+    experts = figures.shown_experts(results)
     targets, seeds = figures.shown_items(study)
     beyond = (
         "Left: each expert's and decision maker's quantiles. Right: the decision makers' whole "
@@ -144,28 +144,28 @@ def _items(analysis: Analysis) -> Iterator[Section]:
             note += f" Only the first {len(items)} of {len(ids):,} {title.lower()} are drawn."
         if len(experts) < len(study.experts):
             note += f" Only the {len(experts)} experts with most weight, or best scores, are drawn."
-        if len(makers) < len(analysis.decision_makers):
+        if len(makers) < len(results.decision_makers):
             note += f" Only the first {len(makers)} decision makers are drawn."
         if items:
             drawings = [figures.of_item(study, item, makers, experts) for item in items]
             yield Section(title, [note, *drawings])
 
 
-def _appendices(analysis: Analysis) -> Iterator[Section]:
-    sheet = quantiles_sheet(analysis.study, analysis.decision_makers)
+def _appendices(results: Results) -> Iterator[Section]:
+    sheet = quantiles_sheet(results.study, results.decision_makers)
     yield Section("All quantiles", _sheet_parts(sheet))
-    if analysis.notes:
-        yield _checks(analysis)
-    yield Section("Settings and fingerprint", _sheet_parts(record_sheet(analysis.study)))
+    if results.notes:
+        yield _checks(results)
+    yield Section("Settings and fingerprint", _sheet_parts(record_sheet(results.study)))
 
 
-def _checks(analysis: Analysis) -> Section:
+def _checks(results: Results) -> Section:
     """The reader's notes stay out: they quote file names, sheets and headers, which name people."""
-    on_reading = set(analysis.study.notes)
-    notes = [note for note in analysis.notes if note not in on_reading][:_MOST_NOTES]
+    on_reading = set(results.study.notes)
+    notes = [note for note in results.notes if note not in on_reading][:_MOST_NOTES]
     text = "Notes on the input, which did not stop the analysis."
-    if len(notes) < len(analysis.notes):
-        text += f" Here are {len(notes)} of {len(analysis.notes):,}; cmcore check lists them all."
+    if len(notes) < len(results.notes):
+        text += f" Here are {len(notes)} of {len(results.notes):,}; cmcore check lists them all."
     table = checks_table(notes)
     table = replace(table, columns=table.columns[2:], rows=[row[2:] for row in table.rows])
     return Section("Checks", [text, table] if notes else [text])

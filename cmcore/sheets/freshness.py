@@ -10,8 +10,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import lru_cache
 
-from cmcore.sheets.inputs import ASSESSMENTS, EXPERTS, ITEMS, SETTINGS
 from cmcore.sheets.page import Formula
+from cmcore.study.inputs import ASSESSMENTS, EXPERTS, ITEMS, SETTINGS
 
 INPUT_SHEETS = (EXPERTS.name, ITEMS.name, ASSESSMENTS.name, SETTINGS)
 CHECKSUM_NAME = "cmcore_checksum"

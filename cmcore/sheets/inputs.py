@@ -1,76 +1,228 @@
-"""The input sheets: their names, columns and help."""
+"""A study as its input sheets: their cells, their looks, and the cells that a problem is in."""
 
-from dataclasses import dataclass
-from typing import Literal
+import re
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
-FORMAT_VERSION = 1
-FORMAT_SETTING = "format_version"
+from cmcore.display.tables import Value
+from cmcore.problems import Place, Problem, refusal
+from cmcore.sheets import styles
+from cmcore.sheets.page import Area, Page, Style
+from cmcore.study import inputs
+from cmcore.study.inputs import ASSESSMENTS, EXPERTS, ITEMS, SETTINGS, InputColumn, InputSheet
+from cmcore.study.settings import RULE_OPTIONS, SETTING_OPTIONS, Option, Settings
+from cmcore.study.study import Source, Study, level_label
+
+ValueRows = list[list[Value]]
+
+# The decision makers come last on Settings, so that the list can grow.
+RULES_ROW = len(SETTING_OPTIONS) + 4
+_FORMAT_HELP = "The version of this workbook's layout. Leave it as it is."
+_UNSTORABLE = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
+_LONGEST_TEXT = 32_767
+
+# Empty rows for further decision makers, marked as input.
+SPARE_RULES = 7
+
+_LEVEL = InputColumn("level", "", "number", 13, "")
+_TEXT = Style(styles.TEXT_FORMAT, align="left").over(styles.INPUT)
+_SETTINGS_WIDTHS: list[float] = [24, 32, 12, 22, 15, 48]
+
+Columns = Mapping[Hashable, int]
 
 
-@dataclass(frozen=True)
-class InputColumn:
-    """`field` is the attribute of `Expert` or `Item` that the column holds."""
-
-    field: str
-    header: str
-    kind: Literal["id", "text", "list", "number", "flag", "choice"]
-    width: float
-    help: str
-    choices: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class InputSheet:
-    name: str
-    columns: tuple[InputColumn, ...]
+def study_rows(study: Study) -> dict[str, ValueRows]:
+    """By sheet name, in the workbook's order."""
+    study = _with_user_weights_on_experts(study)
+    return {
+        EXPERTS.name: _record_rows(EXPERTS, study.experts),
+        ITEMS.name: _record_rows(ITEMS, study.items),
+        ASSESSMENTS.name: assessment_rows(study),
+        SETTINGS: settings_rows(study.settings),
+    }
 
 
-EXPERTS = InputSheet(
-    "Experts",
-    (
-        InputColumn("id", "Expert", "id", 14, "A short id. Results show experts by this id."),
-        InputColumn("name", "Name", "text", 26, "Optional. Left out of results unless you ask."),
-        InputColumn("groups", "Group", "list", 20, "Optional. Separate several groups with ;"),
-        InputColumn("user_weight", "User weight", "number", 13, "Only for user weights."),
-        InputColumn("include", "Include", "flag", 10, "no leaves the expert out. Empty is yes."),
-    ),
-)
+def assessment_rows(study: Study) -> ValueRows:
+    """A row for every expert and item, so that a missing answer has cells to go in."""
+    headers: list[Value] = [column.header for column in ASSESSMENTS.columns]
+    rows = [headers + [level_label(level) for level in study.levels]]
+    items = [_cell(item) for item in study.item_ids]
+    for expert, answers in zip(map(_cell, study.expert_ids), study.values.tolist(), strict=True):
+        rows += [
+            [expert, item, *[value if value == value else None for value in values]]
+            for item, values in zip(items, answers, strict=True)
+        ]
+    return rows
 
-ITEMS = InputSheet(
-    "Items",
-    (
-        InputColumn("id", "Item", "id", 18, "A short id."),
-        InputColumn("question", "Question", "text", 60, "The question as the experts see it."),
-        InputColumn("unit", "Unit", "text", 12, "Such as m, kg or %."),
-        InputColumn(
-            "scale",
-            "Scale",
-            "choice",
-            8,
-            "log for a positive quantity that spans orders of magnitude. Empty is uni.",
-            ("uni", "log"),
+
+def settings_rows(settings: Settings) -> ValueRows:
+    return [
+        list(inputs.OPTION_HEADERS),
+        *(
+            [name, _cell(getattr(settings, name)), option.help]
+            for name, option in SETTING_OPTIONS.items()
         ),
-        InputColumn(
-            "realization", "Realization", "number", 13, "A seed's true value. Empty for a target."
+        [inputs.FORMAT_SETTING, inputs.FORMAT_VERSION, _FORMAT_HELP],
+        [],
+        [inputs.RULE_HEADER, *RULE_OPTIONS],
+        *(
+            [_cell(getattr(rule, name)) for name in ("name", *RULE_OPTIONS)]
+            for rule in settings.decision_makers
         ),
-        InputColumn("lower", "Lower bound", "number", 13, "Optional. The least possible value."),
-        InputColumn("upper", "Upper bound", "number", 13, "Optional. The greatest possible value."),
-        InputColumn("overshoot", "Overshoot", "number", 12, "Optional. Replaces the setting."),
-        InputColumn("include", "Include", "flag", 10, "no leaves the item out. Empty is yes."),
-    ),
-)
+    ]
 
-# One column per level follows these two.
-ASSESSMENTS = InputSheet(
-    "Assessments",
-    (
-        InputColumn("expert", "Expert", "id", 14, "An id from the Experts sheet."),
-        InputColumn("item", "Item", "id", 18, "An id from the Items sheet."),
-    ),
-)
 
-# Settings holds two tables, each ending at a blank row. One has a row per option. The other has
-# a row per decision maker: this header, then one column for each option of a `Rule`, by name.
-SETTINGS = "Settings"
-OPTION_HEADERS = ("Setting", "Value", "What it does")
-RULE_HEADER = "Decision maker"
+def storable(text: str) -> str:
+    """A workbook cannot hold control characters, nor text of any length."""
+    return _UNSTORABLE.sub("\ufffd", text.replace("\r\n", "\n").replace("\r", "\n"))[:_LONGEST_TEXT]
+
+
+def _record_rows(sheet: InputSheet, records: Sequence[object]) -> ValueRows:
+    return [
+        [column.header for column in sheet.columns],
+        *([_cell(getattr(record, column.field)) for column in sheet.columns] for record in records),
+    ]
+
+
+def _cell(value: Any) -> Value:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, tuple):
+        separator = "; " if any(isinstance(part, str) for part in value) else " "
+        value = separator.join(map(str, value))
+    if isinstance(value, str):
+        return storable(value) or None
+    return value if value is None or isinstance(value, int) else float(value)
+
+
+def _with_user_weights_on_experts(study: Study) -> Study:
+    """A workbook keeps user weights on Experts, where a rule made in Python may hold its own."""
+    sets = [rule.user_weights for rule in study.settings.decision_makers if rule.weights == "user"]
+    if any(weights != sets[0] for weights in sets):
+        found = "A workbook holds one set of user weights, and these decision makers have several."
+        raise refusal("several_user_weights", found, "Write a workbook for each.")
+    if not sets or (weights := sets[0]) is None:
+        return study
+    experts = (replace(expert, user_weight=weights.get(expert.id)) for expert in study.experts)
+    return replace(study, experts=tuple(experts))
+
+
+def input_pages(rows: dict[str, ValueRows]) -> list[Page]:
+    """`rows` are those of `study_rows`."""
+    tables = [_table_page(sheet, rows[sheet.name]) for sheet in (EXPERTS, ITEMS, ASSESSMENTS)]
+    return [*tables, _settings_page(rows[SETTINGS])]
+
+
+def _table_page(sheet: InputSheet, rows: ValueRows) -> Page:
+    columns = [*sheet.columns, *[_LEVEL] * (len(rows[0]) - len(sheet.columns))]
+    ids = sum(column.kind == "id" for column in columns)
+    wrapping = {n: column.width for n, column in enumerate(columns) if column.kind == "text"}
+    return Page(
+        sheet.name,
+        list(rows),
+        [Area(styles.HEADER, 1, width=len(columns))],
+        widths=[_width(column, rows, n) for n, column in enumerate(columns)],
+        heights={**styles.wrapped_heights(rows, wrapping, 1), 1: 21},
+        frozen=(1, ids),
+        column_styles=[_column_style(column) for column in columns],
+        header_row=1,
+        tab=styles.AMBER,
+    )
+
+
+def _width(column: InputColumn, rows: ValueRows, position: int) -> float:
+    if column.kind != "id":
+        return column.width
+    return max(column.width, min(40, max(len(str(row[position])) for row in rows) + 3))
+
+
+def _column_style(column: InputColumn) -> Style:
+    if column.kind == "number":
+        return Style(align="right").over(styles.INPUT)
+    if column.kind in ("flag", "choice"):
+        return Style(align="center").over(styles.INPUT)
+    # Formatted as text, an id typed as 007 or 1-2 stays as typed.
+    return _TEXT._replace(wrap=column.kind != "id" or None)
+
+
+def _option_style(option: Option) -> Style:
+    return _TEXT if option.kind in ("text", "counts") else _TEXT._replace(number_format=None)
+
+
+def _settings_page(rows: ValueRows) -> Page:
+    page = Page(SETTINGS, list(rows), widths=_SETTINGS_WIDTHS, tab=styles.AMBER)
+    width, options = 1 + len(RULE_OPTIONS), RULES_ROW - 3
+    for row in (1, RULES_ROW):
+        page.areas.append(Area(styles.HEADER._replace(align="left"), row, width=width))
+        page.heights[row] = 21
+    page.areas.append(Area(Style(align="left", vertical="center"), 2, 1, options, 2))
+    for row in range(1, options + 2):
+        style = Style() if row == 1 else styles.NOTE._replace(align="left", vertical="center")
+        page.areas.append(Area(style, row, 3, 1, width - 2, merged=True))
+    for row, (name, option) in enumerate(SETTING_OPTIONS.items(), 2):
+        page.areas.append(
+            Area(_option_style(option)._replace(wrap=True, vertical="center"), row, 2)
+        )
+        page.heights[row] = max(
+            styles.text_height(option.help, sum(_SETTINGS_WIDTHS[2:])),
+            styles.text_height(str(rows[row - 1][1]), _SETTINGS_WIDTHS[1])
+            if name == "title"
+            else 0,
+        )
+    page.rows += [[]] * SPARE_RULES
+    for column, style in enumerate([_TEXT, *map(_option_style, RULE_OPTIONS.values())], 1):
+        page.areas.append(Area(style, RULES_ROW + 1, column, len(page.rows) - RULES_ROW))
+    return page
+
+
+def relocated(problems: Iterable[Problem], study: Study, file: str) -> list[Problem]:
+    """The problems as they stand in `file`. One that has no cell there keeps its place."""
+    problems = list(problems)
+    if not problems:
+        return []
+    rows: dict[tuple[str, str, int | None], list[tuple[Source, Source]]] = {}
+    for old, sheet, row, columns in _moves(study):
+        if old:
+            new = Source(file, sheet, row, columns)
+            rows.setdefault((old.file, old.sheet, old.row), []).append((old, new))
+    settings = {
+        study.origins.settings[name]: Place(file, SETTINGS, row, (2,))
+        for row, name in enumerate(SETTING_OPTIONS, 2)
+        if name in study.origins.settings
+    }
+
+    def moved(place: Place) -> Place:
+        candidates = rows.get((place.file, place.sheet, place.row), [])
+        for old, new in candidates:
+            fields = [name for name, column in old.columns.items() if column in place.columns]
+            if (cells := new.place(*fields)).columns:
+                return cells
+        if candidates and not place.columns:
+            return candidates[0][1].place(*candidates[0][1].columns)
+        return settings.get(place, place)
+
+    return [replace(problem, place=moved(problem.place)) for problem in problems]
+
+
+def _columns(sheet: InputSheet) -> Columns:
+    return {column.field: n for n, column in enumerate(sheet.columns, 1)}
+
+
+def _moves(study: Study) -> Iterator[tuple[Source | None, str, int, Columns]]:
+    """Answers come first: one line of a text file may also be the origin of its expert and item."""
+    origins, on_items = study.origins, _columns(ITEMS)
+    levels: Columns = {level: n for n, level in enumerate(study.levels, 3)}
+    items = study.item_ids
+    pairs = ((expert, item) for expert in study.expert_ids for item in items)
+    for row, pair in enumerate(pairs, 2):
+        yield origins.answers.get(pair), ASSESSMENTS.name, row, levels
+    for row, item in enumerate(items, 2):
+        yield origins.items.get(item), ITEMS.name, row, on_items
+        only_realization: Columns = {"realization": on_items["realization"]}
+        yield origins.realizations.get(item), ITEMS.name, row, only_realization
+    for row, expert in enumerate(study.expert_ids, 2):
+        yield origins.experts.get(expert), EXPERTS.name, row, _columns(EXPERTS)
+    on_rules: Columns = {name: n for n, name in enumerate(("name", *RULE_OPTIONS), 1)}
+    for row, rule in enumerate(study.settings.decision_makers, RULES_ROW + 1):
+        yield origins.rules.get(rule.name), SETTINGS, row, on_rules

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby
 
+from cmcore.display.tables import Column, ResultSheet, Table
 from cmcore.sheets import styles
 from cmcore.sheets.freshness import status_formula
-from cmcore.sheets.page import Block, Cell, Page, Style
-from cmcore.tables.table import Column, ResultSheet, Table
+from cmcore.sheets.page import Area, Content, Page, Style
 
 # A sheet with this text in this cell is ours to replace. Any other is the user's.
 MARK = "Written by cmcore. Each run replaces this whole sheet."
@@ -60,7 +60,7 @@ def _heads(first: Table, other: Table) -> bool:
     return list(other.columns[1:]) == list(first.columns[1 : len(other.columns)])
 
 
-def _add_top(page: Page, sheet: ResultSheet, status: Cell) -> None:
+def _add_top(page: Page, sheet: ResultSheet, status: Content) -> None:
     while sum(page.widths) < _NOTE_WIDTH:
         page.widths.append(_SPARE_WIDTH)
     reach = list(accumulate(page.widths))
@@ -69,7 +69,7 @@ def _add_top(page: Page, sheet: ResultSheet, status: Cell) -> None:
     page.add([status], styles.STATUS)
     page.status_cell = STATUS_CELL
     note = page.add([sheet.note])
-    page.blocks.append(Block(styles.NOTE, note, width=across, merged=True))
+    page.areas.append(Area(styles.NOTE, note, width=across, merged=True))
     page.heights[note] = styles.text_height(sheet.note, reach[across - 1])
     page.heights[page.add([MARK], styles.SMALL_PRINT)] = 20
 
@@ -86,22 +86,22 @@ def _add_table(page: Page, table: Table) -> int:
     for kind, columns in groupby(table.columns, lambda column: column.kind):
         width, is_text = len(list(columns)), kind == "text"
         side = Style(align="left" if is_text else "right")
-        page.blocks.append(Block(side, header, start, 1, width))
+        page.areas.append(Area(side, header, start, 1, width))
         body = Style(styles.NUMBER_FORMATS[kind], vertical="top", wrap=is_text or None)
         if table.rows:
             style = body.over(side)._replace(rule=styles.LINE)
-            page.blocks.append(Block(style, first, start, len(table.rows), width))
+            page.areas.append(Area(style, first, start, len(table.rows), width))
         if kind == "value" and len(table.rows) <= _MOST_FORMATTED_ROWS:
-            page.blocks += _value_blocks(table, first, start, width)
+            page.areas += _value_areas(table, first, start, width)
         start += width
-    page.blocks += [
-        Block(styles.EMPHASIS, first + row, 1, height, len(table.columns))
+    page.areas += [
+        Area(styles.EMPHASIS, first + row, 1, height, len(table.columns))
         for row, height in _runs(sorted(table.emphasis))
     ]
     return header
 
 
-def _value_blocks(table: Table, row: int, column: int, width: int) -> Iterator[Block]:
+def _value_areas(table: Table, row: int, column: int, width: int) -> Iterator[Area]:
     """Each row has its own unit, so its own number of decimals."""
     formats = (
         styles.value_format(
@@ -111,7 +111,7 @@ def _value_blocks(table: Table, row: int, column: int, width: int) -> Iterator[B
     )
     for number_format, rows in groupby(formats):
         height = len(list(rows))
-        yield Block(Style(number_format), row, column, height, width)
+        yield Area(Style(number_format), row, column, height, width)
         row += height
 
 

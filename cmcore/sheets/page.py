@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from cmcore.display.tables import Value
 from cmcore.problems import column_letters
-from cmcore.tables.table import Value
 
 
 @dataclass(frozen=True)
@@ -20,8 +20,8 @@ class Formula:
     value: Value = None
 
 
-Cell = Value | Formula
-Rows = Sequence[Sequence[Cell]]
+Content = Value | Formula
+ContentRows = Sequence[Sequence[Content]]
 
 
 class Style(NamedTuple):
@@ -43,7 +43,7 @@ class Style(NamedTuple):
         return Style(*parts)
 
 
-class Block(NamedTuple):
+class Area(NamedTuple):
     """A rectangle of cells in one style."""
 
     style: Style
@@ -61,7 +61,7 @@ class Block(NamedTuple):
 
 @dataclass
 class Page:
-    """`rows` start at A1 and differ in length. Later `blocks` paint over earlier ones.
+    """`rows` start at A1 and differ in length. Later `areas` paint over earlier ones.
 
     `widths` are in characters, and 0 hides a column. `heights` are in points, by row.
     `frozen` counts the rows and columns that stay in view. `column_styles` lie under the blocks,
@@ -69,8 +69,8 @@ class Page:
     """
 
     name: str
-    rows: list[Sequence[Cell]] = field(default_factory=list)
-    blocks: list[Block] = field(default_factory=list)
+    rows: list[Sequence[Content]] = field(default_factory=list)
+    areas: list[Area] = field(default_factory=list)
     widths: list[float] = field(default_factory=list)
     heights: dict[int, float] = field(default_factory=dict)
     frozen: tuple[int, int] = (0, 0)
@@ -79,9 +79,9 @@ class Page:
     status_cell: str | None = None
     tab: str | None = None
 
-    def add(self, cells: Sequence[Cell] = (), style: Style | None = None) -> int:
+    def add(self, cells: Sequence[Content] = (), style: Style | None = None) -> int:
         """Append a row, and return its number."""
         self.rows.append(cells)
         if style:
-            self.blocks.append(Block(style, len(self.rows), width=len(cells)))
+            self.areas.append(Area(style, len(self.rows), width=len(cells)))
         return len(self.rows)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from cmcore.sheets import styles
 from cmcore.sheets.freshness import checksum_formula, status_formula
-from cmcore.sheets.page import Block, Cell, Page, Style
+from cmcore.sheets.page import Area, Content, Page, Style
 
 START = "Start"
 NOT_RUN = "Not run yet."
@@ -37,22 +37,22 @@ _KEY = (
 )
 
 
-def last_run_cells(headline: Sequence[str], stamp: float | None) -> list[Cell]:
+def last_run_cells(headline: Sequence[str], stamp: float | None) -> list[Content]:
     """The status, then exactly HEADLINE_LINES cells."""
-    lines: list[Cell] = [*headline, *[None] * HEADLINE_LINES]
+    lines: list[Content] = [*headline, *[None] * HEADLINE_LINES]
     return [NOT_RUN if stamp is None else status_formula(stamp), *lines[:HEADLINE_LINES]]
 
 
 def start_page(title: str = "", headline: Sequence[str] = (), stamp: float | None = None) -> Page:
     page = Page(START, widths=[4, _TEXT_WIDTH, 3, 28, 3, 0], status_cell=STATUS_CELL)
     page.add([title or "Expert judgment study", *[None] * 4, checksum_formula(stamp)])
-    page.blocks.append(Block(styles.TITLE, 1))
+    page.areas.append(Area(styles.TITLE, 1))
     page.heights[1] = 30
     page.add(["Cooke's classical model of structured expert judgment"], Style(color=styles.GREY))
     _add_heading(page, "What to do")
     for number, step in enumerate(_STEPS, 1):
         row = page.add([number, step], _WRAPPED)
-        page.blocks.append(Block(Style(bold=True, color=styles.NAVY, align="center"), row))
+        page.areas.append(Area(Style(bold=True, color=styles.NAVY, align="center"), row))
         page.heights[row] = styles.text_height(step, _TEXT_WIDTH)
     _add_heading(page, "Last run")
     status, *lines = last_run_cells(headline, stamp)
@@ -63,7 +63,7 @@ def start_page(title: str = "", headline: Sequence[str] = (), stamp: float | Non
         page.heights[page.add([None, line], _WRAPPED)] = max(height, 33)
     _add_heading(page, "Colours")
     for style, meaning in _KEY:
-        page.blocks.append(Block(style, page.add([None, f" {meaning}"])))
+        page.areas.append(Area(style, page.add([None, f" {meaning}"])))
     return page
 
 

@@ -4,8 +4,8 @@ import math
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 
+from cmcore.display.tables import Kind
 from cmcore.sheets.page import Style
-from cmcore.tables.table import Kind
 
 NAVY, GREY, LINE, AMBER = "1F3864", "595959", "D9D9D9", "E0A800"
 

@@ -8,8 +8,8 @@ from openpyxl import load_workbook
 import cmcore
 from cmcore.jobs.example import example_study
 from cmcore.jobs.run import run_study
-from cmcore.sheets.explorer_data import DATA_SHEET
-from cmcore.tables.results import RESULT_SHEET_NAMES
+from cmcore.results.sheets import RESULT_SHEET_NAMES
+from cmcore.sheets.explorer.data import DATA_SHEET
 from tests.needs import shared
 from tests.rig.excel import trimmed
 

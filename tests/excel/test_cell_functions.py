@@ -9,9 +9,9 @@ import pytest
 import cmcore
 from cmcore.analyses.run import analyse
 from cmcore.excel import function_study, functions
-from cmcore.formats.grid import Unreadable
-from cmcore.sheets.cell_functions import EXAMPLES
-from cmcore.sheets.study_rows import study_rows
+from cmcore.formats.cells import Unreadable
+from cmcore.jobs.new import EXAMPLES
+from cmcore.sheets.inputs import study_rows
 from tests.excel.studies import headless, named_study, nearly, saved, small_study
 from tests.needs import ROOT
 from tests.rig.excel import MISSING, trimmed

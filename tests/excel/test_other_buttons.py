@@ -11,8 +11,8 @@ from pyopenvba.interpreter import _values as vba
 
 import cmcore
 from cmcore.excel import pages
-from cmcore.model.study import Item
 from cmcore.sheets.freshness import INPUT_SHEETS
+from cmcore.study.study import Item
 from tests.excel.studies import headless, named_study, nearly, saved, small_study
 from tests.rig.mac import MacExcel
 from tests.rig.windows import FunctionServer

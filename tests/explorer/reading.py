@@ -9,8 +9,7 @@ import numpy as np
 import pytest
 from openpyxl import load_workbook
 
-from cmcore.sheets.explorer import FIRST_LINE_ROW, HEADER_ROW
-from cmcore.sheets.explorer_formulas import PARKED
+from cmcore.sheets.explorer.formulas import FIRST_LINE_ROW, HEADER_ROW, PARKED
 
 SHEETS = ("Explorer", "Explorer plots", "Explorer data")
 

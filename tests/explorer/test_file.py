@@ -14,9 +14,9 @@ from openpyxl import load_workbook
 from cmcore.analyses.run import analyse
 from cmcore.jobs.example import example_study
 from cmcore.jobs.run import run_study
-from cmcore.sheets.explorer_axis import MOST_TICKS, Axis
-from cmcore.sheets.explorer_data import data_page
-from cmcore.sheets.explorer_formulas import defined_names
+from cmcore.sheets.explorer.data import data_page
+from cmcore.sheets.explorer.formulas import defined_names
+from cmcore.sheets.explorer.items import MOST_TICKS, Axis
 from tests.explorer.reading import SHEETS, Explorer, cells_of, chart_parts, ruler
 from tests.model.studies import RULES, made_up
 from tests.needs import ROOT

@@ -9,10 +9,10 @@ import pytest
 import cmcore
 from cmcore.jobs.example import example_study
 from cmcore.jobs.run import run_study
-from cmcore.model.settings import Rule
-from cmcore.model.study import level_label
-from cmcore.sheets.explorer import NO_RESULTS
+from cmcore.sheets.explorer.formulas import NO_RESULTS
 from cmcore.sheets.freshness import FRESH, STALE
+from cmcore.study.settings import Rule
+from cmcore.study.study import level_label
 from tests.explorer.reading import Explorer, cells_of, ruler
 from tests.model.studies import LEVEL_SETS, made_up
 from tests.needs import ROOT, shared

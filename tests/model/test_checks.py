@@ -5,7 +5,7 @@ import pytest
 
 import cmcore
 from cmcore.analyses.run import analyse, check_study
-from cmcore.model.settings import Rule
+from cmcore.study.settings import Rule
 from tests.model.studies import made_up, typed
 
 FINE, NO = [1, 2, 3], [np.nan] * 3

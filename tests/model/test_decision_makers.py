@@ -9,8 +9,8 @@ from scipy import stats
 
 import cmcore
 from cmcore.analyses.run import analyse
-from cmcore.model.accuracy import chi2_calibration
-from cmcore.model.settings import Rule
+from cmcore.kernel.accuracy import chi2_calibration
+from cmcore.study.settings import Rule
 from tests.model.studies import made_up, typed
 from tests.needs import shared
 
@@ -29,7 +29,7 @@ def test_a_worked_expert():
 def test_a_realization_on_a_quantile_falls_below_it():
     analysis = analyse(typed([[[1, 2, 3]] * 3], [1, 2, 3]))
     assert analysis.experts.bin_counts.tolist() == [[1, 1, 1, 0]]
-    assert analysis.decision_makers["Global"].decision.bin_counts.tolist() == [1, 1, 1, 0]
+    assert analysis.decision_makers["Global"].pooled.bin_counts.tolist() == [1, 1, 1, 0]
 
 
 @pytest.mark.parametrize("levels", range(1, 12))

@@ -9,10 +9,11 @@ import pytest
 from distributed import Client
 
 import cmcore
-from cmcore.analyses import cross_validation, sweep
+from cmcore.analyses import cross_validation
+from cmcore.analyses import robustness as robustness_tables
 from cmcore.analyses.run import analyse
-from cmcore.analyses.subsets import Subsets
-from cmcore.tables import robustness as robustness_tables
+from cmcore.kernel import sweep
+from cmcore.kernel.sweep import Subsets
 from tests.model.studies import made_up, typed
 
 STUDY = made_up(experts=12, seeds=12, missing=0.1)

@@ -9,9 +9,10 @@ from hypothesis import given, settings
 
 import cmcore
 from cmcore.analyses.run import analyse
-from cmcore.model.settings import WEIGHTS, Rule
-from cmcore.tables.record import fingerprint
-from cmcore.tables.results import RESULT_SHEET_NAMES, as_json, headline, result_sheets
+from cmcore.results.headline import headline
+from cmcore.results.record import fingerprint
+from cmcore.results.sheets import RESULT_SHEET_NAMES, as_json, result_sheets
+from cmcore.study.settings import WEIGHTS, Rule
 from tests.model.studies import made_up, small_studies, typed
 
 EVERY_KIND = tuple(Rule(w, w, user_weights={"E0": 1} if w == "user" else None) for w in WEIGHTS)

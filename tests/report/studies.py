@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from cmcore.jobs.example import example_study
-from cmcore.model.settings import Settings
-from cmcore.model.study import Expert, Item, Study
+from cmcore.study.settings import Settings
+from cmcore.study.study import Expert, Item, Study
 
 NO_ROBUSTNESS = {"robustness_items": 0, "robustness_experts": 0}
 AWKWARD_EXPERTS = ("<b>bold</b>", "$x^$", "_under", "专家", "a & b", "</svg>", r"\$5", "tab\there")

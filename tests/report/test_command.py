@@ -8,7 +8,7 @@ import pytest
 
 from cmcore import write
 from cmcore.jobs.report import write_report
-from cmcore.model.settings import Rule
+from cmcore.study.settings import Rule
 from tests.commands import cmcore
 from tests.report.studies import NO_ROBUSTNESS, awkward_study, random_study
 

@@ -9,14 +9,14 @@ from bs4 import BeautifulSoup
 import cmcore
 from cmcore.analyses.run import analyse
 from cmcore.jobs.report import write_report
-from cmcore.model.settings import Rule
-from cmcore.model.study import Expert
 from cmcore.problems import Place
-from cmcore.report.drawing import Easel
+from cmcore.report.document import html
+from cmcore.report.drawing import FigureWriter
 from cmcore.report.full import report_page
-from cmcore.report.page import html
-from cmcore.tables.headline import headline
-from cmcore.tables.record import fingerprint
+from cmcore.results.headline import headline
+from cmcore.results.record import fingerprint
+from cmcore.study.settings import Rule
+from cmcore.study.study import Expert
 from tests.report.studies import (
     NO_ROBUSTNESS,
     awkward_study,
@@ -77,7 +77,9 @@ def test_names_need_the_option():
 
 def test_file_names_and_the_readers_notes_stay_out(page_of, tmp_path):
     study = random_study(2, 1, 0, decision_makers=(Rule("Equal", "equal"),), **NO_ROBUSTNESS)
-    note = cmcore.Problem(Place(), "These columns are not used: 'Private'.", severity="note")
+    note = cmcore.Problem(
+        "columns_not_used", Place(), "These columns are not used: 'Private'.", severity="note"
+    )
     study, files = replace(study, notes=(note,)), [tmp_path / "Private.csv", tmp_path / "items.csv"]
     report = str(page_of(study, inputs=files))
     assert "cmcore check lists them all" in report
@@ -143,9 +145,9 @@ def test_nothing_of_one_item_stays_on_the_axes_for_the_next():
     for expert, item, answer in [(0, 0, np.nan), (1, 6, np.nan), (2, [0, 3], [1e3, 2e3, 3e3])]:
         study = with_answer(study, expert, item, answer)
     drawings = undrawn(study)[0].drawings + undrawn(small_study())[0].drawings
-    easel = Easel()
+    easel = FigureWriter()
     for drawing in (drawing for drawing in drawings if drawing.kind):
-        assert easel.saved(drawing, "svg") == Easel().saved(drawing, "svg"), drawing.name
+        assert easel.saved(drawing, "svg") == FigureWriter().saved(drawing, "svg"), drawing.name
 
 
 ODD_STUDIES = {

@@ -14,8 +14,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import cmcore
 from cmcore import StudyError, plot
+from cmcore.display.text import number, numbers
 from cmcore.jobs.example import example_study
-from cmcore.plot.text import number, numbers
 from tests.report.studies import awkward_study, random_study, with_answer
 
 STUDY = example_study()

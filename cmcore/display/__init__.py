@@ -1,0 +1,1 @@
+"""What results are shown with: tables, and the style and text of figures."""

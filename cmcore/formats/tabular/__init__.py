@@ -1,0 +1,1 @@
+"""Tables of any layout, to one study."""

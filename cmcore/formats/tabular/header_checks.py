@@ -1,0 +1,214 @@
+"""What a header row must tell, what may stand above it, and the columns that are not read."""
+
+import difflib
+import re
+from collections.abc import Iterator, Sequence
+
+from cmcore.formats.cells import folded, is_blank, looks_numeric
+from cmcore.formats.tabular.layout import Layout
+from cmcore.formats.tabular.vocabulary import (
+    FIELDS,
+    SCALES,
+    Written,
+    field_of,
+    first_gap,
+    fractions,
+    is_full_set,
+    long_columns,
+    places_in_order,
+    split_remark,
+    squeezed,
+    written_level,
+)
+from cmcore.problems import Problem, column_letters
+from cmcore.study.study import level_label
+from cmcore.words import listed
+
+# Passing over one of these would change the results.
+_MUST_NOT_MISS = (
+    "realization",
+    "lower",
+    "upper",
+    "overshoot",
+    "user_weight",
+    "scale",
+    "include",
+    "groups",
+    "expert",
+)
+
+
+def header_problems(layout: Layout) -> Iterator[Problem]:
+    yield from unused_column_problems(layout)
+    yield from _remark_problems(layout, layout.headers)
+    yield from _rows_above(layout)
+    if layout.answers and "include" in layout.fields:
+        place = layout.grid.place(layout.row, layout.fields["include"])
+        remedy = "Put it on the table of experts or of items."
+        yield Problem(
+            "include_among_answers", place, "A table of answers has an Include column.", remedy
+        )
+
+
+def column_levels(
+    layout: Layout,
+    written: dict[int, Written],
+    given: Sequence[float] | None,
+    problems: list[Problem],
+) -> tuple[float, ...] | None:
+    """The level of each of these columns, or None after adding a problem."""
+    levels, headers = fractions(list(written.values())), layout.headers
+    if levels is None and given and len(given) == len(written):
+        return tuple(given[n] for n in places_in_order([headers[n] for n in written]))
+    if levels is None:
+        code, fault = "unstated_levels", "do not say which levels they hold"
+        remedy = "Change each of these headers to its level, such as 5%, and try again."
+    elif len(set(levels)) < len(levels) or not all(0 < level < 1 for level in levels):
+        code, fault = "bad_levels", "are not distinct levels between 0% and 100%"
+        remedy = "Correct the headers. Bounds go with the items."
+    elif given and not set(levels) <= set(given):
+        code, fault = "contradicted_levels", f"are not {listed(map(level_label, given))}"
+        remedy = "Do not give the levels."
+    else:
+        return tuple(levels)
+    found = f"The columns {listed(repr(headers[n]) for n in written)} {fault}."
+    problems.append(Problem(code, layout.grid.place(layout.row, *written), found, remedy))
+    return None
+
+
+def _rows_above(layout: Layout) -> Iterator[Problem]:
+    """Sorting a table along with its header leaves some of its rows where titles stand."""
+    ids = [n for name, n in layout.fields.items() if name in ("expert", "item")]
+    numbers = list(next(iter(layout.answers.values()), ()))
+    if not numbers and "realization" in layout.fields:
+        numbers = [layout.fields["realization"]]
+    for number, row in enumerate(layout.grid.rows[: layout.row] if numbers else ()):
+        has_ids = len(row) > max(ids + numbers) and not any(is_blank(row[n]) for n in ids)
+        if has_ids and all(looks_numeric(row[n]) for n in numbers):
+            found = "This looks like a row of the table, but it stands above the headers."
+            yield Problem(
+                "row_above_headers",
+                layout.grid.place(number),
+                found,
+                "Move it below them, or clear it.",
+            )
+
+
+def _remark_problems(layout: Layout, headers: list[str]) -> Iterator[Problem]:
+    """A remark in brackets is most often a unit, and no number is converted."""
+    if "realization" not in layout.fields:
+        return
+    column = layout.fields["realization"]
+    if not (remark := split_remark(headers[column])[1]):
+        return
+    place = layout.grid.place(layout.row, column)
+    of_levels = {split_remark(headers[n])[1] for n in layout.answers.get("", ())}
+    if len(of_levels) == 1 and (other := of_levels.pop()) not in ("", remark):
+        found = f"The realizations are in {remark!r}, and the answers in {other!r}."
+        yield Problem("conflicting_units", place, found, "Give both in one unit.")
+    else:
+        found = (
+            f"The column {headers[column]!r} is read as the realizations, in the answers' units."
+        )
+        yield Problem("realization_unit_assumed", place, found, severity="note")
+
+
+def unused_column_problems(layout: Layout) -> Iterator[Problem]:
+    grid, used = layout.grid, set(layout.used)
+    headers = layout.headers
+    headers += [""] * (max(map(len, grid.rows[layout.row :])) - len(headers))
+    unused = []
+    for n, header in enumerate(headers):
+        if n in used or not layout.filled(n):
+            continue
+        if fault := _fault_of_unused(layout, headers, n):
+            yield Problem("doubtful_column", grid.place(layout.row, n), *fault)
+        else:
+            unused.append(repr(header) if header else column_letters(n + 1))
+    if unused:
+        yield Problem(
+            "columns_not_used",
+            grid.place(),
+            f"These columns are not used: {listed(unused, 8)}.",
+            "",
+            "note",
+        )
+
+
+def _fault_of_unused(layout: Layout, headers: list[str], column: int) -> tuple[str, str] | None:
+    """What was found and the remedy, if passing over this column may change the results."""
+    header = headers[column]
+    last_level = max((max(levels) for levels in layout.answers.values()), default=len(headers))
+    gap = first_gap(headers, last_level)
+    is_apart = column > gap
+    if is_apart and _is_second_table(layout, headers[gap:], header):
+        found = f"The column {header!r} belongs to a second table, beside the answers."
+        return found, "Give that table a sheet or a file of its own."
+    if _holds_scales(layout, column):
+        return f"The column {header!r} holds uni and log, and is not read.", "Call it Scale."
+    if is_apart:
+        return None
+    if squeezed(header) in ("exclude", "excluded") and "include" not in layout.fields:
+        return f"The column {header!r} is not read.", "Call it Include, with no to leave one out."
+    if _stands_twice(layout, headers, header):
+        return f"The header {header!r} stands twice.", "Rename one."
+    if meant := _near_miss(layout, header):
+        found = f"The header {header!r} is not known, but is near to {meant!r}."
+        return found, "Correct it, or rename the column if it is your own."
+    if _may_be_a_level(layout, column, header):
+        found = f"The header {header!r} stands with the levels, and is not one."
+        return found, "Write it as, say, 95%, or move the column away."
+    return None
+
+
+def _is_second_table(layout: Layout, beyond: list[str], header: str) -> bool:
+    """It has what the first lacks, or further answers."""
+    if field_of(header) in {"realization", "scale"} - layout.fields.keys():
+        return True
+    if not (is_full_set(levels := long_columns(beyond)) and header == beyond[min(levels)]):
+        return False
+    return layout.lacks_expert_column or "expert" in map(field_of, beyond)
+
+
+def _stands_twice(layout: Layout, headers: list[str], header: str) -> bool:
+    """Or twice with a remark, as `Realization (m)` beside `Realization (ft)`."""
+    name, remark = split_remark(header)
+    for taken in (headers[n] for n in layout.fields.values()):
+        taken_name, taken_remark = split_remark(taken)
+        if squeezed(name) == squeezed(taken_name) != "" and bool(remark) == bool(taken_remark):
+            return True
+    return False
+
+
+def _near_miss(layout: Layout, header: str) -> str | None:
+    """A slip of the keyboard, or further words after the name."""
+    for key in squeezed(header), squeezed(re.split(r"[\s(\[_,]", header)[0]):
+        near = difflib.get_close_matches(key, FIELDS, 1, 0.8) if len(key) > 3 else []
+        wanted = _MUST_NOT_MISS if key == squeezed(header) else ("realization", "scale")
+        if near and FIELDS[near[0]] in wanted and FIELDS[near[0]] not in layout.fields:
+            return near[0]
+    return None
+
+
+def _holds_scales(layout: Layout, column: int) -> bool:
+    scales = {SCALES.get(folded(str(cell))) for cell in set(layout.filled(column))}
+    return "scale" not in layout.fields and "log" in scales and None not in scales
+
+
+def _may_be_a_level(layout: Layout, column: int, header: str) -> bool:
+    """It stands next to an answer's columns, and its header or its numbers suggest one."""
+    for item, levels in layout.answers.items():
+        if not min(levels) - 1 <= column <= max(levels) + 1:
+            continue
+        if item:
+            rest = folded(header).removeprefix(folded(item))
+            if rest != folded(header) and re.match(r"[\W_]+.?\d", rest):
+                return True
+        elif re.search(r"\d.*%|^.?\d", header) or (
+            written_level(header) and not is_full_set(levels)
+        ):
+            return True
+        elif (not header and column > 0) or min(levels) < column < max(levels):
+            numbers = sum(map(looks_numeric, layout.filled(column)))
+            return 2 * numbers > len(layout.filled(min(levels)))
+    return False

@@ -1,0 +1,175 @@
+"""The experts, or the items, of a study: one record for each, whatever rows told of it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from cmcore.formats.cells import Percentage, folded
+from cmcore.formats.tabular.rows import Fact
+from cmcore.formats.tabular.vocabulary import squeezed
+from cmcore.problems import Place, Problem
+from cmcore.study.inputs import ITEMS
+from cmcore.study.study import Source
+from cmcore.words import listed
+
+# Wording may differ from row to row. These change numbers, so they may not.
+_MUST_AGREE = (
+    "realization",
+    "scale",
+    "lower",
+    "upper",
+    "overshoot",
+    "include",
+    "user_weight",
+    "groups",
+)
+
+# A row or a sheet of this name is about the experts, and is not one of them.
+_NOT_EXPERTS = {"total", "totals", "sum", "mean", "average", "median", "summary", "overview"}
+_NOT_EXPERTS |= {"results", "pooled", "combined", "example", "template", "decision maker"}
+_NOT_EXPERTS |= {"realization", "realisation", "truth", "true value"}
+
+
+class Register:
+    """The experts, or the items: their fields and sources by id, and the id of each spelling."""
+
+    def __init__(
+        self, kind: str, facts: list[Fact], pairs: list[tuple[str, str]], problems: list[Problem]
+    ) -> None:
+        self.kind, self.problems = kind, problems
+        self.values: dict[str, dict[str, Any]] = {}
+        self.sources: dict[str, Source] = {}
+        self.realizations: dict[str, Source] = {}
+        rows = [fact for fact in facts if fact.listed]
+        self._check_duplicates(rows)
+        partners: dict[str, set[str]] = defaultdict(set)
+        for own, other in pairs:
+            partners[own].add(other)
+        self.ids = self._spellings([fact.id for fact in rows], partners)
+        # A file of realizations names only the seeds. Any other list names everything.
+        self.is_complete = bool(rows) and not all(map(_is_realization, rows))
+        on_list = {fact.id for fact in rows}
+        used = [fact for fact in facts if not fact.listed]
+        if self.is_complete:
+            self.ids = {typed: id_ for typed, id_ in self.ids.items() if id_ in on_list}
+            self._check_known([fact for fact in used if fact.id not in self.ids], rows)
+            used = [fact for fact in used if fact.id in self.ids]
+        elif (answered := {self.ids[fact.id] for fact in used}) - on_list:
+            self._check_joined(
+                [f for f in rows if f.id not in answered and "realization" in f.values]
+            )
+        for fact in rows + used if self.is_complete else used + rows:
+            self._take(self.ids[fact.id], fact)
+        self._check_slips(partners, on_list)
+
+    def _take(self, id_: str, fact: Fact) -> None:
+        values = self.values.setdefault(id_, {})
+        self.sources.setdefault(id_, fact.source)
+        for name, typed in fact.values.items():
+            value = float(typed) if isinstance(typed, Percentage) else typed
+            if values.setdefault(name, value) != value and name in _MUST_AGREE:
+                found = f"{self.kind.capitalize()} {id_!r} has two different values of {name}: "
+                found += f"{values[name]!r} and {value!r}."
+                self.problems.append(
+                    Problem(
+                        "conflicting_values", fact.source.place(name), found, "Keep the right one."
+                    )
+                )
+        if "realization" in fact.values:
+            self.realizations.setdefault(id_, fact.source)
+
+    def _spellings(self, on_list: list[str], partners: Mapping[str, set[str]]) -> dict[str, str]:
+        """Ids that differ in case or spaces are one, unless they are listed or answered apart."""
+        ids: dict[str, str] = {}
+        declared = set(on_list)
+        for spellings in _grouped([*on_list, *partners], folded):
+            official = [typed for typed in spellings if typed in declared]
+            if (
+                len(spellings) == 1
+                or len(official) > 1
+                or (not official and _overlap(spellings, partners))
+            ):
+                ids |= {typed: typed for typed in spellings}
+                continue
+            id_ = (
+                official[0] if official else max(spellings, key=lambda typed: len(partners[typed]))
+            )
+            ids |= dict.fromkeys(spellings, id_)
+            found = f"{listed(map(repr, spellings))} are taken to be the one {self.kind} {id_!r}."
+            self.problems.append(Problem("spellings_joined", Place(), found, severity="note"))
+        return ids
+
+    def _check_slips(self, partners: Mapping[str, set[str]], on_list: set[str]) -> None:
+        """With no list to check against, `depth.` would quietly take an answer from `depth`."""
+        for id_ in self.values.keys() - on_list:
+            if self.kind == "expert" and folded(id_) in _NOT_EXPERTS:
+                found = f"The row of {id_!r} looks like a summary or the like, not an expert."
+                remedy = "Delete it, or list it in a table of experts."
+                self.problems.append(
+                    Problem("summary_row", self.sources[id_].place("id"), found, remedy)
+                )
+        for ids in _grouped(self.values, squeezed):
+            if len(ids) > 1 and not on_list.issuperset(ids) and not _overlap(ids, partners):
+                found = (
+                    f"The {self.kind}s {listed(map(repr, ids))} look like one, typed differently."
+                )
+                remedy = f"Correct the id, or list each in a table of {self.kind}s."
+                self.problems.append(
+                    Problem("similar_ids", self.sources[ids[-1]].place("id"), found, remedy)
+                )
+
+    def _check_duplicates(self, rows: Iterable[Fact]) -> None:
+        first: dict[tuple[str, ...], Source] = {}
+        for fact in rows:
+            source = fact.source
+            if (earlier := first.setdefault((fact.id, *source[:2]), source)) is not source:
+                found = f"{self.kind.capitalize()} {fact.id!r} is listed twice: also at "
+                found += f"{earlier.place('id').cells or 'another place'}."
+                self.problems.append(
+                    Problem("listed_twice", source.place("id"), found, "Rename or delete one.")
+                )
+
+    def _check_known(self, strangers: Iterable[Fact], rows: Sequence[Fact]) -> None:
+        home = rows[0].source.sheet or rows[0].source.file
+        known = listed((repr(fact.id) for fact in rows), 8)
+        for fact in strangers:
+            found = f"{self.kind.capitalize()} {fact.id!r} is unknown: {home} lists {known}."
+            self.problems.append(
+                Problem(
+                    f"unknown_{self.kind}",
+                    fact.source.place("id"),
+                    found,
+                    "Correct it, or add it there.",
+                )
+            )
+
+    def _check_joined(self, unanswered: Iterable[Fact]) -> None:
+        """A mistyped id would turn a seed into a target."""
+        for fact in unanswered:
+            found = f"Item {fact.id!r} has a realization, but no answer has that id."
+            remedy = "Correct the id, or delete this realization."
+            self.problems.append(
+                Problem("realization_without_answers", fact.source.place("id"), found, remedy)
+            )
+
+
+def _grouped(ids: Iterable[str], key: Callable[[str], str]) -> Iterable[list[str]]:
+    groups = defaultdict(list)
+    for id_ in dict.fromkeys(ids):
+        groups[key(id_)].append(id_)
+    return groups.values()
+
+
+def _overlap(ids: list[str], partners: Mapping[str, set[str]]) -> bool:
+    """Whether two of these stand with the same expert or item, which shows that they are two."""
+    others = [other for id_ in ids for other in partners.get(id_, ())]
+    return len(set(others)) < len(others)
+
+
+def _is_realization(fact: Fact) -> bool:
+    source = fact.source
+    if folded(source.sheet) == folded(ITEMS.name) or source.row is None:
+        return False
+    return "realization" in source.columns and (
+        "realization" in fact.values or not source.columns.keys() & {"unit", "include"}
+    )

@@ -1,0 +1,261 @@
+"""The one table reader: from a layout's rows to what they say of experts, items and answers."""
+
+import re
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from cmcore.formats import cells
+from cmcore.formats.cells import BadCell, Cell, Numbers, is_blank
+from cmcore.formats.tabular.header_checks import column_levels, header_problems
+from cmcore.formats.tabular.layout import Layout, header_text
+from cmcore.formats.tabular.vocabulary import EXPERT_FIELDS, ITEM_FIELDS, SCALES, squeezed
+from cmcore.problems import Place, Problem, Severity
+from cmcore.study.study import Source
+
+_NUMBER_FIELDS = ("realization", "lower", "upper", "overshoot", "user_weight")
+_NO_BOUND = re.compile(r"[+-]?(inf(inity)?|∞)", re.IGNORECASE)
+
+
+class Fact(NamedTuple):
+    """What one row says about an expert or an item. `listed` rows are those of a list of them."""
+
+    id: str
+    values: dict[str, Any]
+    source: Source
+    listed: bool
+
+
+class Answer(NamedTuple):
+    expert: str
+    item: str
+    levels: tuple[float, ...]
+    values: list[float | None]
+    source: Source
+
+
+@dataclass
+class Contents:
+    experts: list[Fact] = field(default_factory=list)
+    items: list[Fact] = field(default_factory=list)
+    answers: list[Answer] = field(default_factory=list)
+    levels: set[float] = field(default_factory=set)
+    problems: list[Problem] = field(default_factory=list)
+
+
+class Row(NamedTuple):
+    """`cells` reach at least to the last column in use."""
+
+    number: int
+    cells: Sequence[Cell]
+
+
+class TableBody:
+    def __init__(self, layout: Layout, problems: list[Problem]) -> None:
+        self.layout, self.grid, self.problems = layout, layout.grid, problems
+        self.headers, self.body = layout.headers, self.grid.rows[layout.row + 1 :]
+        self.quantile_columns = [n for columns in layout.answers.values() for n in columns]
+        numeric = self.quantile_columns + [layout.fields.get(name, -1) for name in _NUMBER_FIELDS]
+        numbers = (row[n] for row in self.body for n in numeric if 0 <= n < len(row))
+        self.number = Numbers(numbers, self.grid.delimiter)
+        self._parsers: dict[str, Callable[[Cell], Any]] = dict.fromkeys(_NUMBER_FIELDS, self.number)
+        self._parsers |= {"lower": self._bound, "upper": self._bound, "include": cells.flag}
+        self._parsers |= {"scale": _scale, "groups": _groups}
+
+    def __iter__(self) -> Iterator[Row]:
+        """Without the empty ones and the repeated headers."""
+        used, width = self.layout.used, len(self.headers)
+        usual_width = max(width, min((len(own) for own in self.body if len(own) > 1), default=0))
+        for number, own in enumerate(self.body, self.layout.row + 1):
+            row = Row(number, own if len(own) > used[-1] else [*own, *[None] * (used[-1] + 1)])
+            if all(is_blank(row.cells[n]) for n in used) or self._is_header(row, used):
+                continue
+            if self.grid.delimiter and len(own) > width and self._is_shifted(own, usual_width):
+                found = f"The line has {len(own)} fields, and the header has {width}."
+                remedy = f"Put quotes around any value that holds {self.grid.delimiter!r}."
+                self.report("shifted_line", row, [], found, remedy)
+            else:
+                yield row
+
+    def id(self, row: Row, kind: str) -> str:
+        column = self.layout.fields[kind]
+        id_ = self.cell(cells.identifier, row, column, f"The {kind}'s id")
+        if id_ == "":
+            self.report(
+                "missing_id",
+                row,
+                [column],
+                f"The row has no {kind} id.",
+                "Fill it in, or clear the row.",
+            )
+        return id_ or ""
+
+    def quantiles(self, row: Row, columns: Sequence[int], whose: str) -> list[float | None]:
+        try:
+            return [self.number(row.cells[n]) for n in columns]
+        except BadCell:
+            for n in columns:
+                self.cell(self.number, row, n, f"The answer of {whose}")
+            # The rest of it would only cause further complaints.
+            return [None] * len(columns)
+
+    def field(self, row: Row, name: str, id_: str) -> Any:
+        column, parse = self.layout.fields[name], self._parsers.get(name, cells.text)
+        return self.cell(parse, row, column, f"{self.headers[column]} of {id_!r}")
+
+    def cell(self, parse: Callable[[Cell], Any], row: Row, column: int, what: str) -> Any:
+        try:
+            return parse(row.cells[column])
+        except BadCell as bad:
+            self.report("bad_cell", row, [column], f"{what} is {bad.what}.", bad.remedy)
+            return None
+
+    def report(
+        self,
+        code: str,
+        row: Row,
+        columns: list[int],
+        found: str,
+        remedy: str,
+        severity: Severity = "error",
+    ) -> None:
+        place = self.grid.place(row.number, *columns)
+        self.problems.append(Problem(code, place, found, remedy, severity))
+
+    def _is_header(self, row: Row, used: list[int]) -> bool:
+        """A second header that differs from the first is refused: its levels may be numbers."""
+        ids = [n for name, n in self.layout.fields.items() if name in ("expert", "item")] or used
+        if not all(self._repeats_header(row, n) for n in ids):
+            return False
+        if changed := [n for n in used if not self._repeats_header(row, n)]:
+            if len(ids) < 2:
+                return False  # An item may well be called "Item".
+            found = "A second table starts here, with other headers."
+            self.report(
+                "second_table", row, changed, found, "Give it a sheet or a file of its own."
+            )
+        return True
+
+    def _repeats_header(self, row: Row, column: int) -> bool:
+        return header_text(row.cells[column]).casefold() == self.headers[column].casefold()
+
+    def _is_shifted(self, line: Sequence[Cell], usual_width: int) -> bool:
+        """An unquoted 3,5 pushes the rest along, and what falls off the end may be empty."""
+        last = len(self.headers) - 1
+        if not all(map(is_blank, line[last + 1 :])):
+            return True
+        may_be_split = self.grid.delimiter == "," and last not in self.quantile_columns
+        return may_be_split and len(line) > usual_width and not is_blank(line[last])
+
+    def _bound(self, cell: Cell) -> float | None:
+        return None if _NO_BOUND.fullmatch(str(cell).strip()) else self.number(cell)
+
+
+def _scale(cell: Cell) -> str | None:
+    if (scale := SCALES.get(squeezed(written := cells.text(cell)))) is None and written:
+        raise BadCell(repr(written), "Use uni or log.")
+    return scale
+
+
+def _groups(cell: Cell) -> tuple[str, ...]:
+    return tuple(filter(None, (group.strip() for group in cells.text(cell).split(";"))))
+
+
+class _AnswerColumns(NamedTuple):
+    """The columns of one answer. `item` is empty in a long table, where each row names its own."""
+
+    item: str
+    levels: tuple[float, ...]
+    positions: list[int]
+    columns: dict[Hashable, int]
+
+
+class TableReader:
+    """`owner` is the expert of a table that has no column for them."""
+
+    def __init__(self, layout: Layout, contents: Contents, owner: str = "") -> None:
+        self.layout, self.fields, self.contents, self.owner = layout, layout.fields, contents, owner
+        self.rows = TableBody(layout, contents.problems)
+        self.columns: dict[Hashable, int] = {name: n + 1 for name, n in self.fields.items()}
+        listed = () if layout.answers else ("include",)
+        self._about = {
+            kind: [name for name in (*names, *listed) if name in self.fields]
+            for kind, names in [("expert", EXPERT_FIELDS), ("item", ITEM_FIELDS)]
+        }
+        self._told: set[tuple[Any, ...]] = set()
+
+    def read(self, levels: Sequence[float] | None) -> None:
+        self.contents.problems += header_problems(self.layout)
+        if not self.layout.answers:
+            self._read_list(self.layout.kind.removesuffix("s"))
+        elif blocks := list(self._blocks(levels)):
+            self._read_answers(blocks)
+
+    def _read_list(self, kind: str) -> None:
+        for row in self.rows:
+            if id_ := self.rows.id(row, kind):
+                self._tell(kind, id_, row)
+
+    def _blocks(self, given: Sequence[float] | None) -> Iterator[_AnswerColumns]:
+        for item, written in self.layout.answers.items():
+            if levels := column_levels(self.layout, written, given, self.contents.problems):
+                self.contents.levels.update(levels)
+                own = {level: n + 1 for level, n in zip(levels, written, strict=True)}
+                yield _AnswerColumns(item, levels, list(written), self.columns | own)
+
+    def _read_answers(self, blocks: list[_AnswerColumns]) -> None:
+        if self.layout.kind == "wide" and "expert" not in self.fields:
+            found = "The table has no Expert column, so names are the ids, and results show them."
+            remedy = "Add a column Expert to keep them private."
+            self.contents.problems.append(Problem("names_as_ids", Place(), found, remedy, "note"))
+        for row in self.rows:
+            if self._is_remark(row):
+                found = "The row has no answer and lacks an id, so it is passed over."
+                self.rows.report("row_passed_over", row, [], found, "", "note")
+                continue
+            expert = self._expert(row)
+            for block in blocks:
+                if (item := block.item or self.rows.id(row, "item")) and expert:
+                    self._read_answer(row, block, expert, item)
+
+    def _read_answer(self, row: Row, block: _AnswerColumns, expert: str, item: str) -> None:
+        values = self.rows.quantiles(row, block.positions, f"{expert!r} on {item!r}")
+        source = self.layout.grid.source(row.number, block.columns)
+        self.contents.answers.append(Answer(expert, item, block.levels, values, source))
+        for kind, id_ in [("item", item), ("expert", expert)]:
+            # A long table repeats itself on every row.
+            said = (kind, id_, *[repr(row.cells[self.fields[name]]) for name in self._about[kind]])
+            if said not in self._told:
+                self._told.add(said)
+                self._tell(kind, id_, row)
+
+    def _is_remark(self, row: Row) -> bool:
+        ids = (self.fields[name] for name in ("expert", "item") if name in self.fields)
+        if not any(is_blank(row.cells[n]) for n in ids):
+            return False
+        realization = [self.fields["realization"]] if "realization" in self.fields else []
+        return all(is_blank(row.cells[n]) for n in self.rows.quantile_columns + realization)
+
+    def _expert(self, row: Row) -> str:
+        if "expert" in self.fields:
+            return self.rows.id(row, "expert")
+        return self.owner or self._name(row)
+
+    def _name(self, row: Row) -> str:
+        parts = [self.fields[name] for name in ("first_name", "last_name") if name in self.fields]
+        parts = parts or [self.fields["name"]]
+        name = " ".join(self.rows.cell(cells.text, row, n, "The name") or "" for n in parts).strip()
+        if not name:
+            self.rows.report("missing_id", row, parts, "The name is empty.", "Fill it in.")
+        return name
+
+    def _tell(self, kind: str, id_: str, row: Row) -> None:
+        values = {name: self.rows.field(row, name, id_) for name in self._about[kind]}
+        # ELICIPY gives its targets a realization of 0.
+        if cells.folded(values.pop("role", None) or "") == "target":
+            values["realization"] = None
+        known = {name: value for name, value in values.items() if value not in (None, "", ())}
+        columns = self.columns | ({"id": self.columns[kind]} if kind in self.columns else {})
+        source = self.layout.grid.source(row.number, columns)
+        facts = self.contents.experts if kind == "expert" else self.contents.items
+        facts.append(Fact(id_, known, source, listed=not self.layout.answers))

@@ -1,1 +1,0 @@
-"""A study to each format, and what must give way for it to fit."""

@@ -1,0 +1,144 @@
+"""Questionnaires out: one for each expert, that gives nothing away.
+
+A form names no item, not even by a hidden key, since ids such as CAL01 are easy to guess and try.
+Answers find their way back by the wording of the question, which the expert sees anyway. The
+order follows from that wording too, so it is the same whichever items are seeds.
+"""
+
+import hashlib
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from cmcore.forms.form import Question, write_form
+from cmcore.kernel.sweep import Progress
+from cmcore.problems import Place, Problem, raise_errors
+from cmcore.saving import check_destinations, file_stems, save
+from cmcore.sheets.inputs import storable
+from cmcore.study.checks import data_problems
+from cmcore.study.study import Item, Study
+
+_TELLING_ID = re.compile(r"(cal|calib|calibration|seed|sq|tq|tar|target)[\W_]*q?\d+", re.IGNORECASE)
+_TELLING_WORDS = re.compile(
+    r"\b(seed|calibration|target) (question|item|variable|\d)"
+    r"|^\W*(seed|calibration|target)\W*[:)\]]|\breali[sz]ation\b",
+    re.IGNORECASE,
+)
+_CODE = re.compile(r"[^\W\d]*[-_.]?\d+[^\W\d]?")
+_NUMBER = re.compile(r"\d+(?:\.\d+)?")
+
+
+@dataclass(frozen=True)
+class Sent:
+    """`files` are by expert id. `notes` name wording that may give something away."""
+
+    files: dict[str, Path]
+    notes: list[Problem]
+
+
+def write_forms(
+    study: Study,
+    folder: Path,
+    *,
+    force: bool = False,
+    inputs: Iterable[Path] = (),
+    progress: Progress | None = None,
+) -> Sent:
+    """For the included experts and items. Nothing is written if any file is in the way."""
+    # Named among all, so that excluding one expert does not hand their file to another.
+    stems = dict(zip(study.expert_ids, file_stems(study.expert_ids), strict=True))
+    study, inputs = study.included(), list(inputs)
+    notes = list(_wording_problems(study))
+    raise_errors([*_emptiness(study), *_design_problems(study), *notes])
+    files = {expert: folder / f"{stems[expert]}.xlsx" for expert in study.expert_ids}
+    check_destinations(files.values(), force=force, inputs=inputs)
+    questions = [_question(item) for item in sorted(study.items, key=_turn)]
+    write = partial(
+        write_form, title=study.settings.title, questions=questions, levels=study.levels
+    )
+    for done, (expert, path) in enumerate(files.items(), 1):
+        save(path, partial(write, expert=expert), force=force, inputs=inputs)
+        if progress:
+            progress("Forms", done, len(files))
+    return Sent(files, notes)
+
+
+def wording(text: str) -> str:
+    """Text as it is compared: saving in another program may change its spaces and line ends."""
+    return " ".join(unicodedata.normalize("NFC", storable(text)).split())
+
+
+def _turn(item: Item) -> bytes:
+    return hashlib.sha256(repr((wording(item.question), wording(item.unit))).encode()).digest()
+
+
+def _question(item: Item) -> Question:
+    more_than = max(item.lower or 0, 0) if item.scale == "log" else item.lower
+    return Question(item.question.strip(), item.unit, more_than, item.upper)
+
+
+def _design_problems(study: Study) -> list[Problem]:
+    """The errors that are not about answers: a study that sends out forms need have none."""
+    unanswered = replace(study, values=study.values * float("nan"))
+    return [problem for problem in data_problems(unanswered) if problem.code != "no_answers"]
+
+
+def _emptiness(study: Study) -> Iterator[Problem]:
+    for kind, sheet, records in [
+        ("experts", "Experts", study.expert_ids),
+        ("items", "Items", study.item_ids),
+    ]:
+        if not records:
+            found = f"The study includes no {kind}, so there is no form to write."
+            yield Problem(
+                "nothing_to_ask", Place(study.origins.file), found, f"List them on {sheet}."
+            )
+
+
+def _wording_problems(study: Study) -> Iterator[Problem]:
+    telling = [id_ for id_ in study.item_ids if _TELLING_ID.fullmatch(id_)]
+    first_with: dict[bytes, Item] = {}
+    for item in study.items:
+        place, about = study.origins.item(item.id, "question"), f"Item {item.id!r}"
+        twin = first_with.setdefault(_turn(item), item)
+        if not wording(item.question):
+            remedy = "Enter it on Items, in a workbook: a form never shows an item's id."
+            yield Problem("no_question", place, f"{about} has no Question.", remedy)
+        elif twin is not item:
+            found = f"{about} has the same Question and Unit as {twin.id!r}."
+            yield Problem(
+                "same_question",
+                place,
+                found,
+                "Reword one, so that the experts can tell them apart.",
+            )
+        elif id_ := _mentioned(telling, item):
+            found = f"{about} has the id {id_!r} in its wording, which tells what the seeds are."
+            yield Problem("telling_id", place, found, "Take the id out.")
+        elif hint := _hint(item):
+            remedy = "If that gives away a seed, reword it and write the forms again."
+            yield Problem(
+                "telling_wording", place, f"{about} has {hint} in its wording.", remedy, "note"
+            )
+
+
+def _mentioned(ids: Sequence[str], item: Item) -> str | None:
+    text = f"{item.question} {item.unit}".casefold()
+    present = (id_ for id_ in ids if id_.casefold() in text)
+    return next(
+        (i for i in present if re.search(rf"\b{re.escape(i.casefold())}(?!\d)", text)), None
+    )
+
+
+def _hint(item: Item) -> str | None:
+    if words := _TELLING_WORDS.search(item.question):
+        return repr(words[0].strip())
+    if _CODE.fullmatch(item.id) and re.match(rf"\W*{re.escape(item.id)}\b", item.question):
+        return f"its id, {item.id!r},"
+    numbers = map(float, _NUMBER.findall(item.question))
+    if item.realization is not None and abs(item.realization) in numbers:
+        return f"its realization, {item.realization:.12g},"
+    return None

@@ -1,0 +1,1 @@
+"""The mathematics, in NumPy and SciPy on immutable inputs. It knows no file or printing."""

@@ -1,0 +1,75 @@
+"""Calibration: how likely a set of realizations is, if the distributions were right."""
+
+import math
+
+import numpy as np
+
+from cmcore.kernel.piecewise import bin_probabilities, count_true
+
+# A CDF this near a level is on it: rounding must not move a realization across a quantile.
+ON_LEVEL = 1e-12
+
+
+def bin_counts(u: np.ndarray, used: np.ndarray, levels: tuple[float, ...]) -> np.ndarray:
+    """Bins × ..., from the CDF `u` at each realization, seeds first."""
+    thresholds = np.array([-1, *levels, 2]).reshape(-1, *[1] * u.ndim) + ON_LEVEL
+    above = count_true((u > thresholds) & used, axis=1)
+    return (above[:-1] - above[1:]).astype(float)
+
+
+def chi2_calibration(
+    counts: np.ndarray, levels: tuple[float, ...], effective_n: np.ndarray
+) -> np.ndarray:
+    """The chi-square survival function of 2 N power Σ s ln(s / p); NaN with no seeds."""
+    total = np.add.reduce(counts)
+    expected = np.multiply.outer(bin_probabilities(levels), total)
+    relative = np.add.reduce(counts * np.log(np.maximum(counts, 1) / expected)) / total
+    return _chi2_tail(np.maximum(relative, 0) * effective_n, len(levels))
+
+
+def _chi2_tail(half: np.ndarray, degrees: int) -> np.ndarray:
+    """P(χ² > 2·half) as its finite series. All terms are positive, so 1e-18 is as exact as 0.5.
+
+    SciPy's general routine takes ten times as long, which would be most of a sweep.
+    """
+    term = np.exp(-half)
+    if degrees % 2:
+        root = np.sqrt(half)
+        tail, order = _erfc(root), 0.5
+        term *= root * (2 / math.sqrt(math.pi))
+    else:
+        tail, order = np.zeros_like(half), 0.0
+    for _ in range(degrees // 2):
+        tail += term
+        order += 1
+        term *= half / order
+    return np.minimum(tail, 1)
+
+
+def _erfc(x: np.ndarray) -> np.ndarray:
+    from scipy.special import erfc
+
+    return erfc(x)
+
+
+def uniformity(u: np.ndarray, used: np.ndarray, measure: str) -> np.ndarray:
+    """The `crps`, `ks` or `cvm` score of the CDF values `u`, seeds first; NaN where undefined."""
+    u, used = np.broadcast_arrays(u, used)
+    n = used.sum(axis=0)
+    if measure == "crps":
+        statistic = np.where(used, (2 * u - 1) ** 2, 0).sum(axis=0)
+    else:
+        ordered = np.sort(np.where(used, u, np.nan), axis=0)
+        ranks = np.arange(len(u)).reshape(-1, *[1] * n.ndim)
+        off_centre = np.nan_to_num(np.abs(ordered - (ranks + 0.5) / n))
+        if measure == "ks":
+            statistic = off_centre.max(axis=0, initial=0) + 0.5 / n
+        else:
+            statistic = (off_centre**2).sum(axis=0) + 1 / (12 * n)
+    from cmcore.kernel import tails
+
+    tail = {"crps": tails.crps_tail, "ks": tails.ks_tail, "cvm": tails.cvm_tail}[measure]
+    scores = np.full(n.shape, np.nan)
+    for size in np.unique(n[n >= (2 if measure == "cvm" else 1)]):
+        scores[n == size] = tail(statistic[n == size], int(size))
+    return scores

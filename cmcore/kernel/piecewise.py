@@ -1,0 +1,128 @@
+"""Distributions that are uniform between their range's ends and their quantiles.
+
+Everywhere `quantiles` has the levels on its first axis, and the rest broadcasts.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cmcore.study.answers import quietly
+
+# Divergences below this are rounding, and are reported as 0.
+_NO_DIVERGENCE = 1e-13
+
+
+@lru_cache
+def bin_probabilities(levels: tuple[float, ...]) -> tuple[float, ...]:
+    return tuple(high - low for low, high in pairwise((0.0, *levels, 1.0)))
+
+
+def information(
+    quantiles: np.ndarray, lower: np.ndarray, upper: np.ndarray, levels: tuple[float, ...]
+) -> np.ndarray:
+    """ln(U − L) + Σ p ln(p / width)."""
+    probabilities = bin_probabilities(levels)
+    # The inner pieces do not depend on the range, so they may be the smaller array.
+    inner = weighted_sum(probabilities[1:-1], np.log(quantiles[1:] - quantiles[:-1]))
+    total = np.log(quantiles[0] - lower) * -probabilities[0]
+    total -= probabilities[-1] * np.log(upper - quantiles[-1])
+    total -= inner
+    total += np.log(upper - lower) + sum(p * math.log(p) for p in probabilities)
+    return np.maximum(total, 0, out=total)
+
+
+def weighted_sum(weights: tuple[float, ...], values: np.ndarray) -> np.ndarray:
+    """Over the first axis."""
+    return np.einsum("j,j...->...", weights, values)
+
+
+def cdf(
+    x: np.ndarray,
+    quantiles: np.ndarray,
+    lower: np.ndarray,
+    upper: np.ndarray,
+    levels: tuple[float, ...],
+) -> np.ndarray:
+    probabilities = bin_probabilities(levels)
+    # The inner pieces do not depend on the range, so they may be the smaller array.
+    inner = unit_clip((x - quantiles[:-1]) / (quantiles[1:] - quantiles[:-1]))
+    total = probabilities[0] * unit_clip((x - lower) / (quantiles[0] - lower))
+    total += weighted_sum(probabilities[1:-1], inner)
+    total += probabilities[-1] * unit_clip((x - quantiles[-1]) / (upper - quantiles[-1]))
+    return total
+
+
+def unit_clip(share: np.ndarray) -> np.ndarray:
+    return share.clip(0.0, 1.0, out=share)
+
+
+def divergence(
+    quantiles: np.ndarray,
+    reference: np.ndarray,
+    lower: np.ndarray,
+    upper: np.ndarray,
+    levels: tuple[float, ...],
+) -> np.ndarray:
+    """KL(quantiles ‖ reference), by parts: the reference's log density jumps at its quantiles."""
+    probabilities = bin_probabilities(levels)
+    log_widths = np.log(np.diff([lower, *reference, upper], axis=0))
+    jumps = np.diff(np.log(probabilities)[:, None, None] - log_widths, axis=0)
+    total = weighted_sum(probabilities, log_widths) - weighted_sum(levels, jumps)
+    for p, (low, high) in zip(probabilities, pairwise([lower, *quantiles, upper]), strict=True):
+        width = high - low
+        passed = unit_clip((reference - low) / width)
+        passed *= jumps
+        total = total + p * (np.add.reduce(passed) - np.log(width))
+    return np.where(total < _NO_DIVERGENCE, 0, total)
+
+
+def mean_where(values: np.ndarray, used: np.ndarray | bool = True) -> np.ndarray:
+    """The mean over the first axis of the values that are used and known; NaN if there is none."""
+    return np.divide(*sum_where(values, used))
+
+
+def sum_where(values: np.ndarray, used: np.ndarray | bool = True) -> tuple[np.ndarray, np.ndarray]:
+    """The sum and the count of the values, none negative, that are used and known."""
+    known = used & (values == values)
+    # A product, since np.where stumbles at every flag that it did not expect.
+    return np.add.reduce(np.fmax(values * known, 0)), count_true(known).astype(float)
+
+
+def count_true(flags: np.ndarray, axis: int = 0) -> np.ndarray:
+    """Adding bytes is many times faster than NumPy's default of widening each flag first."""
+    counter = np.uint8 if flags.shape[axis] < 256 else np.uint16
+    return np.add.reduce(flags.view(np.uint8), axis=axis, dtype=counter)
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A CDF through (`x`, `p`), `x` in the item's unit; straight between them, or in ln x."""
+
+    x: np.ndarray
+    p: np.ndarray
+    is_log: bool
+
+    @quietly
+    def cdf(self, x: ArrayLike) -> np.ndarray:
+        if self.is_log:
+            return np.interp(np.log(np.maximum(x, self.x[0])), np.log(self.x), self.p)
+        return np.interp(np.asarray(x, dtype=float), self.x, self.p)
+
+    def ppf(self, p: ArrayLike) -> np.ndarray:
+        p = np.asarray(p, dtype=float)
+        if not self.is_log:
+            return np.interp(p, self.p, self.x)
+        # As a factor on the knot before, so that a knot comes back to the last digit.
+        logs = np.log(self.x)
+        before = np.searchsorted(self.p, p, side="right") - 1
+        return self.x[before] * np.exp(np.interp(p, self.p, logs) - logs[before])
+
+    @property
+    def density(self) -> np.ndarray:
+        """On each piece between knots; per unit of ln x on a log item."""
+        return np.diff(self.p) / np.diff(np.log(self.x) if self.is_log else self.x)

@@ -1,0 +1,128 @@
+"""One decision maker on the whole study, as arrays over all its items."""
+
+from decimal import ROUND_FLOOR, Context
+
+import numpy as np
+
+from cmcore.kernel import accuracy
+from cmcore.kernel.batch import Batch
+from cmcore.kernel.bayes import BayesianPool
+from cmcore.kernel.panel import Panel
+from cmcore.kernel.piecewise import Curve, cdf, mean_where
+from cmcore.kernel.pooling import Pool, RangedBlock
+from cmcore.kernel.weighting import Weighting, needs_seeds, rule_problem
+from cmcore.problems import StudyError
+from cmcore.study.answers import in_units, quietly
+
+PooledBlock = Pool | BayesianPool
+
+
+class PooledItems:
+    blocks: list[PooledBlock]
+
+    @quietly
+    def __init__(self, panel: Panel, weighting: Weighting) -> None:
+        self.panel, self.weighting, self.rule = panel, weighting, weighting.rule
+        self.batch = batch = Batch(panel)
+        if needs_seeds(self.rule) and not len(panel.seeds.items):
+            raise self._refusal(
+                "too_few_seeds",
+                "weights",
+                f"{self.rule.weights} weights need seeds, and no answered item has a realization.",
+                "Enter the realizations, or use equal or user weights.",
+            )
+        if self.rule.weights == "bayes":
+            self.alpha = np.nan
+            self.blocks = [BayesianPool(panel, block, weighting.members) for block in panel.blocks]
+        else:
+            seeds, alpha = batch.weigh(weighting)
+            self.weights, self.alpha = seeds.weights, float(alpha[0])
+            self._require_weight()
+            self.blocks = [
+                seeds,
+                *(Pool(RangedBlock(b), self.rule, self.weights) for b in panel.targets),
+            ]
+        self._u, self._used = self.blocks[0].at_realization, ~np.isnan(self.blocks[0].information)
+        self.calibration = float(batch.calibrate(self._u, self._used)[0])
+        everything = np.concatenate([part.information for part in self.blocks])
+        self.information_seed = float(mean_where(self.blocks[0].information)[0])
+        self.information_all = float(mean_where(everything)[0])
+
+    @property
+    def bin_counts(self) -> np.ndarray:
+        return accuracy.bin_counts(self._u, self._used, self.panel.seeds.levels)[:, 0]
+
+    @quietly
+    def curve(self, part: PooledBlock, item: int) -> Curve | None:
+        """The exact distribution on an item of a block."""
+        block, quantiles = part.block, part.quantiles[:, item, 0]
+        if np.isnan(quantiles).any():
+            return None
+        ends = part.pooled_on.lower[item, 0], part.pooled_on.upper[item, 0]
+        if isinstance(part, BayesianPool):
+            knots, p = part.posteriors[item]
+        elif self.rule.pool == "quantiles":
+            knots, p = np.array(ends), np.array([0.0, 1.0])
+        else:
+            shares = part.shares[item, :, 0]
+            theirs = block.quantiles[:, item, shares > 0]
+            knots = np.unique([*ends, *theirs.ravel()])
+            p = cdf(knots[:, None], theirs[:, None], *ends, block.levels) @ shares[shares > 0]
+        knots, p = _through(knots, p, quantiles, block.levels)
+        position = block.items[item]
+        is_log = bool(self.panel.answers.is_log[position])
+        return Curve(self.in_units(position, knots), p, is_log)
+
+    def in_units(self, position: int, values: np.ndarray) -> np.ndarray:
+        """Back from logarithms. What an expert gave, or a bound, comes back as it was typed."""
+        answers, item = self.panel.answers, self.panel.study.items[position]
+        if not answers.is_log[position]:
+            return values
+        logs = [
+            *answers.values[:, position].ravel(),
+            answers.floor[position],
+            answers.ceiling[position],
+        ]
+        typed = [*self.panel.study.values[:, position].ravel(), item.lower, item.upper]
+        as_typed = dict(zip(logs, typed, strict=True))
+        pairs = zip(values, in_units(values, True), strict=True)
+        return np.array([as_typed.get(log, value) for log, value in pairs])
+
+    def _require_weight(self) -> None:
+        if self.weights.any():
+            return
+        highest = np.fmax.reduce(self.batch.calibration[self.weighting.members, 0])
+        if isinstance(self.rule.alpha, str) or not highest > 0:
+            raise self._refusal(
+                "no_scores",
+                "weights",
+                f"none of its experts has a score above 0 by {self.panel.settings.accuracy}.",
+                "Check their answers on the seeds, lower power, or use equal weights.",
+            )
+        raise self._refusal(
+            "alpha_too_high",
+            "alpha",
+            f"alpha is {self.rule.alpha:g}, above every calibration score; "
+            f"the highest is {Context(6, ROUND_FLOOR).create_decimal(highest):g}.",
+            "Lower alpha, or use optimal.",
+        )
+
+    def _refusal(self, code: str, option: str, found: str, remedy: str) -> StudyError:
+        return StudyError([rule_problem(code, self.panel.study, self.rule, option, found, remedy)])
+
+
+def _through(
+    knots: np.ndarray, p: np.ndarray, quantiles: np.ndarray, levels: tuple[float, ...]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The CDF with the quantiles as knots, reaching each level there and nowhere else.
+
+    Where it is flat to the last digit, rounding would otherwise let `ppf` miss the quantile.
+    """
+    pinned = np.array([knots[0], *quantiles, knots[-1]])
+    heights = np.array([0, *levels, 1.0])
+    free = ~np.isin(knots, pinned)
+    after = np.searchsorted(pinned, knots[free])
+    between = p[free].clip(np.nextafter(heights[after - 1], 1), np.nextafter(heights[after], 0))
+    knots = np.concatenate([pinned, knots[free]])
+    order = np.argsort(knots, kind="stable")
+    return knots[order], np.maximum.accumulate(np.concatenate([heights, between])[order])

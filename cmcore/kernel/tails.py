@@ -1,0 +1,219 @@
+"""The tail probabilities behind the accuracy measures other than chi-square.
+
+Sweeps need them for millions of values, so each distribution is worked out once for each `n`, and
+then looked up.
+"""
+
+import math
+from functools import cache, lru_cache
+
+import numpy as np
+from numpy.polynomial.chebyshev import chebpts1, chebvander
+from numpy.polynomial.legendre import leggauss
+from numpy.polynomial.polynomial import polyvander
+
+# Where each piece is sampled. Chebyshev points make the polynomial through them converge.
+NODES = (chebpts1(28) + 1) / 2
+_CELLS = 128
+# A cell's cubic passes through both of its ends, so that neighbours join.
+_IN_CELL = np.array([0, 0.25, 0.75, 1])
+# The error of a look-up, with a margin. Nearer to 1 than this, a tail would wobble instead of fall.
+_AS_GOOD_AS_ONE = 1 - 1e-9
+
+
+def interpolation(points: np.ndarray) -> np.ndarray:
+    """The matrix that takes a piece's values at `NODES` to its values at `points` in [0, 1]."""
+    at_nodes, at_points = (chebvander(2 * x.ravel() - 1, len(NODES) - 1) for x in (NODES, points))
+    return np.linalg.solve(at_nodes.T, at_points.T)
+
+
+_TO_CELLS = interpolation((np.arange(_CELLS)[:, None] + _IN_CELL) / _CELLS)
+_TO_CUBIC = np.linalg.inv(polyvander(_IN_CELL, 3))
+
+
+class Lookup:
+    """The function on [0, pieces] whose value at `k + NODES[j]` is `samples[k, j]`."""
+
+    def __init__(self, samples: np.ndarray) -> None:
+        self._cubics = _TO_CUBIC @ (samples @ _TO_CELLS).reshape(-1, len(_IN_CELL)).T
+
+    def __call__(self, position: np.ndarray) -> np.ndarray:
+        within = position * _CELLS
+        # Unlike minimum, fmin gives NaN a cell. It stays NaN through `within`.
+        cell = np.fmin(within, self._cubics.shape[1] - 1).astype(np.intp)
+        within -= cell
+        value = self._cubics[-1].take(cell)
+        for coefficient in self._cubics[-2::-1]:
+            value *= within
+            value += coefficient.take(cell)
+        return value
+
+
+def log_sum(logs: np.ndarray) -> np.ndarray:
+    """ln Σ exp over the last axis, for terms far below the smallest float."""
+    largest = logs.max(axis=-1)
+    return largest + np.log(np.exp(logs - largest[..., None]).sum(axis=-1))
+
+
+def capped(tail: np.ndarray) -> np.ndarray:
+    return np.where(tail > _AS_GOOD_AS_ONE, 1.0, tail)
+
+
+def restored(reduced: np.ndarray, gap: np.ndarray, n: int) -> np.ndarray:
+    """The tail from its reduced form, ln(tail / gapⁿ), `gap` being the way to the support's end.
+
+    The CRPS and KS tails vanish as gapⁿ. Without that factor their logarithm is smooth to the very
+    end, so 1e-200 is looked up with the same relative accuracy as 0.5.
+    """
+    with np.errstate(divide="ignore"):
+        return capped(np.exp(reduced + n * np.log(gap)))
+
+
+# The CRPS accuracy score of Nane and Cooke (2024): the tail of a sum of squared uniforms.
+#
+# The closed form is an alternating sum that cancels in the tail. This adds one uniform at a time,
+# T_n(s) = ∫₀¹ T_{n−1}(s − u²) du, in which every term is positive. T_n has a kink at each whole
+# number k, and between two is smooth in t = √(s − k); so piece k is held as a function of t.
+
+# By n, pieces × nodes: ln(T_n(s) / (n − s)ⁿ). A new n starts from the nearest below it.
+_reduced_tails = {0: np.empty((0, len(NODES)))}
+
+
+def crps_tail(statistic: np.ndarray, n: int) -> np.ndarray:
+    """P(U₁² + … + Uₙ² > statistic), for independent uniforms on [0, 1]."""
+    total = np.clip(statistic, 0.0, n)
+    piece = np.floor(total)
+    return restored(_crps_lookup(n)(piece + np.sqrt(total - piece)), n - total, n)
+
+
+@lru_cache(maxsize=128)
+def _crps_lookup(n: int) -> Lookup:
+    reduced = _reduced_tails[max(known for known in list(_reduced_tails) if known <= n)]
+    while len(reduced) < n:
+        reduced = _add_uniform(reduced)
+    _reduced_tails[n] = reduced
+    return Lookup(reduced)
+
+
+def _add_uniform(reduced: np.ndarray) -> np.ndarray:
+    n = len(reduced) + 1
+    t, log_weights, to_points = _quadrature()
+    gap = np.arange(n - 1, 0, -1).reshape(-1, 1, 1, 1) - t**2
+    before = (reduced @ to_points).reshape(gap.shape) + (n - 1) * np.log(gap)
+    terms = np.zeros((n, *t.shape))
+    # Beyond its last piece the tail of one uniform fewer is 0, and before its first it is 1.
+    terms[-1, :, 0] = -np.inf
+    terms[:-1, :, 0] = before[:, :, 0]
+    terms[1:, :, 1] = before[:, :, 1]
+    logs = log_sum((terms + log_weights).reshape(n, len(NODES), -1))
+    return logs - n * np.log(np.arange(n, 0, -1)[:, None] - NODES**2)
+
+
+@cache
+def _quadrature() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Nodes × 2 × points: where s − u² falls in the same piece and the one before, and weights.
+
+    There u² + t² is a constant r², and over the angle of that arc the integrand is smooth.
+    """
+    slope = np.arctan(NODES)
+    radius = np.stack([NODES, np.hypot(1, NODES)], axis=1)[:, :, None]
+    first_angle = np.stack([np.zeros_like(slope), slope], axis=1)[:, :, None]
+    half_arc = np.pi / 4 - first_angle
+    points, weights = leggauss(24)
+    t = radius * np.cos(np.pi / 4 + half_arc * points)
+    return t, np.log(t * half_arc * weights), interpolation(t)
+
+
+# Beyond this n·d², crossing both bands is under 1e-10 of the chance of crossing either.
+_ONE_BAND_ONLY = 4
+
+
+def ks_tail(statistic: np.ndarray, n: int) -> np.ndarray:
+    """P(D ≥ statistic), D being the largest distance between n uniforms' CDF and the diagonal."""
+    distance = np.clip(statistic, 0.0, 1.0)
+    return restored(_ks_lookup(n)(2 * n * distance), 1 - distance, n)
+
+
+@lru_cache(maxsize=128)
+def _ks_lookup(n: int) -> Lookup:
+    pieces = (np.arange(2 * n)[:, None] + NODES) / (2 * n)
+    log_factorials = np.array([math.lgamma(k + 1) for k in range(n + 1)])
+    logs = [
+        math.log(2) + _log_one_sided(d, n, log_factorials)
+        if d[0] > 0.5 or n * d[0] ** 2 > _ONE_BAND_ONLY
+        else np.log1p(-_within_bands(d, n, log_factorials))
+        for d in pieces
+    ]
+    return Lookup(np.array(logs) - n * np.log1p(-pieces))
+
+
+def _log_one_sided(d: np.ndarray, n: int, log_factorials: np.ndarray) -> np.ndarray:
+    """ln P(D⁺ ≥ d) on one piece, by the positive sum of Birnbaum and Tingey (1951)."""
+    j = np.arange(math.ceil(n * (1 - d[0])))
+    reach = d[:, None] + j / n
+    log_choose = log_factorials[n] - log_factorials[j] - log_factorials[n - j]
+    return np.log(d) + log_sum(log_choose + (n - j) * np.log1p(-reach) + (j - 1) * np.log(reach))
+
+
+def _within_bands(d: np.ndarray, n: int, log_factorials: np.ndarray) -> np.ndarray:
+    """P(D < d) on one piece, by Durbin's matrix as in Marsaglia, Tsang and Wang (2003)."""
+    k = math.ceil(n * d[0])
+    size, h = 2 * k - 1, k - n * d
+    jump = np.arange(1, size + 1)[:, None] - np.arange(size)
+    steps = np.ones((len(d), size, size))
+    overhang = h[:, None] ** np.arange(1, size + 1)
+    steps[:, :, 0] -= overhang
+    steps[:, -1, :] -= overhang[:, ::-1]
+    steps[:, -1, 0] += np.maximum(2 * h - 1, 0) ** size
+    # Dividing by e makes each step a Poisson probability, whose powers cannot overflow.
+    steps *= np.where(jump >= 0, np.exp(-1 - log_factorials[np.abs(jump)]), 0)
+    stays = np.linalg.matrix_power(steps, n)[:, k - 1, k - 1]
+    return stays * math.exp(log_factorials[n] + n - n * math.log(n))
+
+
+# The Cramér-von Mises p-value that SciPy gives: the expansion of Csörgő and Faraway (1996).
+#
+# SciPy sums it as a series of Bessel functions and subtracts that from 1. This inverts the Laplace
+# transform of the same expansion's tail, which is shorter and leaves no rounding noise.
+
+# Below this SciPy's value is mostly the error of its series, and ours is 0.
+SMALLEST = 1e-9
+# For every n, the tail is below SMALLEST from here on.
+_LARGEST_STATISTIC = 4.0
+_PIECES = 32
+# The tail falls about as exp(−_DECAY · W²). The look-up holds what is left, against √W².
+_DECAY = np.pi**2 / 2
+_CONTOUR_POINTS = 28
+
+
+def cvm_tail(statistic: np.ndarray, n: int) -> np.ndarray:
+    """P(W² ≥ statistic) for n ≥ 2 uniforms, to order 1/n. W² lies between 1/(12n) and n/3."""
+    w2 = np.clip(statistic, 0.0, _LARGEST_STATISTIC)
+    p = _cvm_lookup(n)(_PIECES * np.sqrt(w2 / _LARGEST_STATISTIC)) * np.exp(-_DECAY * w2)
+    p[(p < SMALLEST) | (w2 >= n / 3)] = 0
+    p[w2 <= 1 / (12 * n)] = 1
+    return capped(p)
+
+
+@lru_cache(maxsize=128)
+def _cvm_lookup(n: int) -> Lookup:
+    """Talbot's inversion, on the contour of Trefethen, Weideman and Schmelzer (2006)."""
+    w2 = _LARGEST_STATISTIC * ((np.arange(_PIECES)[:, None] + NODES) / _PIECES) ** 2
+    angle = np.arange(1, _CONTOUR_POINTS, 2) * np.pi / _CONTOUR_POINTS
+    bent = 0.6407 * angle
+    contour = _CONTOUR_POINTS * (0.5017 * angle / np.tan(bent) - 0.6122 + 0.2645j * angle)
+    direction = 0.5017 * (1 / np.tan(bent) - bent / np.sin(bent) ** 2) + 0.2645j
+    s = contour / w2[:, :, None] - _DECAY
+    terms = np.exp(contour) * direction * (1 - _transform(s, n)) / s
+    return Lookup(2 * terms.imag.sum(axis=2) / w2)
+
+
+def _transform(s: np.ndarray, n: int) -> np.ndarray:
+    """E exp(−s W²), to order 1/n."""
+    z = np.sqrt(2 * s)
+    fall = np.exp(-2 * z)
+    # √(z / sinh z), in factors that neither overflow nor cross a branch cut.
+    limit = np.sqrt(2 * z) * np.exp(-z / 2) / np.sqrt(1 - fall)
+    z_coth = z * (1 + fall) / (1 - fall)
+    correction = 1 / 12 - z**2 / 144 - limit**2 / 36 - limit**4 / 32 - 7 * z_coth / 288
+    return limit * (1 + correction / n)

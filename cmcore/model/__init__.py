@@ -1,1 +1,0 @@
-"""The mathematics, on immutable inputs. It knows no file, Excel or printing."""

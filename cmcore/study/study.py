@@ -1,0 +1,216 @@
+"""A study: who answered what, where it was read from, and the settings to analyse it with."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, NamedTuple, TypeVar
+
+import numpy as np
+
+from cmcore.problems import Place, Problem, StudyError, raise_errors
+from cmcore.study.settings import SETTING_OPTIONS, Settings
+
+Derived = TypeVar("Derived")
+
+
+class Source(NamedTuple):
+    """One row of input. `columns` maps a field's name, or a level, to its column."""
+
+    file: str
+    sheet: str
+    row: int | None
+    columns: Mapping[Hashable, int]
+
+    def place(self, *fields: Hashable) -> Place:
+        columns = tuple(self.columns[name] for name in fields if name in self.columns)
+        return Place(self.file, self.sheet, self.row, columns)
+
+
+@dataclass(frozen=True)
+class Origins:
+    """Keyed by id, so that they outlive `Study.without`. What is missing points at the file."""
+
+    file: str = ""
+    experts: Mapping[str, Source] = field(default_factory=dict)
+    items: Mapping[str, Source] = field(default_factory=dict)
+    answers: Mapping[tuple[str, str], Source] = field(default_factory=dict)
+    # Only where a realization stands apart from its item's row, as in an .rls file.
+    realizations: Mapping[str, Source] = field(default_factory=dict)
+    rules: Mapping[str, Source] = field(default_factory=dict)
+    settings: Mapping[str, Place] = field(default_factory=dict)
+
+    def expert(self, expert: str, *fields: str) -> Place:
+        return self._place(self.experts.get(expert), *fields)
+
+    def item(self, item: str, *fields: str) -> Place:
+        apart = self.realizations.get(item) if fields == ("realization",) else None
+        return self._place(apart or self.items.get(item), *fields)
+
+    def answer(self, expert: str, item: str, *levels: float) -> Place:
+        return self._place(self.answers.get((expert, item)), *levels)
+
+    def rule(self, name: str, *fields: str) -> Place:
+        return self.rules[name].place(*fields) if name in self.rules else Place()
+
+    def setting(self, name: str) -> Place:
+        return self.settings.get(name, Place())
+
+    def _place(self, source: Source | None, *fields: Hashable) -> Place:
+        return source.place(*fields) if source else Place(self.file)
+
+
+@dataclass(frozen=True)
+class Expert:
+    id: str
+    name: str = ""
+    groups: tuple[str, ...] = ()
+    user_weight: float | None = None
+    include: bool = True
+
+
+@dataclass(frozen=True)
+class Item:
+    """A question. One with a realization is a seed, any other a target."""
+
+    id: str
+    question: str = ""
+    unit: str = ""
+    scale: str = "uni"
+    realization: float | None = None
+    lower: float | None = None
+    upper: float | None = None
+    overshoot: float | None = None
+    include: bool = True
+
+
+def level_label(level: float) -> str:
+    """0.05 is `5%`."""
+    return f"{100 * level:.10g}%"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Study:
+    """Immutable. It may hold faults, such as ties: analyses check it before they use it.
+
+    `levels` are increasing fractions. `values` is experts × items × levels, NaN where not given.
+    `notes` are what the reader had to say about its input.
+    """
+
+    experts: tuple[Expert, ...]
+    items: tuple[Item, ...]
+    levels: tuple[float, ...]
+    values: np.ndarray
+    settings: Settings = field(default_factory=Settings)
+    origins: Origins = field(default_factory=Origins)
+    notes: tuple[Problem, ...] = ()
+    _derived: dict[Any, Any] = field(default_factory=dict, init=False)
+    # Supplied by `formats.reading`, the home of `cmcore.Study`: a study knows no table's layout.
+    from_frames: ClassVar[Callable[..., "Study"]]
+
+    def __post_init__(self) -> None:
+        shape = len(self.experts), len(self.items), len(self.levels)
+        values = np.array(self.values, dtype=float).reshape(shape)
+        values.flags.writeable = False
+        object.__setattr__(self, "values", values)
+
+    @property
+    def expert_ids(self) -> tuple[str, ...]:
+        return tuple(expert.id for expert in self.experts)
+
+    @property
+    def item_ids(self) -> tuple[str, ...]:
+        return tuple(item.id for item in self.items)
+
+    @property
+    def seed_ids(self) -> tuple[str, ...]:
+        return tuple(item.id for item in self.items if item.realization is not None)
+
+    @property
+    def target_ids(self) -> tuple[str, ...]:
+        return tuple(item.id for item in self.items if item.realization is None)
+
+    def without(self, experts: Iterable[str] = (), items: Iterable[str] = ()) -> "Study":
+        """The study as if these experts and items had never been there."""
+        gone_experts, gone_items = _ids(experts), _ids(items)
+        raise_errors(
+            Problem(
+                f"unknown_{kind}",
+                Place(),
+                f"The study has no {kind} {id_!r}.",
+                f"Use one of: {', '.join(ids)}.",
+            )
+            for kind, gone, ids in [
+                ("expert", gone_experts, self.expert_ids),
+                ("item", gone_items, self.item_ids),
+            ]
+            for id_ in sorted(gone.difference(ids))
+        )
+        return self._keeping(
+            [n for n, expert in enumerate(self.experts) if expert.id not in gone_experts],
+            [n for n, item in enumerate(self.items) if item.id not in gone_items],
+        )
+
+    def included(self) -> "Study":
+        """The study without the experts and items whose `include` is off."""
+        return self._keeping(
+            [n for n, expert in enumerate(self.experts) if expert.include],
+            [n for n, item in enumerate(self.items) if item.include],
+        )
+
+    def with_settings(self, **options: Any) -> "Study":
+        """The study with these settings changed. An option that is None stays as it is."""
+        changes = {name: value for name, value in options.items() if value is not None}
+        if not changes:
+            return self
+        for name in changes.keys() & {"sizes", "decision_makers"}:
+            changes[name] = _several(changes[name])
+        if unknown := changes.keys() - {*SETTING_OPTIONS, "decision_makers"}:
+            remedy = f"Use one of: {', '.join(SETTING_OPTIONS)}."
+            raise StudyError(
+                Problem("unknown_option", Place(), f"There is no option {name!r}.", remedy)
+                for name in unknown
+            )
+        # A problem with a changed option must not point at the cell that it overrides.
+        origins = replace(
+            self.origins,
+            settings={k: v for k, v in self.origins.settings.items() if k not in changes},
+            rules={} if "decision_makers" in changes else self.origins.rules,
+        )
+        return replace(self, settings=replace(self.settings, **changes), origins=origins)
+
+    def once(self, derive: Callable[["Study"], Derived]) -> Derived:
+        """`derive(self)`, remembered: a study never changes, so it is checked only once."""
+        if derive not in self._derived:
+            self._derived[derive] = derive(self)
+        return self._derived[derive]
+
+    def _keeping(self, experts: list[int], items: list[int]) -> "Study":
+        if len(experts) == len(self.experts) and len(items) == len(self.items):
+            return self
+        return replace(
+            self,
+            experts=tuple(self.experts[n] for n in experts),
+            items=tuple(self.items[n] for n in items),
+            values=self.values[experts][:, items],
+        )
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Study)
+            and (self.experts, self.items) == (other.experts, other.items)
+            and (self.levels, self.settings) == (other.levels, other.settings)
+            and np.array_equal(self.values, other.values, equal_nan=True)
+        )
+
+    def __repr__(self) -> str:
+        return (
+            f"<Study: {len(self.experts)} experts, {len(self.seed_ids)} seeds, "
+            f"{len(self.target_ids)} targets, at {' '.join(map(level_label, self.levels))}>"
+        )
+
+
+def _ids(ids: Iterable[str]) -> set[str]:
+    return set(map(str, _several(ids)))
+
+
+def _several(given: Any) -> tuple[Any, ...]:
+    return tuple(given) if isinstance(given, Iterable) and not isinstance(given, str) else (given,)

@@ -1,1 +1,0 @@
-"""Sheets to a file, through openpyxl, and safe saving."""

@@ -1,0 +1,190 @@
+"""The Explorer into a workbook: its sheets, and its plots as native scatter charts.
+
+What Excel would take from its own defaults is spelled out, as other programs' differ.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from openpyxl.chart import ScatterChart
+from openpyxl.chart.data_source import AxDataSource, NumDataSource, NumRef, StrRef
+from openpyxl.chart.label import DataLabelList
+from openpyxl.chart.layout import Layout, ManualLayout
+from openpyxl.chart.marker import Marker
+from openpyxl.chart.series import SeriesLabel, XYSeries
+from openpyxl.chart.shapes import GraphicalProperties
+from openpyxl.chart.text import RichText, Text
+from openpyxl.chart.title import Title
+from openpyxl.drawing.colors import ColorChoice, SchemeColor
+from openpyxl.drawing.line import LineProperties
+from openpyxl.drawing.spreadsheet_drawing import AnchorMarker, TwoCellAnchor
+from openpyxl.drawing.text import (
+    CharacterProperties,
+    Paragraph,
+    ParagraphProperties,
+    RegularTextRun,
+    RichTextProperties,
+)
+from openpyxl.formatting.rule import FormulaRule
+from openpyxl.styles import Border, Font, PatternFill, Side
+from openpyxl.workbook.defined_name import DefinedName
+from openpyxl.worksheet.datavalidation import DataValidation
+
+from cmcore.sheets import styles
+from cmcore.sheets.explorer.charts import FAINT, Look, Plot, Plots, Series
+from cmcore.sheets.explorer.data import THRESHOLD, data_page
+from cmcore.sheets.explorer.formulas import (
+    FIRST_LINE_ROW,
+    ITEMS_NAME,
+    MAKERS_NAME,
+    PICK_CELL,
+    TABLE,
+    VIEW_CELL,
+    WHOLE,
+    ZOOMED,
+    Data,
+    defined_names,
+    explorer_page,
+)
+from cmcore.xlsx.pages import PagedWorkbook, add_page
+
+if TYPE_CHECKING:
+    from cmcore.analyses.run import Results
+
+
+_EMU_PER_POINT = 12_700
+_MARKER_SIZES = {"circle": 5, "diamond": 10}
+_UPRIGHT = -5_400_000
+
+
+def add_explorer(
+    book: PagedWorkbook, results: "Results | None" = None, stamp: float | None = None
+) -> None:
+    """Without an analysis its charts are empty, until a button writes the data sheet."""
+    values = data_page(results, stamp)
+    data = Data(values)
+    plots = Plots(data)
+    sheet = add_page(book, explorer_page(data))
+    for page in plots.page, values:
+        add_page(book, page).sheet_state = "hidden"
+    for name, cells in defined_names().items():
+        book.defined_names[name] = DefinedName(name, attr_text=cells)
+    for chart in charts(plots):
+        sheet.add_chart(chart)
+    _add_drop_downs(sheet)
+    _dress_lines_in_use(sheet)
+    sheet.page_setup.orientation, sheet.page_setup.fitToHeight = "portrait", 1
+
+
+def _add_drop_downs(sheet: Any) -> None:
+    # No refusal of what is typed: Excel's own test ignores case, and the sheet says what is wrong.
+    for cell, choices in (PICK_CELL, ITEMS_NAME), (VIEW_CELL, f'"{WHOLE},{ZOOMED}"'):
+        sheet.add_data_validation(DataValidation("list", choices, sqref=cell, allow_blank=True))
+    for selection in sheet.sheet_view.selection:
+        selection.activeCell = selection.sqref = PICK_CELL
+
+
+def _dress_lines_in_use(sheet: Any) -> None:
+    first, rule = FIRST_LINE_ROW, Border(bottom=Side("thin", color="EDEDED"))
+    shade = PatternFill(bgColor="EEF3FA", fill_type="solid")
+    is_maker = f"ROW()-{first}<{MAKERS_NAME}"
+    for formatting in (
+        FormulaRule([is_maker], font=Font(bold=True), fill=shade, border=rule),
+        FormulaRule([f'$A{first}<>""'], border=rule),
+    ):
+        sheet.conditional_formatting.add(TABLE.address, formatting)
+
+
+def charts(plots: Plots) -> list[Any]:
+    # The ranges fill their frame, so that each lies on its row of the table.
+    ranges = _chart(plots.ranges, 0, 0, 1, 1)
+    curves = _chart(plots.curves, 0.09, 0.01, 0.89, 0.88)
+    curves.y_axis.tickLblPos, curves.y_axis.majorUnit = "low", 0.25
+    curves.y_axis.number_format, curves.y_axis.numFmt.sourceLinked = "0%", False
+    curves.y_axis.txPr = _type(styles.GREY)
+    scores = _chart(plots.scores, 0.06, 0, 0.93, 0.92)
+    scores.x_axis.title = _title("Information (seeds)")
+    scores.y_axis.title = _title(f"Calibration (dashed: {THRESHOLD})", _UPRIGHT)
+    return [ranges, curves, scores]
+
+
+def _chart(plot: Plot, left: float, top: float, width: float, height: float) -> Any:
+    """The plot area's place is in shares of the frame."""
+    chart: Any = ScatterChart(scatterStyle="lineMarker", varyColors=False)
+    chart.series = [_series(series, n) for n, series in enumerate(plot.series)]
+    chart.legend, chart.roundedCorners, chart.display_blanks = None, False, "gap"
+    chart.visible_cells_only = False
+    chart.graphical_properties, chart.plot_area.spPr = _unseen(), _unseen()
+    place = ManualLayout("inner", "edge", "edge", x=left, y=top, w=width, h=height)
+    chart.layout = Layout(manualLayout=place)
+    for axis, ends, side in (chart.x_axis, plot.x_range, "b"), (chart.y_axis, plot.y_range, "l"):
+        axis.scaling.min, axis.scaling.max = ends
+        axis.delete, axis.axPos, axis.crosses, axis.crossBetween = False, side, "min", "midCat"
+        axis.majorGridlines, axis.spPr = None, _unseen()
+        _set_none(axis, "tickLblPos")
+    area = plot.area
+    corner = AnchorMarker(col=area.column - 1, row=area.row - 1)
+    beyond = AnchorMarker(col=corner.col + area.width, row=corner.row + area.height)
+    chart.anchor = TwoCellAnchor("twoCell", corner, beyond)
+    return chart
+
+
+def _series(series: Series, n: int) -> Any:
+    look = series.look
+    drawn: Any = XYSeries(idx=n, order=n, tx=SeriesLabel(StrRef(series.name)), smooth=False)
+    drawn.xVal, drawn.yVal = AxDataSource(NumRef(series.x)), NumDataSource(NumRef(series.y))
+    drawn.spPr, drawn.marker = GraphicalProperties(ln=_line(look)), _marker(look)
+    if look.side:
+        hidden = ("showLegendKey", "showVal", "showCatName", "showPercent", "showBubbleSize")
+        drawn.dLbls = DataLabelList(
+            dLblPos=look.side,
+            showSerName=True,
+            txPr=_type(look.color),
+            **dict.fromkeys(hidden, False),
+        )
+    return drawn
+
+
+def _line(look: Look) -> Any:
+    if not look.width:
+        return LineProperties(noFill=True)
+    dash: Any = look.dash
+    faint: Any = SchemeColor(val="tx1", alpha=13_000)
+    color = ColorChoice(schemeClr=faint) if look.color == FAINT else look.color
+    width = round(look.width * _EMU_PER_POINT)
+    return LineProperties(w=width, cap="flat", solidFill=color, prstDash=dash, round=True)
+
+
+def _marker(look: Look) -> Any:
+    symbol: Any = look.marker
+    if symbol is None:
+        return Marker("none")
+    paint = GraphicalProperties(solidFill=look.color, ln=LineProperties(solidFill=look.color))
+    return Marker(symbol, _MARKER_SIZES[symbol], paint)
+
+
+def _unseen() -> Any:
+    return GraphicalProperties(noFill=True, ln=LineProperties(noFill=True))
+
+
+def _letters(color: str) -> Any:
+    return CharacterProperties(sz=900, b=False, solidFill=color)
+
+
+def _type(color: str) -> Any:
+    paragraph = Paragraph(ParagraphProperties(defRPr=_letters(color)), CharacterProperties())
+    # With a run of text, even an empty one, Excel refuses the properties of a label.
+    paragraph.r = []
+    body = RichTextProperties(rot=0, vert="horz")
+    _set_none(body, "wrap")
+    return RichText(body, p=[paragraph])
+
+
+def _set_none(part: Any, name: str) -> None:
+    """openpyxl takes "none" to mean leaving the setting out, which switches it on."""
+    vars(part)[name] = "none"
+
+
+def _title(text: str, turn: int = 0) -> Any:
+    paragraph = Paragraph(r=[RegularTextRun(_letters(styles.GREY), text)])
+    body = RichText(RichTextProperties(rot=turn, vert="horz"), p=[paragraph])
+    return Title(Text(rich=body), overlay=False)

@@ -1,0 +1,212 @@
+"""Pages to a file: openpyxl sets up each sheet, and we stream its cells in on saving.
+
+openpyxl's own cell writer rounds a float to 16 digits where some need 17, stores no value with a
+formula (which Protected View then shows as empty), and is ten times slower.
+"""
+
+import io
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+from html import escape
+from itertools import zip_longest
+from pathlib import Path
+from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from openpyxl import Workbook
+from openpyxl.cell import Cell
+from openpyxl.formatting.rule import FormulaRule
+from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
+from openpyxl.xml.constants import REL_NS
+
+from cmcore.problems import column_letters
+from cmcore.sheets import styles
+from cmcore.sheets.freshness import OUT_OF_DATE
+from cmcore.sheets.inputs import storable
+from cmcore.sheets.page import Area, Content, Formula, Page, Style
+
+_PORTRAIT_WIDTH, _LANDSCAPE_WIDTH = 135, 210
+
+StyleIds = Mapping[int, Sequence[int]]
+
+# Excel reads _x0041_ in a file as the letter A, but not if it is split over two runs of text.
+_LOOKS_ESCAPED = re.compile("(?<=_)(?=x[0-9A-Fa-f]{4}_)")
+_TALLEST_ROW = 409
+
+
+class PagedWorkbook(Workbook):
+    """A workbook whose sheets take their cells from pages."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.remove(self.worksheets[0])
+        self.properties.creator = "cmcore"
+        self.pages: list[tuple[Any, Page, StyleIds]] = []
+        self.style_ids: dict[Style, int] = {Style(): 0}
+
+
+@contextmanager
+def new_workbook(path: Path) -> Iterator[PagedWorkbook]:
+    """A workbook to add pages to, saved to `path` at the end of the block."""
+    book, frame = PagedWorkbook(), io.BytesIO()
+    yield book
+    book.save(frame)
+    pages = {sheet.path.lstrip("/"): (page, ids) for sheet, page, ids in book.pages}
+    with ZipFile(frame) as parts, ZipFile(path, "w", ZIP_DEFLATED, compresslevel=3) as file:
+        for name in parts.namelist():
+            if name not in pages:
+                file.writestr(name, parts.read(name))
+                continue
+            with io.TextIOWrapper(file.open(name, "w"), encoding="utf-8", newline="") as part:
+                part.writelines(_with_cells(parts.read(name).decode(), *pages[name]))
+
+
+def add_page(book: PagedWorkbook, page: Page) -> Any:
+    """Returns the sheet, which takes validations, conditional formats and charts, but no cells."""
+    sheet = book.create_sheet(page.name)
+    _set_up_view(sheet, page)
+    _set_up_printing(sheet, page)
+    book.pages.append((sheet, page, dict(_style_ids(book, sheet, page))))
+    for area in page.areas:
+        if area.merged:
+            sheet.merged_cells.add(area.address)
+    if page.status_cell:
+        is_stale = f'LEFT({page.status_cell},{len(OUT_OF_DATE)})="{OUT_OF_DATE}"'
+        turn_red(sheet, page.status_cell, is_stale, fill=False)
+    return sheet
+
+
+def turn_red(sheet: Any, cells: str, formula: str, *, fill: bool = True) -> None:
+    """A conditional format. `formula` is that of the first cell, without its `=`."""
+    shade = PatternFill(bgColor=str(styles.FAULT.fill), fill_type="solid") if fill else None
+    font = Font(color=styles.FAULT.color, bold=not fill)
+    sheet.conditional_formatting.add(cells, FormulaRule(formula=[formula], font=font, fill=shade))
+
+
+def _set_up_view(sheet: Any, page: Page) -> None:
+    sheet.sheet_view.showGridLines = False
+    sheet.sheet_properties.tabColor = page.tab
+    if any(page.frozen):
+        sheet.freeze_panes = f"{column_letters(page.frozen[1] + 1)}{page.frozen[0] + 1}"
+    for n, (width, style) in enumerate(zip_longest(page.widths, page.column_styles), 1):
+        column = sheet.column_dimensions[column_letters(n)]
+        column.width, column.hidden = width or 12, width == 0
+        if style:
+            _dress(column, style)
+
+
+def _set_up_printing(sheet: Any, page: Page) -> None:
+    width = sum(page.widths)
+    sheet.sheet_properties.pageSetUpPr.fitToPage = True
+    sheet.page_setup.orientation = "landscape" if width > _PORTRAIT_WIDTH else "portrait"
+    sheet.page_setup.paperSize = 9  # A4
+    sheet.page_setup.fitToWidth = math.ceil(width / _LANDSCAPE_WIDTH)
+    sheet.page_setup.fitToHeight = 0
+    sheet.page_margins.left = sheet.page_margins.right = 0.5
+    sheet.page_margins.top, sheet.page_margins.bottom = 0.6, 0.8
+    sheet.oddFooter.left.text, sheet.oddFooter.right.text = "&F: &A", "Page &P of &N"
+    if page.header_row:
+        sheet.print_title_rows = f"{page.header_row}:{page.header_row}"
+    if width > _LANDSCAPE_WIDTH:
+        sheet.print_title_cols = "A:A"
+
+
+def _dress(target: Any, style: Style) -> Any:
+    target.number_format = style.number_format or "General"
+    target.font = Font(
+        "Calibri", style.size or 11, b=style.bold, i=style.italic, color=style.color, family=2
+    )
+    indent = int(style.align == "left")
+    target.alignment = Alignment(style.align, style.vertical, wrap_text=style.wrap, indent=indent)
+    if style.fill:
+        target.fill = PatternFill("solid", fgColor=style.fill)
+    if style.rule:
+        line = Side("thin", color=style.rule)
+        beside = line if style.fill == styles.INPUT.fill else Side()
+        target.border = Border(left=beside, right=beside, bottom=line)
+    return target
+
+
+def _style_ids(book: PagedWorkbook, sheet: Any, page: Page) -> Iterator[tuple[int, list[int]]]:
+    """Each row where styles change, with the number of the style of each of its columns."""
+    width = max([1, *map(len, page.rows), *(b.column + b.width - 1 for b in page.areas)])
+    base = [*page.column_styles, *[Style()] * (width - len(page.column_styles))]
+    starts: dict[int, list[tuple[int, Area]]] = {}
+    for layer, area in enumerate(page.areas):
+        starts.setdefault(area.row, []).append((layer, area))
+    active: list[tuple[int, Area]] = []
+    for row in sorted({1, *starts, *(area.row + area.height for area in page.areas)}):
+        active = [(n, b) for n, b in active + starts.get(row, []) if row < b.row + b.height]
+        painted = _painted(base, [area for _, area in sorted(active)])
+        for style in dict.fromkeys(painted):
+            if style not in book.style_ids:
+                book.style_ids[style] = _dress(Cell(sheet, 1, 1), style).style_id
+        yield row, [book.style_ids[style] for style in painted]
+
+
+def _painted(base: Sequence[Style], areas: Sequence[Area]) -> list[Style]:
+    row = list(base)
+    for area in areas:
+        span = slice(area.column - 1, area.column - 1 + area.width)
+        mixed = {below: area.style.over(below) for below in set(row[span])}
+        row[span] = [mixed[below] for below in row[span]]
+    return row
+
+
+def _with_cells(empty_sheet: str, page: Page, style_ids: StyleIds) -> Iterator[str]:
+    before, after = re.split("<sheetData></sheetData>|<sheetData ?/>", empty_sheet)
+    whole = Area(Style(), 1, 1, len(page.rows) or 1, len(style_ids[1]))
+    # Excel declares this prefix on every sheet, and the library that adds buttons relies on it.
+    before = before.replace("<worksheet ", f'<worksheet xmlns:r="{REL_NS}" ')
+    yield re.sub('<dimension ref="[^"]*"', f'<dimension ref="{whole.address}"', before)
+    yield from sheet_data(page, style_ids)
+    yield after
+
+
+def sheet_data(page: Page, style_ids: Mapping[int, Sequence[int]]) -> Iterator[str]:
+    """`style_ids` gives a style for each column, at row 1 and at each row where they change."""
+    letters = [column_letters(n) for n in range(1, len(style_ids[1]) + 1)]
+    yield "<sheetData>"
+    for row, cells in enumerate(page.rows, 1):
+        if row in style_ids:
+            ids = style_ids[row]
+        height = page.heights.get(row)
+        size = f' ht="{min(height, _TALLEST_ROW)}" customHeight="1"' if height else ""
+        content = [
+            f'<c r="{letter}{row}" s="{id_}"{_content(cell, letter, row)}'
+            for letter, id_, cell in zip_longest(letters, ids, cells)
+            if id_ or cell is not None
+        ]
+        yield f'<row r="{row}"{size}>{"".join(content)}</row>'
+    yield "</sheetData>"
+
+
+def _content(cell: Content, letter: str, row: int) -> str:
+    """The rest of a cell's element, after its address and style."""
+    if isinstance(cell, str):
+        return _text(cell)
+    if isinstance(cell, Formula):
+        array = f' t="array" ref="{letter}{row}"' if cell.array else ""
+        kind = ' t="str"' if isinstance(cell.value, str) else ""
+        stored = "" if cell.value is None else f"<v>{_escaped(str(cell.value))}</v>"
+        return f"{kind}><f{array}>{escape(cell.text[1:], quote=False)}</f>{stored}</c>"
+    if cell is None or cell != cell:
+        return "/>"
+    if isinstance(cell, bool):
+        return f' t="b"><v>{cell:d}</v></c>'
+    # A sheet has no infinity: as text it can be seen and mended.
+    return f"><v>{cell}</v></c>" if cell - cell == 0 else _text(str(cell))
+
+
+@lru_cache(maxsize=8192)
+def _text(text: str) -> str:
+    runs = [f'<t xml:space="preserve">{run}</t>' for run in _LOOKS_ESCAPED.split(_escaped(text))]
+    content = runs[0] if len(runs) == 1 else "".join(f"<r>{run}</r>" for run in runs)
+    return f' t="inlineStr"><is>{content}</is></c>'
+
+
+def _escaped(text: str) -> str:
+    return escape(storable(text), quote=False)
