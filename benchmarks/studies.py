@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cmcore.study.settings import Settings
+from cmcore.analyses.catalogue import Settings
 from cmcore.study.study import Expert, Item, Study
 
 

@@ -7,18 +7,22 @@ from cmcore.problems import Problem, StudyError
 from cmcore.version import __version__
 
 if TYPE_CHECKING:
+    from cmcore.analyses.catalogue import Settings
     from cmcore.analyses.cross_validation import cross_validate
     from cmcore.analyses.decision_maker import decision_maker
     from cmcore.analyses.discrepancy import discrepancy
     from cmcore.analyses.experts import score_experts
     from cmcore.analyses.random_experts import random_expert_test
     from cmcore.analyses.robustness import robustness
+    from cmcore.analyses.run import analyse
     from cmcore.formats.reading import read
     from cmcore.formats.writing import write
     from cmcore.study.study import Study
 
 # Names load on first use: every click and command is a new process, and pays for each import.
 _HOMES = {
+    "Settings": "analyses.catalogue",
+    "analyse": "analyses.run",
     "Study": "formats.reading",
     "cross_validate": "analyses.cross_validation",
     "decision_maker": "analyses.decision_maker",
@@ -32,9 +36,11 @@ _HOMES = {
 
 __all__ = [
     "Problem",
+    "Settings",
     "Study",
     "StudyError",
     "__version__",
+    "analyse",
     "cross_validate",
     "decision_maker",
     "discrepancy",

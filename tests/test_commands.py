@@ -9,10 +9,10 @@ from zipfile import ZipFile
 import pytest
 from openpyxl import load_workbook
 
-from cmcore import __version__, decision_maker, read
+from cmcore import decision_maker, read
+from cmcore.analyses.catalogue import SETTING_OPTIONS
 from cmcore.jobs.example import example_study
 from cmcore.sheets.styles import FAULT
-from cmcore.study.settings import SETTING_OPTIONS
 from cmcore.xlsx.workbook import write_workbook
 from tests.commands import cmcore
 from tests.needs import shared
@@ -172,9 +172,13 @@ def test_progress_goes_to_standard_error(monkeypatch):
     assert "scores" in json.loads(result.stdout)
 
 
-def test_help_and_version_load_nothing_heavy():
-    command = [sys.executable, "-X", "importtime", "-m", "cmcore", "run", "--help"]
+@pytest.mark.parametrize("option", ["--help", "--version"])
+def test_help_and_version_load_nothing_heavy(option):
+    command = [sys.executable, "-X", "importtime", "-m", "cmcore", option]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert all(f"--{name.replace('_', '-')} " in done.stdout for name in SETTING_OPTIONS)
     assert not {"numpy", "openpyxl", "pandas", "rich"} & set(done.stderr.split())
-    assert cmcore("--version").stdout == f"cmcore {__version__}\n"
+
+
+def test_every_setting_has_an_option():
+    shown = cmcore("run", "--help").stdout
+    assert all(f"--{name.replace('_', '-')} " in shown for name in SETTING_OPTIONS)

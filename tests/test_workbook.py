@@ -11,6 +11,7 @@ from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 from openpyxl import load_workbook
 
+from cmcore.analyses.catalogue import Settings
 from cmcore.formats.cells import NO_VALUES
 from cmcore.formats.reading import load, read
 from cmcore.jobs.example import example_study
@@ -18,7 +19,7 @@ from cmcore.jobs.run import run_study
 from cmcore.results.sheets import result_sheets
 from cmcore.sheets import layout
 from cmcore.sheets.styles import value_format
-from cmcore.study.settings import Rule, Settings
+from cmcore.study.settings import Rule
 from cmcore.study.study import Expert, Item, Study
 from cmcore.xlsx.workbook import write_workbook
 from tests.commands import cmcore

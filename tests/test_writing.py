@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cmcore
+from cmcore.analyses.catalogue import Settings
 from cmcore.formats.delimited import guarded, unguarded
 from cmcore.jobs.example import example_study
-from cmcore.study.settings import Settings
 from cmcore.study.study import Expert, Item, Study
 from tests.needs import shared_studies
 

@@ -3,17 +3,20 @@
 import math
 from collections.abc import Iterable
 from concurrent.futures import Executor
+from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from cmcore.analyses.options import panel_and_weighting
+from cmcore.analyses.declaration import Analysis, Basis, Button, panel_and_weighting
 from cmcore.display.tables import (
     CALIBRATION,
     COMBINED,
     Column,
+    Drawing,
     ResultSheet,
+    Section,
     Table,
     data_frame,
     table_of,
@@ -25,15 +28,29 @@ from cmcore.kernel.sweep import Progress, Subsets, batch_size, sweep
 from cmcore.kernel.weighting import Weighting, rule_problem
 from cmcore.problems import Problem, raise_errors
 from cmcore.study.answers import quietly
-from cmcore.study.settings import PERFORMANCE_WEIGHTS, Rule
+from cmcore.study.settings import (
+    PERFORMANCE_WEIGHTS,
+    Accuracy,
+    Alpha,
+    Pooling,
+    RangeFrom,
+    Rule,
+    UserWeights,
+    Weights,
+    option,
+    require_choice,
+)
 from cmcore.study.study import Study
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
 
 
 MAX_EXHAUSTIVE = 2**22
 SAMPLES_PER_SIZE = 10_000
+_SHEET = "Cross-validation"
+_PLOTTED = ("combined", "calibration", "information")
 _MEANS = (
     "calibration",
     "information",
@@ -65,6 +82,22 @@ _BY_SIZE = (
     Column("equal_information", "Equal: information", "score"),
     Column("equal_combined", "Equal: combined", "probability"),
 )
+
+
+@dataclass(frozen=True, kw_only=True)
+class CrossValidationSettings:
+    cross_validation: bool = option(
+        False, "flag", "Test out of sample whether performance weights beat equal weights."
+    )
+    cross_validation_dm: str = option(
+        "",
+        "text",
+        "The decision maker to cross-validate. Empty: the first weighted by performance.",
+        names_dm=True,
+    )
+    sizes: tuple[int, ...] = option(
+        (), "counts", "Training sizes to cross-validate, such as 4 6 8. Empty: all.", low=1
+    )
 
 
 class CrossValidation:
@@ -145,26 +178,61 @@ class CrossValidation:
 
 def cross_validate(
     study: Study,
-    weights: str = "global",
-    alpha: float | str = "optimal",
+    weights: Weights = "global",
+    alpha: Alpha = "optimal",
     *,
     sizes: Iterable[int] | None = None,
     seed: int | None = None,
+    user_weights: UserWeights | None = None,
+    range_from: RangeFrom = "all",
+    pool: Pooling = "distributions",
+    group: str = "",
+    overshoot: float | None = None,
+    power: float | None = None,
+    accuracy: Accuracy | None = None,
+    spread_ties: float | None = None,
+    min_answered: float | None = None,
     executor: Executor | None = None,
     progress: Progress | None = None,
     chunk_size: int | None = None,
-    **options: Any,
 ) -> CrossValidation:
     """Fit weights on every training set of seeds, and score them on the remaining seeds.
 
-    Above 2²² splits, each training size is sampled. Other options are those of `decision_maker`.
+    For each training size, the ratio is the mean combined score of performance weights over that
+    of equal weights. The study's ratio is the geometric mean of those.
+    Source: Eggstaff and others (2013), as summarised in the Asian carp study.
 
-    >>> print(cmcore.cross_validate(study, sizes=[6, 8]).verdict)
+    `sizes` are the training sizes; the default is all. Above 2²² splits each size is sampled, from
+    `seed`. The other options are those of `robustness`.
+
+    >>> cv = cmcore.cross_validate(study, sizes=[6, 8])
+    >>> cv.by_size["splits"].to_dict()
+    {6: 924, 8: 495}
     """
     study = study.with_settings(sizes=sizes, seed=seed)
-    panel, weighting = panel_and_weighting(study, {"weights": weights, "alpha": alpha, **options})
+    panel, weighting = panel_and_weighting(study, locals())
     raise_errors(cross_validation_problems(panel, weighting.rule))
     return validate(panel, weighting, executor=executor, progress=progress, chunk_size=chunk_size)
+
+
+def _check(basis: Basis, settings: CrossValidationSettings) -> list[Problem]:
+    if basis.has_errors:
+        return []
+    if tested := basis.chosen(settings.cross_validation_dm, PERFORMANCE_WEIGHTS):
+        return cross_validation_problems(basis.panel, tested.rule)
+    found = "Cross-validation needs a decision maker that is weighted by performance."
+    remedy = "Enter realizations, and add one with global or item weights."
+    place = basis.panel.study.origins.setting("cross_validation")
+    return [Problem("no_decision_maker", place, found, remedy)]
+
+
+def _run(basis: Basis, settings: CrossValidationSettings) -> CrossValidation | None:
+    tested = basis.chosen(settings.cross_validation_dm, PERFORMANCE_WEIGHTS)
+    return validate(basis.panel, tested.weighting, **basis.sweeping) if tested else None
+
+
+def _sizes(panel: Panel) -> tuple[int, ...]:
+    return cast(CrossValidationSettings, panel.settings).sizes
 
 
 def cross_validation_problems(panel: Panel, rule: Rule) -> list[Problem]:
@@ -198,7 +266,7 @@ def cross_validation_problems(panel: Panel, rule: Rule) -> list[Problem]:
             f"A training size of {size} leaves none of the {seeds} seeds to test on.",
             f"Use sizes from 1 to {seeds - 1}.",
         )
-        for size in panel.settings.sizes
+        for size in _sizes(panel)
         if size >= seeds
     ]
 
@@ -206,7 +274,7 @@ def cross_validation_problems(panel: Panel, rule: Rule) -> list[Problem]:
 def validate(panel: Panel, weighting: Weighting, **how: Any) -> CrossValidation:
     """`how` is passed on to `sweep`."""
     seeds = len(panel.seeds.items)
-    sizes = sorted(set(map(int, panel.settings.sizes))) or range(1, seeds)
+    sizes = sorted(set(map(int, _sizes(panel)))) or range(1, seeds)
     subsets = Subsets(seeds, sizes)
     if subsets.total > MAX_EXHAUSTIVE:
         subsets = Subsets(seeds, sizes, SAMPLES_PER_SIZE, panel.settings.seed)
@@ -259,4 +327,59 @@ def cross_validation_sheet(cv: CrossValidation) -> ResultSheet:
             f"{SAMPLES_PER_SIZE:,} times at most."
         )
     tables = [cross_validation_summary(cv), cross_validation_table(cv)]
-    return ResultSheet("Cross-validation", f"Cross-validation of {cv.rule.name}", note, tables)
+    return ResultSheet(_SHEET, f"Cross-validation of {cv.rule.name}", note, tables)
+
+
+def _section(cv: CrossValidation) -> Section:
+    sheet = cross_validation_sheet(cv)
+    caption = (
+        "Mean scores on the test seeds. Calibration tends to rise as fewer seeds are left to test "
+        "on, so compare the two lines at each size, not one size with another."
+    )
+    panels = [partial(plot_cross_validation, cv, score) for score in _PLOTTED]
+    figure = Drawing("cross-validation", caption, panels, height=2.7)
+    return Section(sheet.title, [sheet.note, figure, *sheet.tables])
+
+
+def plot_cross_validation(
+    cv: CrossValidation, score: str = "combined", ax: "Axes | None" = None
+) -> "Axes":
+    """The mean `combined`, `calibration` or `information` on the test seeds, by training size."""
+    from matplotlib.ticker import MaxNLocator
+
+    from cmcore.display import style
+
+    require_choice("score", score, _PLOTTED)
+    ax = style.prepared(ax, f"{score.capitalize()}, out of sample")
+    lines = [
+        (score, "Performance", style.BLUE, "o-"),
+        (f"equal_{score}", "Equal", style.GREEN, "s-."),
+    ]
+    entries = [
+        (ax.plot(cv.sizes, cv.columns[key], look, color=colour, ms=3, gid=key)[0], f"{who} weights")
+        for key, who, colour, look in lines
+    ]
+    style.number_axis(ax, "y")
+    ax.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
+    ax.update_datalim([(cv.sizes[0], 0)])
+    ax.set(xlabel=f"Training seeds, of {cv.seeds}", ylim=(0, None))
+    style.legend(ax, entries, 1)
+    return ax
+
+
+ANALYSIS: Analysis[CrossValidationSettings, CrossValidation] = Analysis(
+    key="cross_validation",
+    settings=CrossValidationSettings,
+    switches=["cross_validation"],
+    check=_check,
+    run=_run,
+    sheet_names=[_SHEET],
+    sheets=lambda cv: [cross_validation_sheet(cv)],
+    sections=lambda cv: [_section(cv)],
+    sentence=lambda cv: cv.verdict,
+    button=Button(
+        "Cross-validation",
+        "Compute, and test out of sample whether performance weights beat equal weights.",
+        "DataValidation",
+    ),
+)

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from cmcore.analyses.declaration import panel_and_weighting
 from cmcore.analyses.experts import median_errors
-from cmcore.analyses.options import panel_and_weighting
 from cmcore.display.tables import data_frame
 from cmcore.kernel.batch import passes
 from cmcore.kernel.piecewise import Curve, mean_where
@@ -15,7 +15,15 @@ from cmcore.kernel.pooled import PooledBlock, PooledItems
 from cmcore.kernel.pooling import Pool
 from cmcore.problems import refusal
 from cmcore.study.answers import quietly
-from cmcore.study.settings import require_count
+from cmcore.study.settings import (
+    Accuracy,
+    Alpha,
+    Pooling,
+    RangeFrom,
+    UserWeights,
+    Weights,
+    require_count,
+)
 from cmcore.study.study import Study
 
 if TYPE_CHECKING:
@@ -201,15 +209,40 @@ class DecisionMaker:
 
 
 def decision_maker(
-    study: Study, weights: str = "global", alpha: float | str = "optimal", **options: Any
+    study: Study,
+    weights: Weights = "global",
+    alpha: Alpha = "optimal",
+    *,
+    user_weights: UserWeights | None = None,
+    range_from: RangeFrom = "all",
+    pool: Pooling = "distributions",
+    group: str = "",
+    overshoot: float | None = None,
+    power: float | None = None,
+    accuracy: Accuracy | None = None,
+    spread_ties: float | None = None,
+    min_answered: float | None = None,
 ) -> DecisionMaker:
-    """Pool the experts.
+    """Pool the experts: on each item, F = Σ w F_expert / Σ w over those who answered it.
 
-    `weights` is `global`, `item`, `equal`, `user`, `best` or `bayes`. Further options:
-    `user_weights`, `range_from`, `pool`, `group`, and those of `score_experts`.
+    Source: Cooke's classical model, as in the supplement to ANDURIL (2018).
 
-    >>> dm = cmcore.decision_maker(study, weights="item", alpha=0.05)
-    >>> dm.calibration, dm.quantiles
+    - `weights`: w is calibration × information on seeds (global), or × information on that item
+      (item); 1 (equal); as given (user); or 1 for the best expert alone (best). bayes is the
+      Mendel-Sheridan combination, which has no weights.
+    - `alpha`: under global and item weights, w is 0 for a calibration below this. The optimal one
+      gives the decision maker its highest combined score.
+    - `user_weights`: by expert id, or one for each expert. None takes the study's own.
+    - `range_from`: whose answers span the range that is pooled on.
+    - `pool`: quantiles averages the quantiles instead of mixing the distributions.
+    - `group`: use only the experts of this group.
+
+    The other options are those of `score_experts`.
+
+    >>> dm = cmcore.decision_maker(study, weights="equal")
+    >>> dm.weights.loc["T1"].tolist()
+    [0.125, 0.125, 0.125, 0.125, 0.125, 0.125, 0.125, 0.125]
+    >>> round(float(dm.cdf("T1", dm.quantiles.loc["T1", 0.5])), 9)
+    0.5
     """
-    panel, weighting = panel_and_weighting(study, {"weights": weights, "alpha": alpha, **options})
-    return DecisionMaker(PooledItems(panel, weighting))
+    return DecisionMaker(PooledItems(*panel_and_weighting(study, locals())))

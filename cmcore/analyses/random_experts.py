@@ -1,15 +1,19 @@
 """Whether the experts differ by more than chance: the real panel against scrambled ones."""
 
 from concurrent.futures import Executor
+from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from cmcore.analyses.options import panel_with
+from cmcore.analyses.declaration import Analysis, Button, panel_with
+from cmcore.analyses.experts import SIGNIFICANCE
 from cmcore.display.tables import (
     Column,
+    Drawing,
     ResultSheet,
+    Section,
     Table,
     data_frame,
     table_of,
@@ -19,10 +23,16 @@ from cmcore.kernel.panel import Panel
 from cmcore.kernel.sweep import Progress, sweep
 from cmcore.problems import Problem, raise_errors
 from cmcore.study.answers import quietly
+from cmcore.study.settings import (
+    Accuracy,
+    option,
+    require_choice,
+)
 from cmcore.study.study import Study
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
 
 
 STATISTICS = tuple(
@@ -30,8 +40,19 @@ STATISTICS = tuple(
     for score in ("calibration", "combined")
     for statistic in ("mean", "std", "max", "min")
 )
+_SHEET = "Random experts"
 _ANSWERS_PER_BATCH = 100_000
 _WORDS = {"mean": "Mean", "std": "Standard deviation of", "max": "Highest", "min": "Lowest"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class RandomExpertSettings:
+    random_experts: bool = option(
+        False, "flag", "Test whether the experts differ by more than chance."
+    )
+    scrambles: int = option(
+        1000, "count", "Random panels in the random expert test.", low=1, high=10_000_000
+    )
 
 
 class RandomExpertTest:
@@ -66,7 +87,9 @@ class RandomExpertTest:
     @property
     def verdict(self) -> str:
         share, p = self.columns["share"][0], self.columns["p_value"][0]
-        outcome = "differ by more than chance" if p <= 0.05 else "may differ by chance alone"
+        outcome = (
+            "differ by more than chance" if p <= SIGNIFICANCE else "may differ by chance alone"
+        )
         return (
             f"The experts {outcome}: their mean calibration is above that of {share:.1%} "
             f"of {self.scrambles:,} scrambled panels (p = {p:.2g})."
@@ -81,16 +104,29 @@ def random_expert_test(
     scrambles: int | None = None,
     seed: int | None = None,
     *,
+    overshoot: float | None = None,
+    power: float | None = None,
+    accuracy: Accuracy | None = None,
+    spread_ties: float | None = None,
+    min_answered: float | None = None,
     executor: Executor | None = None,
     progress: Progress | None = None,
     chunk_size: int | None = None,
-    **options: Any,
 ) -> RandomExpertTest:
     """Compare the panel with panels whose answers were shuffled among experts, seed by seed.
 
-    >>> cmcore.random_expert_test(study, scrambles=1000, seed=1).summary
+    For the mean, spread, maximum and minimum of calibration and of the combined score,
+    p = (1 + scrambles at least as extreme as the real panel) / (1 + scrambles).
+    Source: the random expert hypothesis of Cooke and colleagues.
+
+    `scrambles` and the random `seed` are as in `study.settings` if None. The other options are
+    those of `score_experts` and `robustness`.
+
+    >>> test = cmcore.random_expert_test(study, scrambles=200, seed=1)
+    >>> test.samples.shape
+    (200, 8)
     """
-    panel = panel_with(study.with_settings(scrambles=scrambles, seed=seed), options)
+    panel = panel_with(study.with_settings(scrambles=scrambles, seed=seed), locals())
     raise_errors(random_expert_problems(panel))
     return scramble(panel, executor=executor, progress=progress, chunk_size=chunk_size)
 
@@ -115,8 +151,9 @@ def scramble(panel: Panel, **how: Any) -> RandomExpertTest:
     """`how` is passed on to `sweep`."""
     batch, answered = Batch(panel), panel.seeds.answered
     real = _statistics(batch, np.arange(answered.size).reshape(*answered.shape, 1))[:, 0]
+    scrambles = cast(RandomExpertSettings, panel.settings).scrambles
     size = max(1, _ANSWERS_PER_BATCH // answered.size)
-    parts = sweep(partial(_scrambled, batch), panel.settings.scrambles, size, "Scrambles", **how)
+    parts = sweep(partial(_scrambled, batch), scrambles, size, "Scrambles", **how)
     return RandomExpertTest(real, np.hstack(list(parts)))
 
 
@@ -169,4 +206,58 @@ def random_experts_sheet(test: RandomExpertTest) -> ResultSheet:
         f"{test.verdict} A scramble deals each seed's answers out anew among the experts. It is "
         "outdone when its figure is strictly below the real panel's, or above it for the lowest."
     )
-    return ResultSheet("Random experts", "Random expert test", note, [random_experts_table(test)])
+    return ResultSheet(_SHEET, "Random expert test", note, [random_experts_table(test)])
+
+
+def _section(test: RandomExpertTest) -> Section:
+    sheet = random_experts_sheet(test)
+    figure = Drawing(
+        "random-experts",
+        "If the experts differed only by chance, the real panel would lie among the others.",
+        [partial(plot_random_experts, test, name) for name in ("mean_calibration", "max_combined")],
+        height=2.7,
+    )
+    return Section(sheet.title, [sheet.note, figure, *sheet.tables])
+
+
+def plot_random_experts(
+    test: RandomExpertTest, statistic: str = "mean_calibration", ax: "Axes | None" = None
+) -> "Axes":
+    """A histogram of one statistic over the scrambled panels, with the real panel marked."""
+    from cmcore.display import style
+    from cmcore.display.text import number
+
+    require_choice("statistic", statistic, STATISTICS)
+    row = STATISTICS.index(statistic)
+    scrambled, real = test.scrambled[row], test.real[row]
+    name = str(random_experts_table(test).rows[row][0])
+    ax = style.prepared(ax, f"Scrambled panels: p = {number(test.columns['p_value'][row], 2)}")
+    low, high = min(scrambled.min(), real), max(scrambled.max(), real)
+    # Scrambles that all give the same value still need a bar of some width.
+    margin = max(0.02 * (high - low), 1e-3 * high) or 1e-3
+    counts, edges = np.histogram(scrambled, bins=40, range=(low - margin, high + margin))
+    bars = ax.stairs(counts, edges, fill=True, color=style.SKY, gid="scrambles")
+    line = ax.axvline(real, color=style.RED, linestyle="--", linewidth=1.4, gid="real")
+    style.number_axis(ax, "x", grid=False)
+    style.number_axis(ax, "y")
+    ax.set(xlabel=name, ylabel="Scrambles")
+    style.legend(ax, [(bars, "Scrambled"), (line, f"Real panel: {number(real, 3)}")])
+    return ax
+
+
+ANALYSIS: Analysis[RandomExpertSettings, RandomExpertTest] = Analysis(
+    key="random_experts",
+    settings=RandomExpertSettings,
+    switches=["random_experts"],
+    check=lambda basis, _: random_expert_problems(basis.panel),
+    run=lambda basis, _: scramble(basis.panel, **basis.sweeping),
+    sheet_names=[_SHEET],
+    sheets=lambda test: [random_experts_sheet(test)],
+    sections=lambda test: [_section(test)],
+    sentence=lambda test: test.verdict,
+    button=Button(
+        "Random experts",
+        "Compute, and test whether the experts differ by more than chance.",
+        "Refresh",
+    ),
+)

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, combinations, compress, islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 import numpy as np
 
-from cmcore.analyses.options import panel_and_weighting
+from cmcore.analyses.declaration import Analysis, Basis, Button, panel_and_weighting
 from cmcore.display.tables import (
     ALPHA,
     CALIBRATION,
@@ -17,7 +17,9 @@ from cmcore.display.tables import (
     INFORMATION_ALL,
     INFORMATION_SEED,
     Column,
+    Drawing,
     ResultSheet,
+    Section,
     Table,
     data_frame,
     plain_values,
@@ -30,13 +32,26 @@ from cmcore.kernel.pooled import PooledItems
 from cmcore.kernel.pooling import Pool
 from cmcore.kernel.sweep import Progress, Subsets, batch_size, sweep
 from cmcore.kernel.weighting import Weighting, rule_problem
-from cmcore.problems import Problem, raise_errors, refusal
+from cmcore.problems import Place, Problem, raise_errors, refusal
 from cmcore.study.answers import quietly, respread
-from cmcore.study.settings import Rule, require_count
+from cmcore.study.settings import (
+    PERFORMANCE_WEIGHTS,
+    Accuracy,
+    Alpha,
+    Pooling,
+    RangeFrom,
+    Rule,
+    UserWeights,
+    Weights,
+    option,
+    require_choice,
+    require_count,
+)
 from cmcore.study.study import Study
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
 
 
 MAX_CASES = 2_000_000
@@ -51,6 +66,8 @@ COLUMNS = (
 )
 
 MAX_LISTED_CASES = 100_000
+_MOST_REPORTED_CASES = 15
+_TESTED_WEIGHTS = (*PERFORMANCE_WEIGHTS, "equal", "user")
 _FIGURES = (
     CALIBRATION,
     INFORMATION_ALL,
@@ -62,6 +79,25 @@ _FIGURES = (
 )
 NUMBER_LEFT_OUT = Column("number_left_out", "Number left out", "count")
 _STATISTICS = ("Minimum", "Lower quartile", "Median", "Upper quartile", "Maximum", "Geometric mean")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RobustnessSettings:
+    robustness_items: int = option(
+        1, "count", "Leave out every set of up to this many seeds. 0 skips it."
+    )
+    robustness_experts: int = option(
+        1, "count", "Leave out every set of up to this many experts. 0 skips it."
+    )
+    robustness_dm: str = option(
+        "", "text", "The decision maker to test for robustness. Empty: the first.", names_dm=True
+    )
+    scale_power: bool = option(
+        False,
+        "flag",
+        "In item robustness, multiply power by the share of seeds left.",
+        chi2_only=True,
+    )
 
 
 @dataclass(frozen=True)
@@ -91,35 +127,80 @@ class Robustness:
 
 def robustness(
     study: Study,
-    leave_out: str = "items",
+    leave_out: Literal["items", "experts"] = "items",
     up_to: int = 1,
     *,
+    weights: Weights = "global",
+    alpha: Alpha = "optimal",
+    user_weights: UserWeights | None = None,
+    range_from: RangeFrom = "all",
+    pool: Pooling = "distributions",
+    group: str = "",
     scale_power: bool | None = None,
+    overshoot: float | None = None,
+    power: float | None = None,
+    accuracy: Accuracy | None = None,
+    spread_ties: float | None = None,
+    min_answered: float | None = None,
     executor: Executor | None = None,
     progress: Progress | None = None,
     chunk_size: int | None = None,
-    **options: Any,
 ) -> "pd.DataFrame":
     """Redo the analysis without every set of 1 to `up_to` seeds (`"items"`) or `"experts"`.
 
-    A row for each case: `left_out`, the decision maker's scores and alpha, and the mean
-    KL(its distribution ‖ the original's). Other options are those of `decision_maker`.
+    Ranges, N, scores and the optimal alpha are all worked out anew. A case's divergence is the mean
+    over items of KL(its decision maker ‖ the original one), on the original ranges.
+    Source: the supplement to ANDURIL (2018).
 
-    >>> cmcore.robustness(study, leave_out="experts", up_to=2, weights="item")
+    `scale_power` multiplies `power` by the share of seeds left. `executor` takes the place of our
+    threads, and gets `chunk_size` cases at a time. `progress` is called with a label, the cases
+    done and their total. The other options are those of `decision_maker`.
+
+    Returns a row for each case: `left_out`, the decision maker's scores, alpha and divergences.
+
+    >>> cases = cmcore.robustness(study, leave_out="experts", up_to=2)
+    >>> len(cases), cases["left_out"].iloc[-1]
+    (37, ('E7', 'E8'))
     """
     if leave_out not in ("items", "experts"):
         raise refusal("bad_option", f"leave_out is {leave_out!r}.", "Use items or experts.")
     require_count("up_to", up_to)
     if scale_power and leave_out == "experts":
-        raise refusal(
-            "option_not_applicable",
-            "scale_power does not apply to leaving out experts.",
-            "Leave it out.",
-        )
-    panel, weighting = panel_and_weighting(study.with_settings(scale_power=scale_power), options)
+        found = "scale_power does not apply to leaving out experts."
+        raise refusal("option_not_applicable", found, "Leave it out.")
+    panel, weighting = panel_and_weighting(study.with_settings(scale_power=scale_power), locals())
     raise_errors(robustness_problems(panel, weighting.rule, leave_out, up_to))
     how = {"executor": executor, "progress": progress, "chunk_size": chunk_size}
     return leave_out_each(PooledItems(panel, weighting), leave_out, up_to, **how).to_frame()
+
+
+def _check(basis: Basis, settings: RobustnessSettings) -> Iterator[Problem]:
+    tested = basis.chosen(settings.robustness_dm, _TESTED_WEIGHTS)
+    for leave_out, up_to, has_cases in _asked(basis.panel, settings):
+        if tested and has_cases:
+            yield from robustness_problems(basis.panel, tested.rule, leave_out, up_to)
+        elif basis.pooled:
+            cause = "it needs at least 2" if tested else "it has no decision maker to test"
+            found = f"Robustness on {leave_out.replace('items', 'seeds')} is skipped: {cause}."
+            yield Problem("analysis_skipped", Place(), found, severity="note")
+
+
+def _run(basis: Basis, settings: RobustnessSettings) -> dict[str, Robustness] | None:
+    """By what is left out: `items`, `experts` or both."""
+    tested = basis.chosen(settings.robustness_dm, _TESTED_WEIGHTS)
+    return {
+        leave_out: leave_out_each(tested, leave_out, up_to, **basis.sweeping)
+        for leave_out, up_to, has_cases in _asked(basis.panel, settings)
+        if tested and has_cases
+    } or None
+
+
+def _asked(panel: Panel, settings: RobustnessSettings) -> Iterator[tuple[str, int, bool]]:
+    """What to leave out, how many at most, and whether that makes any case."""
+    if settings.robustness_items:
+        yield "items", settings.robustness_items, len(panel.seeds.items) > 1
+    if settings.robustness_experts:
+        yield "experts", settings.robustness_experts, len(panel.study.experts) > 1
 
 
 def robustness_problems(panel: Panel, rule: Rule, leave_out: str, up_to: int) -> list[Problem]:
@@ -167,7 +248,8 @@ def _without_seeds(
     panel: Panel, weighting: Weighting, reference: list[np.ndarray], subsets: Subsets, *span: int
 ) -> np.ndarray:
     kept = ~subsets.masks(*span)
-    share = kept.mean(axis=0) if panel.settings.scale_power else 1.0
+    is_scaled = cast(RobustnessSettings, panel.settings).scale_power
+    share = kept.mean(axis=0) if is_scaled else 1.0
     return _outcomes(panel, Batch(panel, seeds=kept, power_share=share), weighting, reference)
 
 
@@ -194,12 +276,12 @@ def _outcomes(
         [seeds],
         (Pool(batch.ranged_block(b), weighting.rule, seeds.weights) for b in batch.panel.targets),
     )
-    information, apart = [], []
+    information, divergences = [], []
     for pool, original, quantiles in zip(pools, panel.blocks, reference, strict=True):
         used = batch.seeds if pool is seeds else np.ones(len(alpha), dtype=bool)
         information.append(sum_where(pool.information, used))
         distance = divergence(pool.quantiles, quantiles, *original.range, original.levels)
-        apart.append(sum_where(distance, used))
+        divergences.append(sum_where(distance, used))
     information_all, information_seed = (
         np.divide(*np.sum(information, axis=0)),
         np.divide(*information[0]),
@@ -211,8 +293,8 @@ def _outcomes(
             information_seed,
             calibration * information_seed,
             np.where(np.isnan(information_all), np.nan, alpha),
-            np.divide(*np.sum(apart, axis=0)),
-            np.divide(*apart[0]),
+            np.divide(*np.sum(divergences, axis=0)),
+            np.divide(*divergences[0]),
         ]
     )
 
@@ -283,7 +365,7 @@ def _most_extreme(robustness: Robustness) -> np.ndarray:
     if count - 1 <= MAX_LISTED_CASES:
         return np.ones(count, dtype=bool)
     columns = robustness.columns
-    orders = [-columns["divergence_all"], -columns["divergence_seed"]]
+    orders = [_worst_first(columns["divergence_all"]), -columns["divergence_seed"]]
     orders += [sign * columns[column.key] for column in _FIGURES[:4] for sign in (1, -1)]
     rank = np.full(count, count)
     for order in orders:
@@ -299,18 +381,107 @@ def sensitivity_sentence(robustness: Robustness) -> str:
     """About leaving out one at a time."""
     what = "seed" if robustness.leave_out == "items" else "expert"
     singles = slice(1, len(robustness.ids) + 1)
-    apart = robustness.columns["divergence_all"][singles]
+    divergences = robustness.columns["divergence_all"][singles]
     name = robustness.rule.name
-    case = int(np.argmax(apart))
+    case = int(np.argmax(divergences))
     (id_,) = next(islice(robustness.left_out(), case + 1, None))
-    if np.isnan(apart[case]):
+    if np.isnan(divergences[case]):
         return f"Without {what} {id_}, {name} cannot be formed."
-    if not apart[case]:
+    if not divergences[case]:
         return (
             f"Leaving out any one {what} does not move {name} on the items that it still answers."
         )
     calibration = robustness.columns["calibration"][case + 1]
     then = "" if np.isnan(calibration) else f", calibration then {calibration:.3g}"
-    return (
-        f"Of the {what}s, leaving out {id_} moves {name} most (divergence {apart[case]:.2g}{then})."
+    figures = f"divergence {divergences[case]:.2g}{then}"
+    return f"Of the {what}s, leaving out {id_} moves {name} most ({figures})."
+
+
+def _worst_first(divergences: np.ndarray) -> np.ndarray:
+    """A key to sort by. A case with no decision maker at all is the worst."""
+    return np.where(np.isnan(divergences), -np.inf, -divergences)
+
+
+def _section(robustness: Robustness) -> Section:
+    sheet = robustness_sheet(robustness)
+    summary, cases = sheet.tables
+    column = [column.key for column in cases.columns].index("divergence_all")
+    original, *others = cases.rows
+    divergences = np.array([row[column] for row in others], dtype=float)
+    worst = np.argsort(_worst_first(divergences), kind="stable")[:_MOST_REPORTED_CASES]
+    total = robustness.subsets.total
+    title = "Every case" if total == len(worst) else f"{len(worst)} of {total:,} cases"
+    rows = [original, *(others[n] for n in worst)]
+    cases = replace(cases, title=f"{title}, the largest divergence first", rows=rows)
+    scores = ("calibration", "information_seed", "divergence_all")
+    figure = Drawing(
+        f"robustness-{robustness.leave_out}",
+        "Each box holds the middle half of the cases, and its whiskers reach the extremes.",
+        [partial(plot_robustness, robustness, score) for score in scores],
+        height=2.7,
     )
+    return Section(sheet.title, [sheet.note, figure, cases, summary])
+
+
+def plot_robustness(
+    cases: "pd.DataFrame | Robustness", score: str = "calibration", ax: "Axes | None" = None
+) -> "Axes":
+    """A box plot of one column of `cmcore.robustness` for each number left out.
+
+    Boxes hold the middle half of the cases, and whiskers reach the least and the greatest.
+    """
+    from cmcore.display import style
+
+    headers = {column.key: column.header for column in _FIGURES if column != ALPHA}
+    require_choice("score", score, headers)
+    if isinstance(cases, Robustness):
+        sizes, values = cases.sizes, cases.columns[score]
+        what = "Seeds" if cases.leave_out == "items" else "Experts"
+    else:
+        sizes, values = cases["left_out"].map(len).to_numpy(), cases[score].to_numpy()
+        what = "Number"
+    ax = style.prepared(ax, headers[score])
+    counts = np.unique(sizes[sizes > 0])
+    summaries = np.array([summarise(values[sizes == count]) for count in counts])
+    if np.isnan(summaries).all():
+        return style.say_instead(ax, "No case has this score")
+    parts = ("whislo", "q1", "med", "q3", "whishi")
+    ax.bxp(
+        [dict(zip(parts, summary, strict=False)) for summary in summaries],
+        counts,
+        widths=0.5,
+        showfliers=False,
+        patch_artist=True,
+        boxprops={"facecolor": style.SKY + "66", "edgecolor": style.BLUE},
+        medianprops={"color": style.BLUE, "linewidth": 1.6, "gid": "median"},
+        whiskerprops={"color": style.BLUE, "gid": "whisker"},
+        capprops={"color": style.BLUE},
+    )
+    (means,) = ax.plot(counts, summaries[:, -1], "D", color=style.INK, markersize=4, gid="mean")
+    entries = [(means, "Geometric mean")]
+    for original in values[sizes == 0]:
+        line = ax.axhline(original, color=style.RED, linestyle="--", linewidth=1.2, gid="original")
+        entries.append((line, "Original"))
+    style.number_axis(ax, "y")
+    top = np.nanmax(values, where=np.isfinite(values), initial=0) or 1
+    ax.set(xlabel=f"{what} left out", ylim=(-0.03 * top, 1.06 * top))
+    style.legend(ax, entries, 1)
+    return ax
+
+
+ANALYSIS: Analysis[RobustnessSettings, dict[str, Robustness]] = Analysis(
+    key="robustness",
+    settings=RobustnessSettings,
+    switches=["robustness_items", "robustness_experts"],
+    check=_check,
+    run=_run,
+    sheet_names=["Robustness items", "Robustness experts"],
+    sheets=lambda both: [*map(robustness_sheet, both.values())],
+    sections=lambda both: [*map(_section, both.values())],
+    sentence=lambda both: " ".join(map(sensitivity_sentence, both.values())),
+    button=Button(
+        "Robustness",
+        "Compute, and leave out each seed and each expert in turn.",
+        "WhatIfAnalysisMenu",
+    ),
+)

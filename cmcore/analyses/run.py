@@ -2,16 +2,16 @@
 
 from collections import Counter
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cmcore.analyses.cross_validation import CrossValidation, cross_validation_problems, validate
+from cmcore.analyses.catalogue import ANALYSES, SETTING_OPTIONS
 from cmcore.analyses.decision_maker import DecisionMaker
-from cmcore.analyses.discrepancy import discrepancy_columns
+from cmcore.analyses.declaration import Analysis, Basis
 from cmcore.analyses.experts import ExpertScores
-from cmcore.analyses.random_experts import RandomExpertTest, random_expert_problems, scramble
-from cmcore.analyses.robustness import Robustness, leave_out_each, robustness_problems
+from cmcore.analyses.headline import opening_lines
 from cmcore.kernel.bayes import BayesianPool
 from cmcore.kernel.panel import Panel
 from cmcore.kernel.pooled import PooledItems
@@ -19,25 +19,47 @@ from cmcore.kernel.sweep import Progress
 from cmcore.kernel.weighting import needs_seeds, rule_problem, rule_problems, weighting_for
 from cmcore.problems import Place, Problem, StudyError, errors_in, raise_errors
 from cmcore.study.checks import study_problems
-from cmcore.study.settings import PERFORMANCE_WEIGHTS
 from cmcore.study.study import Study
 from cmcore.words import listed
 
 
-@dataclass
+@dataclass(frozen=True, repr=False)
 class Results:
-    """`study` holds the included experts and items. What was not asked for is None."""
+    """A run. `study` holds the included experts and items, and `decision_makers` are by name.
+
+    Each further analysis is an attribute, which is None if it was not done: `discrepancy`,
+    `robustness` (by `"items"` and `"experts"`), `cross_validation` and `random_experts`.
+    """
 
     study: Study
     panel: Panel
     experts: ExpertScores
     decision_makers: dict[str, DecisionMaker]
-    notes: list[Problem] = field(default_factory=list)
-    discrepancy: dict[str, np.ndarray] | None = None
-    item_robustness: Robustness | None = None
-    expert_robustness: Robustness | None = None
-    cross_validation: CrossValidation | None = None
-    random_experts: RandomExpertTest | None = None
+    notes: list[Problem]
+    further: dict[str, Any]
+
+    @property
+    def done(self) -> list[tuple[Analysis[Any, Any], Any]]:
+        """Each further analysis that was done, with its result."""
+        return [(a, self.further[a.key]) for a in ANALYSES if self.further.get(a.key) is not None]
+
+    @property
+    def headline(self) -> list[str]:
+        """The findings, in a few lines of plain sentences."""
+        lines = opening_lines(*next(iter(self.decision_makers.items())))
+        lines += [analysis.sentence(result) for analysis, result in self.done]
+        return [line for line in lines if line]
+
+    def __repr__(self) -> str:
+        return f"<Results: {' '.join(self.headline)}>"
+
+    # Hidden from the type checker, which would otherwise accept any attribute.
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if all(analysis.key != name for analysis in ANALYSES):
+                raise AttributeError(f"'Results' object has no attribute {name!r}")
+            return self.further.get(name)
 
 
 def check_study(study: Study) -> list[Problem]:
@@ -48,36 +70,33 @@ def check_study(study: Study) -> list[Problem]:
 def analyse(
     study: Study, progress: Progress | None = None, executor: Executor | None = None
 ) -> Results:
-    """Raises one `StudyError` with every error."""
+    """All that the study's settings ask for, as `cmcore run` does it.
+
+    That is `score_experts`, a `decision_maker` for each that the settings name, and each further
+    analysis that is switched on. Raises one `StudyError` with every error. `progress` and
+    `executor` are as in `robustness`.
+
+    >>> results = cmcore.analyse(study.with_settings(cross_validation=True))
+    >>> list(results.decision_makers)
+    ['Global', 'Item', 'Equal']
+    >>> results.cross_validation.splits, results.random_experts
+    (4094, None)
+    """
     plan = _Plan(study)
     raise_errors(plan.problems)
-    panel, settings = plan.panel, study.settings
+    panel = plan.panel
+    basis = Basis(panel, plan.pooled_items, progress=progress, executor=executor)
     makers = {name: DecisionMaker(pooled) for name, pooled in plan.pooled_items.items()}
-    results = Results(panel.study, panel, ExpertScores(panel), makers, plan.problems)
-    how = {"progress": progress, "executor": executor}
-    if settings.discrepancy:
-        results.discrepancy = discrepancy_columns(panel)
-    tested = {
-        leave_out: leave_out_each(pooled, leave_out, up_to, **how)
-        for leave_out, (pooled, up_to) in plan.robustness.items()
-    }
-    results.item_robustness = tested.get("items")
-    results.expert_robustness = tested.get("experts")
-    if plan.validated:
-        results.cross_validation = validate(panel, plan.validated.weighting, **how)
-    if settings.random_experts:
-        results.random_experts = scramble(panel, **how)
-    return results
+    further = {a.key: a.run(basis, study.settings) for a in ANALYSES if a.is_asked(study)}
+    return Results(panel.study, panel, ExpertScores(panel), makers, plan.problems, further)
 
 
 class _Plan:
-    """The decision makers and the sweeps of a run, with all that stands in their way."""
+    """The decision makers of a run, and all that stands in the way of it."""
 
     def __init__(self, study: Study) -> None:
         self.study, self.settings = study, study.settings
         self.pooled_items: dict[str, PooledItems] = {}
-        self.robustness: dict[str, tuple[PooledItems, int]] = {}
-        self.validated: PooledItems | None = None
         self.problems = [*study.notes, *study_problems(study)]
         study_is_sound = not errors_in(self.problems)
         self._check_names()
@@ -103,7 +122,10 @@ class _Plan:
                 except StudyError as error:
                     self.problems += error.problems
             self._note_missing_answers()
-            self._plan_sweeps()
+            basis = Basis(self.panel, self.pooled_items, bool(errors_in(self.problems)))
+            for analysis in ANALYSES:
+                if analysis.is_asked(study):
+                    self.problems += analysis.check(basis, self.settings)
         self.problems = list(dict.fromkeys(self.problems))
 
     def _check_names(self) -> None:
@@ -120,7 +142,7 @@ class _Plan:
                 self.problems.append(
                     rule_problem("name_taken", study, rule, "name", found, "Rename it.")
                 )
-        for setting in ("robustness_dm", "cross_validation_dm"):
+        for setting in (name for name, option in SETTING_OPTIONS.items() if option.names_dm):
             if (name := getattr(self.settings, setting)) and name not in names:
                 found = f"{setting} is {name!r}, and no decision maker has that name."
                 remedy = f"Leave it empty, or use one of: {', '.join(names)}."
@@ -152,39 +174,6 @@ class _Plan:
                 f"On {listed(map(repr, ids), 8)}, {name!r} learns from only {count} of {seeds} "
                 "seeds: those that all its respondents answered.",
             )
-
-    def _plan_sweeps(self) -> None:
-        settings, panel = self.settings, self.panel
-        tested = self._chosen(settings.robustness_dm, (*PERFORMANCE_WEIGHTS, "equal", "user"))
-        for leave_out, up_to, available in [
-            ("items", settings.robustness_items, len(panel.seeds.items)),
-            ("experts", settings.robustness_experts, len(panel.study.experts)),
-        ]:
-            if tested and up_to and available > 1:
-                self.problems += robustness_problems(panel, tested.rule, leave_out, up_to)
-                self.robustness[leave_out] = tested, up_to
-            elif up_to and self.pooled_items:
-                cause = "it needs at least 2" if tested else "it has no decision maker to test"
-                self._note(
-                    "analysis_skipped",
-                    f"Robustness on {leave_out.replace('items', 'seeds')} is skipped: {cause}.",
-                )
-        if settings.cross_validation and not errors_in(self.problems):
-            self.validated = self._chosen(settings.cross_validation_dm, PERFORMANCE_WEIGHTS)
-            if self.validated:
-                self.problems += cross_validation_problems(panel, self.validated.rule)
-            else:
-                found = "Cross-validation needs a decision maker that is weighted by performance."
-                remedy = "Enter realizations, and add one with global or item weights."
-                place = self.study.origins.setting("cross_validation")
-                self.problems.append(Problem("no_decision_maker", place, found, remedy))
-        if settings.random_experts:
-            self.problems += random_expert_problems(panel)
-
-    def _chosen(self, name: str, kinds: tuple[str, ...]) -> PooledItems | None:
-        if name:
-            return self.pooled_items.get(name)
-        return next((d for d in self.pooled_items.values() if d.rule.weights in kinds), None)
 
     def _note(self, code: str, found: str, place: Place | None = None) -> None:
         self.problems.append(Problem(code, place or Place(), found, severity="note"))

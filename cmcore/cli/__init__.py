@@ -8,6 +8,7 @@ import typer
 
 from cmcore.cli.addin import addin
 from cmcore.cli.commands import batch, check, collect, convert, forms, new, report, run
+from cmcore.cli.options import add_command
 from cmcore.cli.terminal import print_result
 from cmcore.version import __version__
 
@@ -40,7 +41,7 @@ def _top(
 
 # Help lists the commands in this order.
 for _command in (new, run, check, convert, report, batch, forms, collect):
-    app.command()(_command)
+    add_command(app, _command)
 app.add_typer(addin, name="addin")
 
 

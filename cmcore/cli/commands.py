@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cmcore.cli.options import Levels, StudyOptions, parse_levels, study_options
+from cmcore.cli.options import Levels, StudyOptions, parse_levels
 from cmcore.cli.terminal import (
     BAD_INPUT,
     Force,
@@ -61,7 +61,6 @@ def _add_buttons(xlsx: Path, xlsm: Path) -> None:
     add_buttons(xlsx, xlsm)
 
 
-@study_options
 @reporting()
 def run(
     paths: Studies,
@@ -103,14 +102,12 @@ def run(
 
 
 def _print_summary(results: "Results") -> None:
-    from cmcore.results.headline import headline
     from cmcore.results.sheets import scores_table
 
-    for line in [*table_lines(scores_table(results), _PRINTED), "", *headline(results)]:
+    for line in [*table_lines(scores_table(results), _PRINTED), "", *results.headline]:
         print_result(line)
 
 
-@study_options
 @reporting()
 def check(paths: Studies, *, options: StudyOptions) -> None:
     """List every problem of a study, and write nothing.
@@ -166,7 +163,6 @@ class FigureFormat(StrEnum):
     png = "png"
 
 
-@study_options
 @reporting()
 def report(
     paths: Studies,
@@ -224,7 +220,6 @@ class Format(StrEnum):
     json = "json"
 
 
-@study_options
 @reporting()
 def batch(
     paths: Annotated[

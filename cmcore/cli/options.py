@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from cmcore.cli.terminal import printable
-from cmcore.formats.cells import BadCell
-from cmcore.formats.settings import OVERRIDES, as_settings, override_value
 from cmcore.problems import Problem
 from cmcore.study.settings import Option
 
@@ -36,9 +35,9 @@ class StudyOptions:
     settings: Mapping[str, Any] = field(default_factory=dict)
 
     def read(self, paths: Sequence[Path]) -> "Study":
-        from cmcore.formats.reading import load, readable_study
+        from cmcore.formats.reading import accepted_study, load
 
-        return readable_study(load(*paths, levels=self.levels), **self.settings)
+        return accepted_study(load(*paths, levels=self.levels), **self.settings)
 
     def examine(self, paths: Sequence[Path]) -> tuple["Study | None", list[Problem]]:
         """The study as far as it can be read, and every error and note that a run would give."""
@@ -49,8 +48,26 @@ class StudyOptions:
         return study, every_problem(reading, **self.settings)
 
 
-def study_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Replace the command's parameter `options: StudyOptions` by all the options that it holds."""
+def add_command(app: typer.Typer, command: Callable[..., None]) -> None:
+    """A parameter `options: StudyOptions` stands for all the options that it holds.
+
+    The analyses declare those, and need NumPy. So they are added only once this command is chosen.
+    """
+    if "options" not in inspect.signature(command).parameters:
+        app.command()(command)
+        return
+
+    class Deferred(TyperCommand):
+        def make_context(self, *arguments: Any, **extra: Any) -> Any:
+            alone = typer.Typer(add_completion=False, rich_markup_mode=None)
+            alone.command()(_with_study_options(command))
+            return typer.main.get_command(alone).make_context(*arguments, **extra)
+
+    app.command(command.__name__, cls=Deferred, help=command.__doc__)(lambda: None)
+
+
+def _with_study_options(command: Callable[..., None]) -> Callable[..., None]:
+    from cmcore.formats.settings import OVERRIDES
 
     @functools.wraps(command)
     def with_options(levels: str | None, **arguments: Any) -> None:
@@ -79,6 +96,8 @@ def parse_levels(text: str | None) -> tuple[float, ...] | None:
 
 @contextmanager
 def _usage_of(name: str) -> Iterator[None]:
+    from cmcore.formats.cells import BadCell
+
     try:
         yield
     except BadCell as bad:
@@ -99,6 +118,8 @@ def _annotation(name: str, option: Option) -> Any:
 
 
 def _settings(given: Mapping[str, Any]) -> dict[str, Any]:
+    from cmcore.formats.settings import as_settings, override_value
+
     values = {}
     for name, text in given.items():
         if text is not None:

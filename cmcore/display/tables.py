@@ -1,6 +1,6 @@
-"""The shapes that every result takes, and the columns that several share."""
+"""The shapes that results take: tables on sheets, and the sections of a report."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -8,7 +8,10 @@ import numpy as np
 
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
 
+# The widths of a figure, in inches.
+WHOLE, HALF = 7.2, 3.56
 
 # Plain Python values only. None is an empty cell; there is no NaN or infinity.
 Value = str | int | float | None
@@ -56,6 +59,41 @@ ALPHA = Column("alpha", "Alpha", "probability")
 EXPERT = Column("expert", "Expert", "text")
 ITEM = Column("item", "Item", "text")
 DECISION_MAKER = Column("decision_maker", "Decision maker", "text")
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """A figure of a report: described first, so that its name is known, and drawn on demand.
+
+    `panels` stand side by side; each draws on the axes that it is given as `ax`.
+    """
+
+    name: str
+    caption: str
+    panels: Sequence[Callable[..., "Axes"]]
+    height: float
+    width: float = WHOLE
+    # For an item's figure: whatever sets its axes apart from those of another item.
+    kind: Hashable = None
+
+    @property
+    def is_half(self) -> bool:
+        return self.width == HALF
+
+
+@dataclass(frozen=True)
+class Findings:
+    sentences: Sequence[str]
+
+
+# Text is a paragraph.
+Part = str | Findings | Table | Drawing
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    parts: Sequence[Part]
 
 
 def plain_values(numbers: Any) -> Any:

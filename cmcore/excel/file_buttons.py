@@ -10,10 +10,10 @@ from cmcore.analyses.run import check_study
 from cmcore.excel.click import Click
 from cmcore.excel.live_book import LiveBook
 from cmcore.excel.messages import box_text, for_buttons
-from cmcore.excel.run_buttons import problems_on_checks, sound_study
-from cmcore.formats.reading import load
+from cmcore.excel.run_buttons import problems_on_checks
+from cmcore.formats.reading import accepted_study, load
 from cmcore.formats.writing import write_study
-from cmcore.problems import Place, Problem, StudyError, errors_in, refusal
+from cmcore.problems import Place, Problem, refusal
 from cmcore.saving import save
 from cmcore.study.study import Study
 
@@ -27,10 +27,8 @@ def new_study(press: Click) -> None:
 
 
 def import_study(press: Click) -> str:
-    reading = load(*press.paths[:-1])
-    if reading.study is None or errors_in(reading.problems):
-        raise StudyError(errors_in(reading.problems))
-    return _open_as_new(press, reading.study, check_study(reading.study))
+    study = accepted_study(load(*press.paths[:-1]))
+    return _open_as_new(press, study, check_study(study))
 
 
 def export_study(press: Click) -> str:
@@ -44,7 +42,7 @@ def forms(press: Click) -> str:
 
     (folder,), live = press.paths, LiveBook(press.book)
     with problems_on_checks(live):
-        sent = write_forms(sound_study(live), folder, progress=press.progress)
+        sent = write_forms(accepted_study(live.read()), folder, progress=press.progress)
     return box_text([f"Wrote {len(sent.files):,} forms to {folder}.", *sent.notes])
 
 
@@ -53,7 +51,7 @@ def collect(press: Click) -> str:
 
     live = LiveBook(press.book)
     with problems_on_checks(live):
-        collected = merge_forms(sound_study(live), press.paths[:1])
+        collected = merge_forms(accepted_study(live.read()), press.paths[:1])
     about_checks = _open_as_new(press, collected.study, [*collected.faults, *collected.notes])
     return "\n".join([*collected.summary, about_checks]).strip()
 
@@ -66,7 +64,7 @@ def report(press: Click) -> str:
     with problems_on_checks(live):
         # Only for its name, which heads a study that has no title.
         inputs = [Path(press.book.name)]
-        write_report(sound_study(live), path, inputs=inputs, progress=press.progress)
+        write_report(accepted_study(live.read()), path, inputs=inputs, progress=press.progress)
     webbrowser.open(path.resolve().as_uri())
     return f"The report is at {path}."
 
@@ -74,7 +72,7 @@ def report(press: Click) -> str:
 def _open_study(press: Click) -> Study:
     live = LiveBook(press.book)
     with problems_on_checks(live):
-        return sound_study(live)
+        return accepted_study(live.read())
 
 
 def _workbook_path(press: Click) -> Path:

@@ -2,13 +2,13 @@
 
 import math
 
+from cmcore.analyses.declaration import SCORING_OPTIONS, panel_with
 from cmcore.analyses.experts import ExpertScores
-from cmcore.analyses.options import SCORING_OPTIONS, panel_with
 from cmcore.display.tables import Value
 from cmcore.excel.function_arguments import Rows, argument, flat, overrides
 from cmcore.formats import cells
 from cmcore.formats.cells import Cell, Grid, is_blank
-from cmcore.formats.reading import read_grids, sound_study
+from cmcore.formats.reading import accepted_study, read_grids
 from cmcore.formats.tabular.vocabulary import parse_levels
 from cmcore.problems import refusal
 from cmcore.study.study import level_label
@@ -37,7 +37,7 @@ def plain_scores(
             [expert, f"row {n}", *row[start : start + len(stated)], truth, kind]
             for n, (row, truth, kind) in enumerate(zip(quantiles, truths, kinds, strict=True), 1)
         ]
-    study = sound_study(read_grids([Grid("", "", table, placed=False)]))
+    study = accepted_study(read_grids([Grid("", "", table, placed=False)]))
     scores = getattr(ExpertScores(panel_with(study, overrides(options, SCORING_OPTIONS))), score)
     if all(map(math.isnan, scores)):
         raise refusal(

@@ -4,16 +4,17 @@ import hashlib
 from collections import OrderedDict
 from typing import Any
 
+from cmcore.analyses.catalogue import NO_FURTHER_ANALYSES
 from cmcore.analyses.decision_maker import DecisionMaker
-from cmcore.analyses.options import SCORING_OPTIONS
+from cmcore.analyses.declaration import SCORING_OPTIONS
 from cmcore.analyses.robustness import Robustness
 from cmcore.analyses.run import Results, analyse
 from cmcore.excel.function_arguments import Rows, numbers, one_text, overrides
 from cmcore.formats.cells import Grid
-from cmcore.formats.reading import read_grids, sound_study
+from cmcore.formats.reading import accepted_study, read_grids
 from cmcore.problems import StudyError, refusal
 from cmcore.study.inputs import ASSESSMENTS, EXPERTS, ITEMS, SETTINGS
-from cmcore.study.settings import NO_FURTHER_ANALYSES, RULE_OPTIONS
+from cmcore.study.settings import RULE_OPTIONS
 from cmcore.words import listed
 
 REMEMBERED = 16
@@ -85,8 +86,8 @@ class Ranges:
         name = one_text(dm, "dm") or (next(iter(makers)) if len(makers) == 1 else "")
         named = {"robustness_dm": name} if name else {}
         results = self.results(**{f"robustness_{what}": int(count[0])}, **named)
-        if found := results.item_robustness or results.expert_robustness:
-            return found
+        if found := results.further.get("robustness"):
+            return found[what]
         raise refusal(
             "nothing_to_leave_out", f"There are no {what} to leave out.", "It takes at least 2."
         )
@@ -98,6 +99,6 @@ class Ranges:
                 # A range whose sheet was deleted arrives as one error cell.
                 one_text([grid.rows[0][:1]], f"The first cell of {grid.sheet}")
             changes = NO_FURTHER_ANALYSES | overrides(self.options, _OPTIONS) | extras
-            return analyse(sound_study(read_grids(grids)).with_settings(**changes))
+            return analyse(accepted_study(read_grids(grids), **changes))
         except StudyError as error:
             return error

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from cmcore.analyses import robustness
-from cmcore.analyses.discrepancy import discrepancy_columns, discrepancy_table
+from cmcore.analyses.discrepancy import Discrepancy, discrepancy_table
 from cmcore.excel.function_arguments import RANGE_OPTIONS, Rows, numbers, one_text, overrides
 from cmcore.excel.function_plain import plain_scores
 from cmcore.excel.function_results import Shown, cell_function, in_shape, spilled
@@ -136,7 +136,7 @@ def CM_DISCREPANCY(
     """How far each expert is from the equal-weight decision maker."""
     overrides(options, RANGE_OPTIONS)
     panel = Ranges(assessments, items, experts, settings, options).results().panel
-    return spilled(discrepancy_table(panel.study.expert_ids, discrepancy_columns(panel)))
+    return spilled(discrepancy_table(Discrepancy(panel)))
 
 
 @cell_function

@@ -15,12 +15,11 @@ from cmcore.excel.pages import bring_forward, replace_page, write_rows
 from cmcore.formats.reading import read_grids
 from cmcore.formats.tabular.assembly import Reading
 from cmcore.problems import Place, refusal
-from cmcore.results.headline import headline
 from cmcore.results.sheets import RESULT_SHEET_NAMES, result_sheets
 from cmcore.sheets import freshness, layout, start
 from cmcore.sheets.explorer.data import DATA_SHEET, data_page
 from cmcore.sheets.page import Page
-from cmcore.study.inputs import ASSESSMENTS
+from cmcore.study.inputs import ASSESSMENTS, INPUT_SHEETS
 
 FAILED = f"{freshness.OUT_OF_DATE}: the last run failed. These results are from an earlier one."
 UNTRACKED = "This workbook cannot show when its inputs change. Import makes one that can."
@@ -39,7 +38,7 @@ class LiveBook:
                 f"{self.book.name} is not a study: it has no sheet named {ASSESSMENTS.name}.",
                 "Switch to your study, or make one with New study or Import.",
             )
-        present = [name for name in freshness.INPUT_SHEETS if name.lower() in self.sheets]
+        present = [name for name in INPUT_SHEETS if name.lower() in self.sheets]
         self.grids = {name: read_sheet(self.sheets[name.lower()]) for name in present}
 
     def read(self) -> Reading:
@@ -49,7 +48,7 @@ class LiveBook:
     def stamp(self) -> float | None:
         """None in a workbook that has no formula to compare it with."""
         tracked = freshness.CHECKSUM_NAME in self.book.names
-        if not tracked or len(self.grids) < len(freshness.INPUT_SHEETS):
+        if not tracked or len(self.grids) < len(INPUT_SHEETS):
             return None
         return freshness.checksum({name: grid.rows for name, grid in self.grids.items()})
 
@@ -66,7 +65,7 @@ class LiveBook:
             if (old := self.own_sheet(name)) and self._is_outdated(old):
                 replace_page(old, layout.empty_page(name))
         if status := self._start_status():
-            cells = [[cell] for cell in start.last_run_cells(headline(results), self.stamp)]
+            cells = [[cell] for cell in start.last_run_cells(results.headline, self.stamp)]
             write_rows(status.sheet, cells, status.row, status.column)
         return written
 

@@ -7,7 +7,7 @@ from cmcore.analyses.run import analyse
 from cmcore.excel.click import Click
 from cmcore.excel.live_book import LiveBook
 from cmcore.excel.messages import for_buttons
-from cmcore.formats.reading import every_problem
+from cmcore.formats.reading import accepted_study, every_problem
 from cmcore.problems import Place, Problem, StudyError, errors_in
 from cmcore.results.record import checks_sheet
 from cmcore.study.study import Study
@@ -42,14 +42,6 @@ def random_experts(press: Click) -> None:
     _run(press, "Random experts", lambda study: study.with_settings(random_experts=True))
 
 
-def sound_study(live: LiveBook) -> Study:
-    """The study, if it reads without errors. It may still have some that an analysis finds."""
-    reading = live.read()
-    if reading.study is None or errors_in(reading.problems):
-        raise StudyError(every_problem(reading))
-    return reading.study
-
-
 @contextmanager
 def problems_on_checks(live: LiveBook) -> Iterator[None]:
     try:
@@ -66,7 +58,7 @@ def _run(press: Click, to_show: str, adjusted: Callable[[Study], Study]) -> None
     live = LiveBook(press.book)
     with problems_on_checks(live):
         try:
-            results = analyse(adjusted(sound_study(live)), press.progress)
+            results = analyse(adjusted(accepted_study(live.read())), press.progress)
             press.status("writing")
             written = live.show_run(results)
         except Exception:

@@ -22,7 +22,7 @@ from cmcore.excel.run_buttons import compute
 from cmcore.excel.sources import ADDIN_NAME, versions
 from cmcore.formats.cells import Unreadable
 from cmcore.formats.files import load_grids
-from cmcore.formats.reading import read_grids, sound_study
+from cmcore.formats.reading import accepted_study, read_grids
 from cmcore.jobs.example import example_study
 from cmcore.jobs.run import run_study
 from cmcore.problems import Place, refusal
@@ -44,7 +44,7 @@ def self_test(press: Click) -> str:
         write_workbook(study, _awkward_example())
         # Checks would otherwise name the file, which a button has no need to.
         grids = [replace(grid, file="") for grid in load_grids(study)]
-        run_study(sound_study(read_grids(grids)), headless)
+        run_study(accepted_study(read_grids(grids)), headless)
         book = press.app.books.open(study)
         try:
             compute(Click(book))

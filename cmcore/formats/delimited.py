@@ -11,14 +11,14 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from cmcore.analyses.catalogue import Settings
 from cmcore.display.tables import Value
 from cmcore.formats.cells import Cell, Grid
 from cmcore.formats.draft import Draft, Files, fit_cells
 from cmcore.formats.tabular.layout import ROWS_SEARCHED, find_layout
 from cmcore.problems import Place, refusal
 from cmcore.sheets.inputs import ValueRows, study_rows
-from cmcore.study.inputs import ASSESSMENTS, EXPERTS, ITEMS, InputSheet
-from cmcore.study.settings import Settings
+from cmcore.study.inputs import ASSESSMENTS, EXPERTS, ITEMS, InputTable
 from cmcore.study.study import Study
 
 _DELIMITERS = ",;\t|"
@@ -91,7 +91,7 @@ def _rows(study: Study) -> Iterator[list[Value]]:
         yield answer + items[n % len(items)] + experts[n // len(items)]
 
 
-def _used_columns(sheet: InputSheet, rows: ValueRows) -> ValueRows:
+def _used_columns(sheet: InputTable, rows: ValueRows) -> ValueRows:
     used = [
         n
         for n, column in enumerate(sheet.columns)

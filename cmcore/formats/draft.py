@@ -8,17 +8,16 @@ from typing import Any
 
 import numpy as np
 
+from cmcore.analyses.catalogue import Settings
 from cmcore.formats.cells import NO_VALUES, folded
 from cmcore.problems import Place, Problem, raise_errors
 from cmcore.sheets.inputs import storable
 from cmcore.study.checks import data_problems
 from cmcore.study.inputs import EXPERTS, ITEMS
-from cmcore.study.settings import Settings
 from cmcore.study.study import Study, level_label
 from cmcore.words import listed
 
 KEEP_WORKBOOK = "Keep a workbook (.xlsx) as the master copy."
-_SCORED = ("user_weight", "groups", "lower", "upper", "overshoot")
 
 Files = dict[Path, Callable[[Path], object]]
 
@@ -37,6 +36,9 @@ class Draft:
         self._leave_out_excluded()
         self._note_settings()
         self._note_fields(lacking)
+        if lost := list(self.study.records):
+            found = f"The format has no place for {listed(lost)}, which is left out."
+            self.note("table_left_out", found, KEEP_WORKBOOK)
 
     def fit_ids(
         self, clean: Callable[[str], str], experts: int = 32_000, items: int = 32_000
@@ -133,7 +135,7 @@ class Draft:
             records = getattr(self.study, sheet.name.lower())
             for column in (column for column in sheet.columns if column.field in lacking):
                 if ids := [repr(r.id) for r in records if _holds(r, column.field)]:
-                    effect = " Results may differ without it." if column.field in _SCORED else ""
+                    effect = " Results may differ without it." if column.changes_results else ""
                     found = f"The format has no {column.header}, so it is left out for"
                     self.note("field_left_out", f"{found} {listed(ids, 8)}.{effect}", KEEP_WORKBOOK)
 

@@ -11,7 +11,7 @@ from cmcore.formats import excalibur
 from cmcore.formats.anduryl import project_grids
 from cmcore.formats.cells import Grid, folded
 from cmcore.formats.delimited import csv_grid
-from cmcore.formats.tabular.assembly import INPUT_SHEETS
+from cmcore.formats.tabular.assembly import is_input_sheet
 from cmcore.problems import Place, refusal
 from cmcore.study.inputs import ASSESSMENTS, FORM_SHEETS
 
@@ -74,7 +74,7 @@ def is_our_layout(sheet_names: Sequence[str]) -> bool:
 def input_sheets(names: Sequence[str]) -> list[str]:
     """Beside an Assessments sheet, all others are results or the user's own."""
     if is_our_layout(names):
-        return [name for name in names if folded(name) in INPUT_SHEETS]
+        return [name for name in names if is_input_sheet(name)]
     return list(names)
 
 

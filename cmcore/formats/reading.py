@@ -16,7 +16,7 @@ from cmcore.formats.tabular.layout import (
 )
 from cmcore.formats.tabular.vocabulary import parse_levels
 from cmcore.problems import Place, Problem, StudyError, errors_in, with_remedies
-from cmcore.study.checks import data_problems, study_problems
+from cmcore.study.checks import data_problems
 from cmcore.study.inputs import ASSESSMENTS, EXPERTS, ITEMS
 from cmcore.study.study import Study
 from cmcore.words import listed
@@ -35,18 +35,32 @@ _PYTHON_REMEDIES = {
 def read(*paths: str | Path, levels: Levels = None) -> Study:
     """The study in these files or folders. `levels` is for files that do not state theirs.
 
-    >>> cmcore.read("answers.csv", "items.csv")
+    Ties and experts with few seeds are accepted, since an option can mend those. Any other fault
+    raises one `StudyError` with every error.
+
+    >>> cmcore.read("study.xlsx")
+    <Study: 8 experts, 12 seeds, 5 targets, at 5% 50% 95%>
     """
     with with_remedies(_PYTHON_REMEDIES):
-        return sound_study(load(*paths, levels=levels))
+        return accepted_study(load(*paths, levels=levels), refuse_faults=True)
 
 
-def sound_study(reading: Reading) -> Study:
-    """Raises unless an option could mend all that is wrong; and then with every error."""
-    study, errors = reading.study, errors_in(reading.problems)
-    if study is None or errors or data_problems(study):
-        raise StudyError(errors + (errors_in(study_problems(study)) if study else []))
+def accepted_study(reading: Reading, *, refuse_faults: bool = False, **settings: Any) -> Study:
+    """The study with these settings, unless the reader has errors: then all errors are raised.
+
+    Faults such as reversed quantiles are left for an analysis to refuse, so that a study can be
+    converted or collected with them. With `refuse_faults`, those that no option mends stop it here.
+    """
+    study = reading.study and reading.study.with_settings(**settings)
+    if study is None or errors_in(reading.problems) or (refuse_faults and data_problems(study)):
+        raise StudyError(errors_in(every_problem(reading, **settings)))
     return study
+
+
+def every_problem(reading: Reading, **settings: Any) -> list[Problem]:
+    """The reader's errors and notes, and those that a run with these settings would give."""
+    of_study = check_study(reading.study.with_settings(**settings)) if reading.study else []
+    return list(dict.fromkeys([*reading.problems, *of_study]))
 
 
 def load(
@@ -128,19 +142,6 @@ def mixed_studies(study: Study) -> Iterator[Problem]:
             return
 
 
-def every_problem(reading: Reading, **settings: Any) -> list[Problem]:
-    """The reader's errors and notes, and those that a run with these settings would give."""
-    of_study = check_study(reading.study.with_settings(**settings)) if reading.study else []
-    return list(dict.fromkeys([*reading.problems, *of_study]))
-
-
-def readable_study(reading: Reading, **settings: Any) -> Study:
-    """Raises if the reader has errors, with all others. Else an analysis checks the rest."""
-    if reading.study is None or errors_in(reading.problems):
-        raise StudyError(errors_in(every_problem(reading, **settings)))
-    return reading.study.with_settings(**settings)
-
-
 def from_frames(
     assessments: "pd.DataFrame",
     items: "pd.DataFrame | None" = None,
@@ -160,7 +161,7 @@ def from_frames(
     grids = [
         Grid("", name, _frame_rows(frame)) for name, frame in frames.items() if frame is not None
     ]
-    return sound_study(read_grids(grids))
+    return accepted_study(read_grids(grids), refuse_faults=True)
 
 
 Study.from_frames = staticmethod(from_frames)

@@ -5,11 +5,12 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from cmcore.analyses.catalogue import SETTING_OPTIONS, Settings
 from cmcore.formats import cells
 from cmcore.formats.cells import BadCell, Cell, Grid, Numbers, is_blank
 from cmcore.problems import Place, Problem, refusal
 from cmcore.study.inputs import FORMAT_SETTING, FORMAT_VERSION, OPTION_HEADERS, RULE_HEADER
-from cmcore.study.settings import RULE_OPTIONS, SETTING_OPTIONS, Option, Rule, Settings
+from cmcore.study.settings import RULE_OPTIONS, Option, Rule
 from cmcore.study.study import Source
 
 _USER_WEIGHTS = Option("text", "Weights by expert id, such as E1=0.4,E2=0.6.")
@@ -179,7 +180,7 @@ def as_settings(values: Mapping[str, Any]) -> dict[str, Any]:
         return settings
     weights = rule.setdefault("weights", "user" if "user_weights" in rule else Rule.weights)
     # The names on Settings are those of the table that this decision maker replaces.
-    only = {"robustness_dm": "", "cross_validation_dm": ""}
+    only = {name: "" for name, option in SETTING_OPTIONS.items() if option.names_dm}
     return {**only, **settings, "decision_makers": (Rule(weights.capitalize(), **rule),)}
 
 

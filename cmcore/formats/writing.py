@@ -33,8 +33,9 @@ def write(
     with `force`, and one of `inputs` never. A workbook takes a study with faults, and marks the
     cells of `problems`, which default to the study's own errors.
 
-        for note in cmcore.write(study, "study.dtt"):
-            print(note)
+    >>> notes = cmcore.write(study, "study.csv")
+    >>> [note.code for note in notes]
+    ['settings_left_out']
     """
     with with_remedies({"file_exists": "Choose another name, or pass force=True to replace it."}):
         return write_study(study, Path(path), force=force, inputs=inputs, problems=problems)

@@ -10,7 +10,7 @@ from typing import Any
 from cmcore.analyses.run import check_study
 from cmcore.formats.files import files_in, is_folder, is_form, is_output
 from cmcore.formats.finding import Found, find_studies
-from cmcore.formats.reading import readable_study
+from cmcore.formats.reading import accepted_study
 from cmcore.formats.writing import write_study
 from cmcore.jobs.run import run_study
 from cmcore.jobs.workers import in_processes
@@ -66,7 +66,7 @@ def run_batch(
 
 def _handle(task: tuple[Found, str], order: Order, inputs: Sequence[Path]) -> Outcome:
     found, name = task
-    study = readable_study(found.load(levels=order.levels), **order.settings)
+    study = accepted_study(found.load(levels=order.levels), **order.settings)
     if not order.to:
         output = order.folder / f"{name}.results.xlsx"
         results = run_study(study, output, force=order.force, names=order.names, inputs=inputs)

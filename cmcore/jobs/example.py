@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cmcore.study.settings import Settings
+from cmcore.analyses.catalogue import Settings
 from cmcore.study.study import Expert, Item, Study
 
 _ITEMS = (

@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from cmcore.analyses.catalogue import Settings
 from cmcore.jobs.example import example_study
 from cmcore.problems import Place, refusal
 from cmcore.saving import save
@@ -38,7 +39,7 @@ _NOTE = (
 
 
 def blank_study() -> Study:
-    return Study((), (), (0.05, 0.5, 0.95), np.empty(0))
+    return Study((), (), (0.05, 0.5, 0.95), np.empty(0), Settings())
 
 
 def create_workbook(

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from cmcore.analyses.catalogue import NO_FURTHER_ANALYSES
 from cmcore.analyses.run import Results, analyse, check_study
 from cmcore.formats.files import study_files
 from cmcore.kernel.sweep import Progress
@@ -16,7 +17,6 @@ from cmcore.report.feedback import feedback_page
 from cmcore.report.figures import file_name
 from cmcore.report.full import report_page
 from cmcore.saving import beside_first, check_destination, save
-from cmcore.study.settings import NO_FURTHER_ANALYSES
 from cmcore.study.study import Study
 
 # The digests of the figures that we wrote here: any other file holds someone's work.

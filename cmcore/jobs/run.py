@@ -12,7 +12,6 @@ from cmcore.display.tables import Column, ResultSheet, Table
 from cmcore.formats.delimited import write_rows
 from cmcore.kernel.sweep import Progress
 from cmcore.problems import Place, refusal
-from cmcore.results.headline import headline
 from cmcore.results.privacy import with_shareable_notes, without_names
 from cmcore.results.sheets import result_sheets
 from cmcore.saving import beside_first, check_destination, save
@@ -53,7 +52,7 @@ def run_study(
     results = analyse(study, progress, executor)
     shown = results if names else with_shareable_notes(results)
     parted = [_set_aside(sheet, output) for sheet in result_sheets(shown)]
-    run_sheets = RunSheets(shown, [sheet for sheet, _ in parted], headline(results))
+    run_sheets = RunSheets(shown, [sheet for sheet, _ in parted], results.headline)
 
     def write(path: Path) -> None:
         write_workbook(path, study if names else without_names(study), run_sheets)

@@ -1,11 +1,15 @@
 """Figures. Each function draws on `ax`, or on a new pyplot figure, and returns the axes.
 
->>> cmcore.plot.item_ranges(study, "T1", cmcore.decision_maker(study))
+>>> ax = cmcore.plot.item_ranges(study, "T1", cmcore.decision_maker(study))
+>>> ax.get_title(loc="left")
+'T1'
 """
 
+from cmcore.analyses.cross_validation import plot_cross_validation as cross_validation
+from cmcore.analyses.random_experts import plot_random_experts as random_experts
+from cmcore.analyses.robustness import plot_robustness as robustness
 from cmcore.plot.items import cdf, density, expert_ranges, item_ranges
 from cmcore.plot.scores import calibration_information, item_weights, score_by_alpha
-from cmcore.plot.sweeps import cross_validation, random_experts, robustness
 
 __all__ = [
     "calibration_information",

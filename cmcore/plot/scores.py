@@ -12,13 +12,12 @@ from matplotlib.colors import ListedColormap
 from matplotlib.ticker import PercentFormatter
 
 from cmcore.analyses.decision_maker import DecisionMaker
-from cmcore.analyses.experts import ExpertScores
+from cmcore.analyses.experts import SIGNIFICANCE, ExpertScores
 from cmcore.display import style
 from cmcore.display.labels import label_points
 from cmcore.display.style import BLUE, FAINT, GREEN, GREY, INK, ORANGE, RED, Makers
 from cmcore.display.tables import CALIBRATION, COMBINED, INFORMATION_SEED
 from cmcore.display.text import LITERAL, label, number, width_in_ems
-from cmcore.results.headline import ACCURATE_FROM
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -72,18 +71,18 @@ def calibration_information(
             # Hollow, since a decision maker of one expert lies on that expert.
             dots.set(markersize=7, markerfacecolor="none", markeredgewidth=1.5)
         ax.plot(xy[below, 0], [floor] * below.sum(), "v", color=colour, markersize=5, gid="below")
-    line = ax.axhline(ACCURATE_FROM, color=RED, linestyle="--", linewidth=0.8, zorder=1)
+    line = ax.axhline(SIGNIFICANCE, color=RED, linestyle="--", linewidth=0.8, zorder=1)
     style.number_axis(ax, "x")
     style.number_axis(ax, "y", log=True)
     ax.set(xlim=(0, 1.15 * every[:, 0].max() or 1), ylim=(floor**1.07, min(9, floor**-0.09)))
     ax.set(xlabel=INFORMATION_SEED.header, ylabel="Calibration (log scale)")
 
-    notes = [f"Accurate from {ACCURATE_FROM:g} up"]
+    notes = [f"Accurate from {SIGNIFICANCE:g} up"]
     if (every[:, 1] < floor).any():
         notes.append(f"▼ is below {number(floor, 2)}")
     every[:, 1] = np.maximum(every[:, 1], floor)
     labels = [text for group in groups for text in group[1]]
-    if unplaced := label_points(ax, every, labels, ACCURATE_FROM):
+    if unplaced := label_points(ax, every, labels, SIGNIFICANCE):
         notes.append(f"no room for {unplaced} of the labels")
     style.legend(ax, [(line, "; ".join(notes))])
     return ax

@@ -8,9 +8,8 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cmcore.analyses.robustness import NUMBER_LEFT_OUT
-from cmcore.display.tables import Column, Kind, Table, Value
+from cmcore.display.tables import Column, Drawing, Kind, Section, Table, Value
 from cmcore.display.text import number, numbers, printable, width_in_ems
-from cmcore.report.drawing import Drawing
 from cmcore.version import __version__
 
 MOST_ROWS = 1500
@@ -20,21 +19,6 @@ _PAGE_EMS, _PROSE_EMS = 73, 8
 _LONGEST_WORD = 18
 
 CellText = tuple[str, str]  # its text, and its class in the style sheet
-
-
-@dataclass(frozen=True)
-class Findings:
-    sentences: Sequence[str]
-
-
-# Text is a paragraph.
-Part = str | Findings | Table | Drawing
-
-
-@dataclass(frozen=True)
-class Section:
-    title: str
-    parts: Sequence[Part]
 
 
 @dataclass(frozen=True)

@@ -1,21 +1,19 @@
-"""A figure of a page: described first, so that its name is known, and drawn on demand."""
+"""A `Drawing` as an SVG, PDF or PNG file."""
 
 import io
 import math
 import re
 import warnings
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable
 from typing import Any
 
 from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from cmcore.display.tables import Drawing
 from cmcore.display.text import width_in_ems
 
-# In inches.
-WHOLE, HALF = 7.2, 3.56
 FONT_POINTS = 7.5
 _EM = FONT_POINTS / 72
 _SETTINGS = {"font.size": FONT_POINTS, "axes.linewidth": 0.7, "savefig.dpi": 300}
@@ -26,23 +24,6 @@ _METADATA: dict[str, Any] = {
     "png": {},
 }
 FORMATS = tuple(_METADATA)
-
-
-@dataclass(frozen=True)
-class Drawing:
-    """`panels` stand side by side; each draws on the axes that it is given as `ax`."""
-
-    name: str
-    caption: str
-    panels: Sequence[Callable[..., Axes]]
-    height: float
-    width: float = WHOLE
-    # For an item's figure: whatever sets its axes apart from those of another item.
-    kind: Hashable = None
-
-    @property
-    def is_half(self) -> bool:
-        return self.width == HALF
 
 
 class FigureWriter:

@@ -8,14 +8,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from cmcore.analyses.experts import SIGNIFICANCE
 from cmcore.analyses.run import Results
-from cmcore.display.tables import EXPERT, ITEM, Column, Table, plain_values
+from cmcore.display.tables import EXPERT, ITEM, Column, Findings, Part, Section, Table, plain_values
 from cmcore.display.text import number
 from cmcore.plot.items import MOST_UNNAMED
 from cmcore.report import figures
-from cmcore.report.document import Document, Findings, Part, Section
+from cmcore.report.document import Document
 from cmcore.report.full import study_size
-from cmcore.results.headline import ACCURATE_FROM
 from cmcore.results.record import fingerprint
 from cmcore.results.sheets import scores_table
 from cmcore.study.study import level_label
@@ -70,10 +70,10 @@ def _findings(results: Results, own: int) -> list[str]:
     scores = results.experts
     counts, levels = scores.bin_counts[own], scores.seed_levels
     calibration, information = scores.calibration[own], scores.information_seed[own]
-    verdict = "are" if calibration >= ACCURATE_FROM else "are not"
+    verdict = "are" if calibration >= SIGNIFICANCE else "are not"
     sentences = [
         f"Your answers {verdict} statistically accurate on the seeds: calibration "
-        f"{number(calibration, 3)}, where {ACCURATE_FROM:g} or more counts as accurate.",
+        f"{number(calibration, 3)}, where {SIGNIFICANCE:g} or more counts as accurate.",
         f"Your information is {information:.3g}; "
         f"the panel's median is {np.nanmedian(scores.information_seed):.3g}.",
     ]

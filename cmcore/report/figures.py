@@ -9,14 +9,12 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from cmcore import plot
-from cmcore.analyses.cross_validation import CrossValidation
 from cmcore.analyses.decision_maker import DecisionMaker
-from cmcore.analyses.random_experts import RandomExpertTest
-from cmcore.analyses.robustness import Robustness
 from cmcore.analyses.run import Results
+from cmcore.display.tables import HALF, WHOLE, Drawing
 from cmcore.display.text import label, width_in_ems
 from cmcore.plot.items import close_view
-from cmcore.report.drawing import FONT_POINTS, HALF, WHOLE, Drawing
+from cmcore.report.drawing import FONT_POINTS
 from cmcore.study.study import Item, Study
 
 MOST_ITEMS, MOST_EXPERTS, MOST_MAKERS = 100, 50, 5
@@ -116,27 +114,3 @@ def of_weights(number: int, name: str, dm: DecisionMaker) -> Drawing:
     height = min(9.0, 1.5 + ids + 0.12 * len(dm.study.items))
     panel = partial(plot.item_weights, dm)
     return Drawing(file_name("weights", str(number), name), caption, [panel], height)
-
-
-def of_robustness(robustness: Robustness) -> Drawing:
-    scores = ("calibration", "information_seed", "divergence_all")
-    panels = [partial(plot.robustness, robustness, score) for score in scores]
-    caption = "Each box holds the middle half of the cases, and its whiskers reach the extremes."
-    return Drawing(f"robustness-{robustness.leave_out}", caption, panels, 2.7)
-
-
-def of_cross_validation(cv: CrossValidation) -> Drawing:
-    scores = ("combined", "calibration", "information")
-    panels = [partial(plot.cross_validation, cv, score) for score in scores]
-    caption = (
-        "Mean scores on the test seeds. Calibration tends to rise as fewer seeds are left to test "
-        "on, so compare the two lines at each size, not one size with another."
-    )
-    return Drawing("cross-validation", caption, panels, 2.7)
-
-
-def of_random_experts(test: RandomExpertTest) -> Drawing:
-    statistics = ("mean_calibration", "max_combined")
-    panels = [partial(plot.random_experts, test, statistic) for statistic in statistics]
-    caption = "If the experts differed only by chance, the real panel would lie among the others."
-    return Drawing("random-experts", caption, panels, 2.7)

@@ -5,20 +5,25 @@ from dataclasses import replace
 
 import numpy as np
 
-from cmcore.analyses.cross_validation import cross_validation_sheet
-from cmcore.analyses.discrepancy import discrepancy_sheet
-from cmcore.analyses.random_experts import random_experts_sheet
-from cmcore.analyses.robustness import Robustness, robustness_sheet
 from cmcore.analyses.run import Results
-from cmcore.display.tables import EXPERT, ITEM, Column, ResultSheet, Table, Value
+from cmcore.display.tables import (
+    EXPERT,
+    ITEM,
+    Column,
+    Findings,
+    Part,
+    ResultSheet,
+    Section,
+    Table,
+    Value,
+)
 from cmcore.report import figures
-from cmcore.report.document import Document, Findings, Part, Section
-from cmcore.results.headline import headline
+from cmcore.report.document import Document
 from cmcore.results.record import checks_table, record_sheet
 from cmcore.results.sheets import quantiles_sheet, quantiles_table, scores_sheet, weights_sheet
 from cmcore.study.study import Study, level_label
 
-_MOST_CASES, _MOST_NOTES, _MOST_EXPERT_FIGURES = 15, 200, 4
+_MOST_NOTES, _MOST_EXPERT_FIGURES = 200, 4
 
 
 def report_page(results: Results, title: str, names: bool) -> Document:
@@ -26,7 +31,7 @@ def report_page(results: Results, title: str, names: bool) -> Document:
         _answer(results),
         _scores(results, names),
         _weights(results),
-        *_tests(results),
+        *(part for analysis, result in results.done for part in analysis.sections(result)),
         *_items(results),
         *_appendices(results),
     ]
@@ -41,7 +46,7 @@ def study_size(study: Study) -> str:
 def _answer(results: Results) -> Section:
     study = results.study
     name, dm = next(iter(results.decision_makers.items()))
-    parts: list[Part] = [Findings(headline(results))]
+    parts: list[Part] = [Findings(results.headline)]
     if study.target_ids:
         table = quantiles_table(study, {name: dm})
         levels = slice(2, 2 + len(study.levels))
@@ -95,36 +100,6 @@ def _weights(results: Results) -> Section:
         id_ = study.expert_ids[n]
         parts += figures.of_expert(study, id_, study.seed_ids, f"expert {n + 1} {id_}")
     return Section("Weights", parts)
-
-
-def _tests(results: Results) -> Iterator[Section]:
-    for robustness in (results.item_robustness, results.expert_robustness):
-        if robustness:
-            yield _robustness(robustness)
-    if results.discrepancy:
-        sheet = discrepancy_sheet(results.study.expert_ids, results.discrepancy)
-        yield Section(sheet.title, _sheet_parts(sheet))
-    if cv := results.cross_validation:
-        sheet = cross_validation_sheet(cv)
-        yield Section(sheet.title, [sheet.note, figures.of_cross_validation(cv), *sheet.tables])
-    if test := results.random_experts:
-        sheet = random_experts_sheet(test)
-        yield Section(sheet.title, [sheet.note, figures.of_random_experts(test), *sheet.tables])
-
-
-def _robustness(robustness: Robustness) -> Section:
-    sheet = robustness_sheet(robustness)
-    summary, cases = sheet.tables
-    keys = [column.key for column in cases.columns]
-    original, *others = cases.rows
-    # A case with no decision maker at all is the worst.
-    apart = np.array([row[keys.index("divergence_all")] for row in others], dtype=float)
-    worst = np.argsort(-np.where(np.isnan(apart), np.inf, apart), kind="stable")[:_MOST_CASES]
-    total = robustness.subsets.total
-    title = "Every case" if total <= _MOST_CASES else f"{_MOST_CASES} of {total:,} cases"
-    rows = [original, *(others[n] for n in worst)]
-    cases = replace(cases, title=f"{title}, the largest divergence first", rows=rows)
-    return Section(sheet.title, [sheet.note, figures.of_robustness(robustness), cases, summary])
 
 
 def _items(results: Results) -> Iterator[Section]:

@@ -3,9 +3,10 @@
 import hashlib
 from collections.abc import Iterable
 
+from cmcore.analyses.catalogue import SETTING_OPTIONS
 from cmcore.display.tables import DECISION_MAKER, Column, ResultSheet, Table, Value
 from cmcore.problems import Problem
-from cmcore.study.settings import RULE_OPTIONS, SETTING_OPTIONS, Rule
+from cmcore.study.settings import RULE_OPTIONS, Rule
 from cmcore.study.study import Study, level_label
 from cmcore.version import __version__
 
@@ -20,6 +21,8 @@ def fingerprint(study: Study) -> str:
     ]
     digest = hashlib.sha256(repr((experts, items)).encode())
     digest.update(" ".join(map(_digits, [*study.levels, *study.values.ravel().tolist()])).encode())
+    for name, records in study.records.items():
+        digest.update(repr((name, [dict(record.values) for record in records])).encode())
     return digest.hexdigest()[:16]
 
 

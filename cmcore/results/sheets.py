@@ -6,11 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from cmcore.analyses.cross_validation import cross_validation_sheet
+from cmcore.analyses.catalogue import ANALYSES
 from cmcore.analyses.decision_maker import DecisionMaker
-from cmcore.analyses.discrepancy import discrepancy_sheet
-from cmcore.analyses.random_experts import random_experts_sheet
-from cmcore.analyses.robustness import robustness_sheet
+from cmcore.analyses.experts import SIGNIFICANCE
 from cmcore.analyses.run import Results
 from cmcore.display.tables import (
     ALPHA,
@@ -28,7 +26,6 @@ from cmcore.display.tables import (
     plain_values,
     table_of,
 )
-from cmcore.results.headline import headline
 from cmcore.results.record import checks_sheet, record_sheet
 from cmcore.study.study import Study, level_label
 from cmcore.words import listed
@@ -38,11 +35,7 @@ RESULT_SHEET_NAMES = (
     "Weights",
     "DM quantiles",
     "DM distributions",
-    "Discrepancy",
-    "Robustness items",
-    "Robustness experts",
-    "Cross-validation",
-    "Random experts",
+    *(name for analysis in ANALYSES for name in analysis.sheet_names),
     "Checks",
     "Record",
 )
@@ -59,17 +52,7 @@ def result_sheets(results: Results) -> list[ResultSheet]:
         quantiles_sheet(study, makers),
         distributions_sheet(study, makers),
     ]
-    if results.discrepancy:
-        sheets.append(discrepancy_sheet(study.expert_ids, results.discrepancy))
-    sheets += [
-        robustness_sheet(robustness)
-        for robustness in (results.item_robustness, results.expert_robustness)
-        if robustness
-    ]
-    if results.cross_validation:
-        sheets.append(cross_validation_sheet(results.cross_validation))
-    if results.random_experts:
-        sheets.append(random_experts_sheet(results.random_experts))
+    sheets += [sheet for analysis, result in results.done for sheet in analysis.sheets(result)]
     return [*sheets, checks_sheet(results.notes), record_sheet(study)]
 
 
@@ -83,7 +66,7 @@ def as_json(results: Results) -> dict[str, Any]:
         for sheet in result_sheets(results)
         for table in sheet.tables
     }
-    return {"headline": headline(results), **tables}
+    return {"headline": results.headline, **tables}
 
 
 def scores_table(results: Results) -> Table:
@@ -110,10 +93,10 @@ def scores_table(results: Results) -> Table:
 
 def scores_sheet(results: Results) -> ResultSheet:
     note = (
-        "Calibration is statistical accuracy: below 0.05 is poor. Information is how concentrated "
-        "the answers are. Combined is calibration × information on seeds. Median error is the mean "
-        "miss of the median, as a share of the item's range. The last columns count the "
-        f"realizations in each bin. {sample_size(results)}"
+        f"Calibration is statistical accuracy: below {SIGNIFICANCE} is poor. Information is how "
+        "concentrated the answers are. Combined is calibration × information on seeds. Median "
+        "error is the mean miss of the median, as a share of the item's range. The last columns "
+        f"count the realizations in each bin. {sample_size(results)}"
     )
     return ResultSheet(
         "Scores", "Scores of experts and decision makers", note, [scores_table(results)]

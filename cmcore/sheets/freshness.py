@@ -11,9 +11,8 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 
 from cmcore.sheets.page import Formula
-from cmcore.study.inputs import ASSESSMENTS, EXPERTS, ITEMS, SETTINGS
+from cmcore.study.inputs import INPUT_SHEETS
 
-INPUT_SHEETS = (EXPERTS.name, ITEMS.name, ASSESSMENTS.name, SETTINGS)
 CHECKSUM_NAME = "cmcore_checksum"
 FRESH = "Up to date: the inputs are as they were at this run."
 # A status that starts with these words shows in red.

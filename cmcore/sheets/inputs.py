@@ -1,17 +1,27 @@
 """A study as its input sheets: their cells, their looks, and the cells that a problem is in."""
 
 import re
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from cmcore.analyses.catalogue import SETTING_OPTIONS
 from cmcore.display.tables import Value
 from cmcore.problems import Place, Problem, refusal
 from cmcore.sheets import styles
 from cmcore.sheets.page import Area, Page, Style
 from cmcore.study import inputs
-from cmcore.study.inputs import ASSESSMENTS, EXPERTS, ITEMS, SETTINGS, InputColumn, InputSheet
-from cmcore.study.settings import RULE_OPTIONS, SETTING_OPTIONS, Option, Settings
+from cmcore.study.inputs import (
+    ASSESSMENTS,
+    EXPERTS,
+    FURTHER_TABLES,
+    INPUT_TABLES,
+    ITEMS,
+    SETTINGS,
+    InputColumn,
+    InputTable,
+)
+from cmcore.study.settings import RULE_OPTIONS, CoreSettings, Option
 from cmcore.study.study import Source, Study, level_label
 
 ValueRows = list[list[Value]]
@@ -36,9 +46,15 @@ def study_rows(study: Study) -> dict[str, ValueRows]:
     """By sheet name, in the workbook's order."""
     study = _with_user_weights_on_experts(study)
     return {
-        EXPERTS.name: _record_rows(EXPERTS, study.experts),
-        ITEMS.name: _record_rows(ITEMS, study.items),
+        EXPERTS.name: _record_rows(EXPERTS, map(vars, study.experts)),
+        ITEMS.name: _record_rows(ITEMS, map(vars, study.items)),
         ASSESSMENTS.name: assessment_rows(study),
+        **{
+            table.name: _record_rows(
+                table, (row.values for row in study.records.get(table.name, ()))
+            )
+            for table in FURTHER_TABLES
+        },
         SETTINGS: settings_rows(study.settings),
     }
 
@@ -56,7 +72,7 @@ def assessment_rows(study: Study) -> ValueRows:
     return rows
 
 
-def settings_rows(settings: Settings) -> ValueRows:
+def settings_rows(settings: CoreSettings) -> ValueRows:
     return [
         list(inputs.OPTION_HEADERS),
         *(
@@ -78,10 +94,10 @@ def storable(text: str) -> str:
     return _UNSTORABLE.sub("\ufffd", text.replace("\r\n", "\n").replace("\r", "\n"))[:_LONGEST_TEXT]
 
 
-def _record_rows(sheet: InputSheet, records: Sequence[object]) -> ValueRows:
+def _record_rows(sheet: InputTable, records: Iterable[Mapping[str, Any]]) -> ValueRows:
     return [
         [column.header for column in sheet.columns],
-        *([_cell(getattr(record, column.field)) for column in sheet.columns] for record in records),
+        *([_cell(record.get(column.field)) for column in sheet.columns] for record in records),
     ]
 
 
@@ -110,11 +126,11 @@ def _with_user_weights_on_experts(study: Study) -> Study:
 
 def input_pages(rows: dict[str, ValueRows]) -> list[Page]:
     """`rows` are those of `study_rows`."""
-    tables = [_table_page(sheet, rows[sheet.name]) for sheet in (EXPERTS, ITEMS, ASSESSMENTS)]
+    tables = [_table_page(sheet, rows[sheet.name]) for sheet in INPUT_TABLES.values()]
     return [*tables, _settings_page(rows[SETTINGS])]
 
 
-def _table_page(sheet: InputSheet, rows: ValueRows) -> Page:
+def _table_page(sheet: InputTable, rows: ValueRows) -> Page:
     columns = [*sheet.columns, *[_LEVEL] * (len(rows[0]) - len(sheet.columns))]
     ids = sum(column.kind == "id" for column in columns)
     wrapping = {n: column.width for n, column in enumerate(columns) if column.kind == "text"}
@@ -138,7 +154,7 @@ def _width(column: InputColumn, rows: ValueRows, position: int) -> float:
 
 
 def _column_style(column: InputColumn) -> Style:
-    if column.kind == "number":
+    if column.is_number:
         return Style(align="right").over(styles.INPUT)
     if column.kind in ("flag", "choice"):
         return Style(align="center").over(styles.INPUT)
@@ -205,7 +221,7 @@ def relocated(problems: Iterable[Problem], study: Study, file: str) -> list[Prob
     return [replace(problem, place=moved(problem.place)) for problem in problems]
 
 
-def _columns(sheet: InputSheet) -> Columns:
+def _columns(sheet: InputTable) -> Columns:
     return {column.field: n for n, column in enumerate(sheet.columns, 1)}
 
 

@@ -38,8 +38,9 @@ _KEY = (
 
 
 def last_run_cells(headline: Sequence[str], stamp: float | None) -> list[Content]:
-    """The status, then exactly HEADLINE_LINES cells."""
-    lines: list[Content] = [*headline, *[None] * HEADLINE_LINES]
+    """The status, then exactly HEADLINE_LINES cells. Further lines share the last."""
+    last = " ".join(headline[HEADLINE_LINES - 1 :]) or None
+    lines: list[Content] = [*headline[: HEADLINE_LINES - 1], last, *[None] * HEADLINE_LINES]
     return [NOT_RUN if stamp is None else status_formula(stamp), *lines[:HEADLINE_LINES]]
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from cmcore.problems import Place, Problem, Severity, errors_in, raise_errors
 from cmcore.study.answers import AnswerArrays, in_units, quietly, spread, tied_cells
-from cmcore.study.settings import SETTING_OPTIONS, bad_values
+from cmcore.study.settings import CoreSettings, bad_values, options_of
 from cmcore.study.study import Study, level_label
 from cmcore.words import listed
 
@@ -22,7 +22,6 @@ MAX_ANSWERS = 1_000_000
 # Differences of larger numbers, with overshoot, would overflow.
 LARGEST_VALUE = 1e300
 LOG_REMEDY = "A log item needs values above 0: correct it, or set the item's Scale to uni."
-_PERCENT_UNITS = ("%", "percent", "percentage", "per cent", "pct")
 
 
 class _Findings(NamedTuple):
@@ -82,8 +81,8 @@ def _setting_problems(study: Study) -> Iterator[Problem]:
     for name, value, option in bad_values(settings):
         yield Problem("bad_option", place(name), f"{name} is {value!r}.", f"Use {option.allowed}.")
     if settings.accuracy != "chi2":
-        for name, neutral in [("power", 1), ("scale_power", False)]:
-            if getattr(settings, name) != neutral:
+        for name, option in settings.options.items():
+            if option.chi2_only and getattr(settings, name) != getattr(type(settings), name):
                 found = f"{name} does not apply to the accuracy measure {settings.accuracy}."
                 yield Problem(
                     "option_not_applicable",
@@ -106,7 +105,7 @@ def _duplicate_ids(study: Study) -> Iterator[Problem]:
 
 
 def _item_problems(study: Study) -> Iterator[Problem]:
-    overshoot = SETTING_OPTIONS["overshoot"]
+    overshoot = options_of(CoreSettings)["overshoot"]
     for item in study.items:
         if not item.include:
             continue
@@ -290,7 +289,7 @@ def _missing_bounds(answers: AnswerArrays) -> Iterator[Problem]:
     lower, upper = (in_units(end, answers.is_log) for end in answers.ranges())
     for n, item in enumerate(answers.study.items):
         crossings = [("lower", 0, lower[n])] if lower[n] < 0 <= low[n] else []
-        for bound in (0, 100) if item.unit.strip().lower() in _PERCENT_UNITS else (0,):
+        for bound in (0, 100) if item.unit_is_percent else (0,):
             if high[n] <= bound * (1 + 1e-12) < upper[n]:
                 crossings.append(("upper", bound, upper[n]))
         for side, bound, end in crossings:

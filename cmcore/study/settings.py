@@ -1,27 +1,25 @@
-"""Every option, with its one name, default, allowed values and help."""
+"""What an option is, and those of the scores and the decision makers."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from functools import cache
 from numbers import Integral, Real
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from cmcore.problems import refusal
 
 OptionKind = Literal["number", "count", "counts", "flag", "choice", "text", "alpha"]
 
+Weights = Literal["global", "item", "equal", "user", "best", "bayes"]
+RangeFrom = Literal["all", "weighted+realization", "weighted"]
+Pooling = Literal["distributions", "quantiles"]
+Accuracy = Literal["chi2", "crps", "ks", "cvm"]
+Alpha = float | Literal["optimal"]
+UserWeights = Mapping[str, float] | Sequence[float]
+
 PERFORMANCE_WEIGHTS = ("global", "item", "best")
-WEIGHTS = ("global", "item", "equal", "user", "best", "bayes")
-
-
-# The settings under which a run gives only the scores and the decision makers.
-NO_FURTHER_ANALYSES = {
-    "discrepancy": False,
-    "robustness_items": 0,
-    "robustness_experts": 0,
-    "cross_validation": False,
-    "random_experts": False,
-}
+WEIGHTS = get_args(Weights)
 
 
 @dataclass(frozen=True)
@@ -34,6 +32,10 @@ class Option:
     low: float = 0
     high: float = math.inf
     above_low: bool = False
+    # It must stay at its default under any other accuracy measure.
+    chi2_only: bool = False
+    # Its text, unless empty, is the name of one of the study's decision makers.
+    names_dm: bool = False
 
     @property
     def allowed(self) -> str:
@@ -79,41 +81,49 @@ class Option:
         return above and number <= self.high and number < math.inf
 
 
-def _option(default: Any, kind: OptionKind, help: str, **allowed: Any) -> Any:
+def option(default: Any, kind: OptionKind, help: str, **allowed: Any) -> Any:
+    """A dataclass field that users can set: on the Settings sheet, as an option, or in Python."""
     return field(default=default, metadata={"option": Option(kind, help, **allowed)})
 
 
+class _Options:
+    @property
+    def options(self) -> dict[str, Option]:
+        holder: type = type(self)
+        return options_of(holder)
+
+
 @dataclass(frozen=True)
-class Rule:
-    """How one decision maker is made from the experts."""
+class Rule(_Options):
+    """How one decision maker is made from the experts: a row of the table on Settings."""
 
     name: str = "DM"
-    weights: str = _option(
+    weights: str = option(
         "global",
         "choice",
         "global or item: by performance. equal. user: as on Experts. "
         "best: the best single expert. bayes: the Mendel-Sheridan combination.",
         choices=WEIGHTS,
     )
-    alpha: float | str = _option(
+    alpha: float | str = option(
         "optimal",
         "alpha",
         "For global and item weights: the calibration an expert needs to get any weight.",
         high=1,
     )
-    range_from: str = _option(
+    range_from: str = option(
         "all",
         "choice",
         "Whose answers span the range that the decision maker is pooled on.",
-        choices=("all", "weighted+realization", "weighted"),
+        choices=get_args(RangeFrom),
     )
-    pool: str = _option(
+    pool: str = option(
         "distributions",
         "choice",
         "distributions: the classical mixture. quantiles: their weighted average, to compare.",
-        choices=("distributions", "quantiles"),
+        choices=get_args(Pooling),
     )
-    group: str = _option("", "text", "Use only the experts of this Group. Empty: everyone.")
+    group: str = option("", "text", "Use only the experts of this Group. Empty: everyone.")
     # By expert id. When None, user weights are the experts' own.
     user_weights: Mapping[str, float] | None = None
 
@@ -121,93 +131,70 @@ class Rule:
 DEFAULT_RULES = (Rule("Global", "global"), Rule("Item", "item"), Rule("Equal", "equal"))
 
 
-@dataclass(frozen=True)
-class Settings:
-    """The options of a study, its named decision makers, and which analyses a run does."""
+@dataclass(frozen=True, kw_only=True)
+class CoreSettings(_Options):
+    """The settings that belong to no one analysis. `cmcore.Settings` adds those that do."""
 
-    title: str = _option("", "text", "The study's name, shown on results.")
-    overshoot: float = _option(
+    title: str = option("", "text", "The study's name, shown on results.")
+    overshoot: float = option(
         0.1,
         "number",
         "Each item's range is widened on both sides by this share.",
         low=0.000001,
         high=100,
     )
-    power: float = _option(
+    power: float = option(
         1.0,
         "number",
         "Calibration power. Below 1, seeds count for less and scores lie closer together.",
         above_low=True,
         high=1,
+        chi2_only=True,
     )
-    accuracy: str = _option(
+    accuracy: str = option(
         "chi2",
         "choice",
         "How calibration is measured. chi2 is the classical model.",
-        choices=("chi2", "crps", "ks", "cvm"),
+        choices=get_args(Accuracy),
     )
-    spread_ties: float = _option(
+    spread_ties: float = option(
         0.0,
         "number",
         "Tied quantiles move apart to this share of the item's range, such as 0.001. "
         "At 0, ties are errors.",
         high=0.5,
     )
-    min_answered: float = _option(
+    min_answered: float = option(
         0.5, "number", "The share of the seeds that an expert must answer.", high=1
     )
-    discrepancy: bool = _option(True, "flag", "Compare each expert with the equal-weight pool.")
-    robustness_items: int = _option(
-        1, "count", "Leave out every set of up to this many seeds. 0 skips it."
-    )
-    robustness_experts: int = _option(
-        1, "count", "Leave out every set of up to this many experts. 0 skips it."
-    )
-    robustness_dm: str = _option(
-        "", "text", "The decision maker to test for robustness. Empty: the first."
-    )
-    scale_power: bool = _option(
-        False, "flag", "In item robustness, multiply power by the share of seeds left."
-    )
-    cross_validation: bool = _option(
-        False, "flag", "Test out of sample whether performance weights beat equal weights."
-    )
-    cross_validation_dm: str = _option(
-        "",
-        "text",
-        "The decision maker to cross-validate. Empty: the first weighted by performance.",
-    )
-    sizes: tuple[int, ...] = _option(
-        (), "counts", "Training sizes to cross-validate, such as 4 6 8. Empty: all.", low=1
-    )
-    random_experts: bool = _option(
-        False, "flag", "Test whether the experts differ by more than chance."
-    )
-    scrambles: int = _option(
-        1000, "count", "Random panels in the random expert test.", low=1, high=10_000_000
-    )
-    seed: int = _option(
+    seed: int = option(
         1, "count", "Starts the random numbers, so that a run repeats exactly.", high=2**32
     )
     decision_makers: tuple[Rule, ...] = DEFAULT_RULES
 
 
-def _options_of(holder: type) -> dict[str, Option]:
-    return {f.name: f.metadata["option"] for f in fields(holder) if "option" in f.metadata}
+@cache
+def options_of(holder: type) -> dict[str, Option]:
+    """Of a dataclass, in the order that users see. `seed` serves several analyses, so is last."""
+    declared = sorted(fields(holder), key=lambda declared: declared.name == "seed")
+    return {f.name: f.metadata["option"] for f in declared if "option" in f.metadata}
 
 
-SETTING_OPTIONS = _options_of(Settings)
-RULE_OPTIONS = _options_of(Rule)
+RULE_OPTIONS = options_of(Rule)
 
 
-def bad_values(holder: Settings | Rule) -> Iterator[tuple[str, Any, Option]]:
+def bad_values(holder: CoreSettings | Rule) -> Iterator[tuple[str, Any, Option]]:
     """The name, value and description of each option that holds what it may not."""
-    options = SETTING_OPTIONS if isinstance(holder, Settings) else RULE_OPTIONS
-    for name, option in options.items():
-        if not option.accepts(value := getattr(holder, name)):
-            yield name, value, option
+    for name, described in holder.options.items():
+        if not described.accepts(value := getattr(holder, name)):
+            yield name, value, described
 
 
 def require_count(name: str, value: Any, low: int = 0) -> None:
-    if not (option := Option("count", "", low=low)).accepts(value):
-        raise refusal("bad_option", f"{name} is {value!r}.", f"Use {option.allowed}.")
+    if not (count := Option("count", "", low=low)).accepts(value):
+        raise refusal("bad_option", f"{name} is {value!r}.", f"Use {count.allowed}.")
+
+
+def require_choice(name: str, value: Any, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise refusal("bad_option", f"{name} is {value!r}.", f"Use one of: {', '.join(choices)}.")

@@ -1,5 +1,6 @@
 """A study: who answered what, where it was read from, and the settings to analyse it with."""
 
+import re
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple, TypeVar
@@ -7,7 +8,9 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 import numpy as np
 
 from cmcore.problems import Place, Problem, StudyError, raise_errors
-from cmcore.study.settings import SETTING_OPTIONS, Settings
+from cmcore.study.settings import CoreSettings
+
+_PERCENT_UNIT = re.compile(r"%|\b(per ?cent(age)?s?|pct)\b", re.IGNORECASE)
 
 Derived = TypeVar("Derived")
 
@@ -69,7 +72,10 @@ class Expert:
 
 @dataclass(frozen=True)
 class Item:
-    """A question. One with a realization is a seed, any other a target."""
+    """A question. One with a realization is a seed, any other a target.
+
+    With `shown_as_percent`, its cells showed 0.12 as 12%, and so do its results.
+    """
 
     id: str
     question: str = ""
@@ -80,6 +86,20 @@ class Item:
     upper: float | None = None
     overshoot: float | None = None
     include: bool = True
+    shown_as_percent: bool = False
+
+    @property
+    def unit_is_percent(self) -> bool:
+        """Then 12% is the number 12."""
+        return bool(_PERCENT_UNIT.search(self.unit))
+
+
+@dataclass(frozen=True)
+class Record:
+    """A row of one of the further input tables, by field."""
+
+    values: Mapping[str, Any]
+    source: Source | None = field(default=None, compare=False)
 
 
 def level_label(level: float) -> str:
@@ -93,15 +113,17 @@ class Study:
 
     `levels` are increasing fractions. `values` is experts × items × levels, NaN where not given.
     `notes` are what the reader had to say about its input.
+    `records` are the rows of each further input table that has any, by its name.
     """
 
     experts: tuple[Expert, ...]
     items: tuple[Item, ...]
     levels: tuple[float, ...]
     values: np.ndarray
-    settings: Settings = field(default_factory=Settings)
+    settings: CoreSettings
     origins: Origins = field(default_factory=Origins)
     notes: tuple[Problem, ...] = ()
+    records: Mapping[str, tuple[Record, ...]] = field(default_factory=dict)
     _derived: dict[Any, Any] = field(default_factory=dict, init=False)
     # Supplied by `formats.reading`, the home of `cmcore.Study`: a study knows no table's layout.
     from_frames: ClassVar[Callable[..., "Study"]]
@@ -161,10 +183,12 @@ class Study:
         changes = {name: value for name, value in options.items() if value is not None}
         if not changes:
             return self
-        for name in changes.keys() & {"sizes", "decision_makers"}:
-            changes[name] = _several(changes[name])
-        if unknown := changes.keys() - {*SETTING_OPTIONS, "decision_makers"}:
-            remedy = f"Use one of: {', '.join(SETTING_OPTIONS)}."
+        known = self.settings.options
+        for name in changes:
+            if name == "decision_makers" or (name in known and known[name].kind == "counts"):
+                changes[name] = _several(changes[name])
+        if unknown := changes.keys() - {*known, "decision_makers"}:
+            remedy = f"Use one of: {', '.join(known)}."
             raise StudyError(
                 Problem("unknown_option", Place(), f"There is no option {name!r}.", remedy)
                 for name in unknown
@@ -198,6 +222,7 @@ class Study:
             isinstance(other, Study)
             and (self.experts, self.items) == (other.experts, other.items)
             and (self.levels, self.settings) == (other.levels, other.settings)
+            and self.records == other.records
             and np.array_equal(self.values, other.values, equal_nan=True)
         )
 

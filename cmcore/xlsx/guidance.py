@@ -4,12 +4,13 @@ from typing import Any
 
 from openpyxl.worksheet.datavalidation import DataValidation
 
+from cmcore.analyses.catalogue import SETTING_OPTIONS
 from cmcore.problems import column_letters
 from cmcore.sheets.inputs import RULES_ROW
 from cmcore.sheets.layout import SHEET_ROWS
 from cmcore.sheets.page import Page
-from cmcore.study.inputs import ASSESSMENTS, EXPERTS, ITEMS, SETTINGS, InputSheet
-from cmcore.study.settings import RULE_OPTIONS, SETTING_OPTIONS, Option
+from cmcore.study.inputs import ASSESSMENTS, EXPERTS, INPUT_TABLES, ITEMS, SETTINGS, InputTable
+from cmcore.study.settings import RULE_OPTIONS, Option
 from cmcore.xlsx.pages import turn_red
 
 _YES_NO = ("yes", "no")
@@ -26,7 +27,7 @@ def add_guidance(sheet: Any, page: Page) -> None:
     elif page.name == ASSESSMENTS.name:
         _guide_assessments(sheet, last_column=len(page.rows[0]))
     else:
-        _guide_columns(sheet, {EXPERTS.name: EXPERTS, ITEMS.name: ITEMS}[page.name])
+        _guide_columns(sheet, INPUT_TABLES[page.name])
 
 
 def add_help(sheet: Any, cells: str, title: str, text: str) -> None:
@@ -65,12 +66,12 @@ def _allow_choices(sheet: Any, cells: str, choices: tuple[str, ...]) -> None:
     _validate(sheet, cells, type="list", formula1=f'"{",".join(choices)}"', error=error)
 
 
-def _guide_columns(sheet: Any, described: InputSheet) -> None:
+def _guide_columns(sheet: Any, described: InputTable) -> None:
     for n, column in enumerate(described.columns, 1):
         letter = column_letters(n)
         below = f"{letter}2:{letter}{SHEET_ROWS}"
         add_help(sheet, f"{letter}1", column.header, column.help)
-        if column.kind == "number":
+        if column.is_number:
             allow_numbers(sheet, below)
         elif column.kind in ("flag", "choice"):
             _allow_choices(sheet, below, column.choices or _YES_NO)

@@ -10,7 +10,7 @@ from typing import Any
 from openpyxl import Workbook, load_workbook
 from openpyxl.packaging.custom import StringProperty
 
-from cmcore.sheets.freshness import INPUT_SHEETS
+from cmcore.study.inputs import INPUT_SHEETS
 
 _PROPERTY = "cmcore results"
 
@@ -37,15 +37,16 @@ def is_untouched_results(path: Path) -> bool:
 
 
 def _input_rows(book: Any) -> Sheets:
-    for name in INPUT_SHEETS:
+    present = [name for name in INPUT_SHEETS if name in book.sheetnames]
+    for name in present:
         book[name].reset_dimensions()
-    return {name: book[name].iter_rows(values_only=True) for name in INPUT_SHEETS}
+    return {name: book[name].iter_rows(values_only=True) for name in present}
 
 
 def _fingerprint(sheet_names: Sequence[str], inputs: Sheets) -> str:
     digest = hashlib.sha256(repr(sorted(sheet_names)).encode())
     for name in INPUT_SHEETS:
-        for row, cells in enumerate(inputs[name]):
+        for row, cells in enumerate(inputs.get(name, ())):
             filled = [(n, _as_saved(cell)) for n, cell in enumerate(cells) if cell is not None]
             digest.update(repr((name, row, filled)).encode() if filled else b"")
     return digest.hexdigest()

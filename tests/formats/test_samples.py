@@ -46,7 +46,7 @@ def test_wide_rows_join_seeds_and_targets():
 
 def test_unstated_levels_are_asked_for_and_then_the_tie_is_named():
     folder = shared("files", "levels-unstated")
-    with pytest.raises(cmcore.StudyError, match="--levels"):
+    with pytest.raises(cmcore.StudyError, match="Pass the levels"):
         cmcore.read(folder)
     with pytest.raises(cmcore.StudyError, match=r"line 20: Expert '5' .* item '3', which ties"):
         cmcore.score_experts(cmcore.read(folder, levels=[5, 50, 95]))

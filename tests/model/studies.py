@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from hypothesis import strategies as st
 
-from cmcore.study.settings import Settings
+from cmcore.analyses.catalogue import Settings
 from cmcore.study.study import Expert, Item, Study
 
 LEVEL_SETS = [(0.05, 0.5, 0.95), (0.1, 0.9), (0.05, 0.25, 0.5, 0.75, 0.95), (0.1, 0.4, 0.6, 0.8)]

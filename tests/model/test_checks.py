@@ -119,7 +119,6 @@ def test_a_range_that_only_the_overshoot_takes_past_a_limit_is_noted():
         ({"group": "c"}, "no included expert is in the group 'c'"),
         ({"power": 0}, "power is 0"),
         ({"overshoot": -0.1}, "overshoot is -0.1"),
-        ({"powr": 1}, "powr does not apply"),
     ],
 )
 def test_bad_options_are_refused_by_name(options, message):
@@ -135,7 +134,6 @@ def test_bad_options_are_refused_by_name(options, message):
         (lambda s: cmcore.robustness(s, weights="bayes"), "does not apply to bayes"),
         (lambda s: cmcore.robustness(s, "experts", scale_power=True), "scale_power does not"),
         (lambda s: cmcore.robustness(s, "seeds"), "Use items or experts"),
-        (lambda s: cmcore.score_experts(s, alpha=0.1), "alpha does not apply"),
         (lambda s: cmcore.decision_maker(s).ppf("S0", 50), "probability is 50"),
         (lambda s: s.without(experts=["E9"]), "no expert 'E9'"),
         (lambda s: analyse(s.with_settings(robustness_dm="X")), "no decision maker has that"),
@@ -180,3 +178,10 @@ def test_the_highest_score_that_an_error_quotes_is_an_alpha_that_works():
 def test_a_bayesian_answer_that_rests_on_fewer_seeds_is_noted():
     study = typed([[FINE] * 3, [NO, NO, FINE]], [1.5, 2.5], decision_makers=(Rule("M", "bayes"),))
     assert "On 'Q3', 'M' learns from only 0 of 2 seeds" in notes(study)
+
+
+def test_an_option_that_a_function_lacks_is_not_ignored():
+    with pytest.raises(TypeError, match="powr"):
+        cmcore.decision_maker(made_up(), powr=0.5)
+    with pytest.raises(TypeError, match="alpha"):
+        cmcore.score_experts(made_up(), alpha=0.1)

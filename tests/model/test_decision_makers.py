@@ -83,7 +83,7 @@ def test_with_no_seeds_a_run_gives_the_equal_weights_and_says_why():
     analysis = analyse(study)
     assert list(analysis.decision_makers) == ["Equal"]
     assert sum("is skipped: no answered item" in note.found for note in analysis.notes) == 2
-    assert analysis.expert_robustness.columns["divergence_all"][1:].min() > 0
+    assert analysis.robustness["experts"].columns["divergence_all"][1:].min() > 0
     with pytest.raises(cmcore.StudyError, match="global weights need seeds"):
         cmcore.decision_maker(study)
     with pytest.raises(cmcore.StudyError, match="global weights need seeds"):

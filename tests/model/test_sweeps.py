@@ -109,7 +109,7 @@ def test_a_huge_robustness_request_is_refused_with_its_count():
 
 
 def test_a_sheet_too_small_keeps_the_summary_and_the_extremes(monkeypatch):
-    result = analyse(STUDY.with_settings(robustness_items=4)).item_robustness
+    result = analyse(STUDY.with_settings(robustness_items=4)).robustness["items"]
     whole = robustness_tables.robustness_sheet(result)
     monkeypatch.setattr(robustness_tables, "MAX_LISTED_CASES", 30)
     cut = robustness_tables.robustness_sheet(result)

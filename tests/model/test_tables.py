@@ -9,7 +9,6 @@ from hypothesis import given, settings
 
 import cmcore
 from cmcore.analyses.run import analyse
-from cmcore.results.headline import headline
 from cmcore.results.record import fingerprint
 from cmcore.results.sheets import RESULT_SHEET_NAMES, as_json, result_sheets
 from cmcore.study.settings import WEIGHTS, Rule
@@ -72,7 +71,7 @@ def test_cases_with_no_decision_maker_are_counted_and_left_out_of_the_summary():
     minimum = as_json(analysis)["robustness_experts_summary"][1]
     assert (minimum["cases"], minimum["no_dm"]) == (2, 1)
     assert minimum["calibration"] == analysis.decision_makers["DM"].calibration
-    assert "Without expert A, DM cannot be formed." in " ".join(headline(analysis))
+    assert "Without expert A, DM cannot be formed." in " ".join(analysis.headline)
 
 
 def test_the_fingerprint_follows_the_answers_but_not_the_names():
@@ -89,7 +88,7 @@ def test_the_headline_claims_no_more_than_is_known():
         [2],
         decision_makers=(Rule("B", "best"),),
     )
-    lines = " ".join(headline(analyse(replace(study, experts=made_up().experts[:2]))))
+    lines = " ".join(analyse(replace(study, experts=made_up().experts[:2])).headline)
     assert "too few seeds (1) to show" in lines
     assert "B has no answer on Q2." in lines
     assert (

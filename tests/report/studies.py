@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from cmcore.analyses.catalogue import Settings
 from cmcore.jobs.example import example_study
-from cmcore.study.settings import Settings
 from cmcore.study.study import Expert, Item, Study
 
 NO_ROBUSTNESS = {"robustness_items": 0, "robustness_experts": 0}

@@ -13,7 +13,6 @@ from cmcore.problems import Place
 from cmcore.report.document import html
 from cmcore.report.drawing import FigureWriter
 from cmcore.report.full import report_page
-from cmcore.results.headline import headline
 from cmcore.results.record import fingerprint
 from cmcore.study.settings import Rule
 from cmcore.study.study import Expert
@@ -54,7 +53,7 @@ def test_the_report_leads_with_the_answer_and_ends_with_the_fingerprint(page_of)
     study = with_names(small_study())
     page = page_of(study)
     first, *_, last = page("section")
-    assert [point.text for point in first("li")] == headline(analyse(study))
+    assert [point.text for point in first("li")] == analyse(study).headline
     ((item, question, *quantiles, unit),) = rows(first, "answer")
     assert (item, question, unit) == ("T2", study.items[-1].question, "per year")
     dm = cmcore.decision_maker(study)

@@ -5,7 +5,7 @@ from cmcore.report.document import table_parts
 
 
 def test_each_piece_of_a_robustness_summary_says_how_many_were_left_out():
-    robustness = analyse(example_study().with_settings(robustness_items=2)).item_robustness
+    robustness = analyse(example_study().with_settings(robustness_items=2)).robustness["items"]
     pieces = table_parts(summary_table(robustness))
     assert len(pieces) > 1
     for piece in pieces:

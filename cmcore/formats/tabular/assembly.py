@@ -13,14 +13,13 @@ from cmcore.formats.cells import Grid, Percentage, folded
 from cmcore.formats.settings import SettingsSheet
 from cmcore.formats.tabular.layout import Layout, find_layout, row_of_levels
 from cmcore.formats.tabular.register import Register
-from cmcore.formats.tabular.rows import Contents, TableReader
+from cmcore.formats.tabular.rows import Contents, TableReader, read_records
 from cmcore.problems import Place, Problem, Severity, errors_in, raise_errors
 from cmcore.study.checks import size_problems
-from cmcore.study.inputs import ASSESSMENTS, EXPERTS, ITEMS, SETTINGS
+from cmcore.study.inputs import FURTHER_TABLES, INPUT_SHEETS, SETTINGS
 from cmcore.study.study import Expert, Item, Origins, Source, Study
 from cmcore.words import listed
 
-INPUT_SHEETS = tuple(map(folded, [EXPERTS.name, ITEMS.name, ASSESSMENTS.name, SETTINGS]))
 _HEADERS_WANTED = "Give it headers such as Expert, Item, 5%, 50%, 95%; or Item, Realization."
 
 _UNNAMED = re.compile(r"(sheet|blad|feuil|tabelle|hoja|foglio) ?\d*|answers|")
@@ -34,13 +33,23 @@ class Reading:
     problems: list[Problem]
 
 
+def is_input_sheet(name: str) -> bool:
+    return folded(name) in map(folded, INPUT_SHEETS)
+
+
 def assemble(grids: Sequence[Grid], levels: Sequence[float] | None) -> Reading:
     """Raises `StudyError` only where going on makes no sense."""
     contents, sheet = Contents(), SettingsSheet()
+    further = {folded(table.name): table for table in FURTHER_TABLES}
+    records, others = {}, []
     for grid in grids:
         if folded(grid.sheet) == folded(SETTINGS):
             sheet.read(grid)
-    layouts = _layouts([g for g in grids if folded(g.sheet) != folded(SETTINGS)], contents.problems)
+        elif table := further.get(folded(grid.sheet)):
+            records[table.name] = read_records(grid, table, contents.problems)
+        else:
+            others.append(grid)
+    layouts = _layouts(others, contents.problems)
     names = owners(layouts)
     contents.problems += owner_problems(layouts, names)
     for layout, owner in zip(layouts, names, strict=True):
@@ -72,6 +81,7 @@ def assemble(grids: Sequence[Grid], levels: Sequence[float] | None) -> Reading:
         sheet.settings,
         origins,
         tuple(problem for problem in problems if problem.severity == "note"),
+        {name: rows for name, rows in records.items() if rows},
     )
     return Reading(study, problems)
 
@@ -92,7 +102,7 @@ def _layouts(grids: Sequence[Grid], problems: list[Problem]) -> list[Layout]:
                 )
             )
         elif any(cell is not None for row in grid.rows for cell in row):
-            is_meant = folded(grid.sheet) in INPUT_SHEETS or row_of_levels(grid) is not None
+            is_meant = is_input_sheet(grid.sheet) or row_of_levels(grid) is not None
             severity: Severity = "error" if is_meant else "note"
             found_text = "The sheet holds no table that cmcore knows, and is not read."
             problems.append(

@@ -21,21 +21,12 @@ from cmcore.formats.tabular.vocabulary import (
     written_level,
 )
 from cmcore.problems import Problem, column_letters
+from cmcore.study.inputs import DETAILS
 from cmcore.study.study import level_label
 from cmcore.words import listed
 
 # Passing over one of these would change the results.
-_MUST_NOT_MISS = (
-    "realization",
-    "lower",
-    "upper",
-    "overshoot",
-    "user_weight",
-    "scale",
-    "include",
-    "groups",
-    "expert",
-)
+_MUST_NOT_MISS = ("expert", *(name for name, column in DETAILS.items() if column.changes_results))
 
 
 def header_problems(layout: Layout) -> Iterator[Problem]:

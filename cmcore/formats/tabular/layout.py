@@ -26,7 +26,7 @@ class Layout:
 
     grid: Grid
     row: int
-    kind: Literal["long", "wide", "items", "experts"]
+    kind: Literal["long", "wide", "items", "experts", "further"]
     fields: Fields
     answers: dict[str, Columns] = field(default_factory=dict)
 

@@ -8,21 +8,12 @@ from cmcore.formats.cells import Percentage, folded
 from cmcore.formats.tabular.rows import Fact
 from cmcore.formats.tabular.vocabulary import squeezed
 from cmcore.problems import Place, Problem
-from cmcore.study.inputs import ITEMS
+from cmcore.study.inputs import DETAILS, ITEMS
 from cmcore.study.study import Source
 from cmcore.words import listed
 
 # Wording may differ from row to row. These change numbers, so they may not.
-_MUST_AGREE = (
-    "realization",
-    "scale",
-    "lower",
-    "upper",
-    "overshoot",
-    "include",
-    "user_weight",
-    "groups",
-)
+_MUST_AGREE = {name for name, column in DETAILS.items() if column.changes_results}
 
 # A row or a sheet of this name is about the experts, and is not one of them.
 _NOT_EXPERTS = {"total", "totals", "sum", "mean", "average", "median", "summary", "overview"}

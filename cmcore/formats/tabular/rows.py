@@ -1,19 +1,26 @@
 """The one table reader: from a layout's rows to what they say of experts, items and answers."""
 
 import re
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
 from cmcore.formats import cells
-from cmcore.formats.cells import BadCell, Cell, Numbers, is_blank
+from cmcore.formats.cells import BadCell, Cell, Grid, Numbers, is_blank
 from cmcore.formats.tabular.header_checks import column_levels, header_problems
 from cmcore.formats.tabular.layout import Layout, header_text
-from cmcore.formats.tabular.vocabulary import EXPERT_FIELDS, ITEM_FIELDS, SCALES, squeezed
+from cmcore.formats.tabular.vocabulary import (
+    EXPERT_FIELDS,
+    ITEM_FIELDS,
+    SCALES,
+    spellings_of,
+    squeezed,
+)
 from cmcore.problems import Place, Problem, Severity
-from cmcore.study.study import Source
+from cmcore.study.inputs import DETAILS, ColumnKind, InputColumn, InputTable
+from cmcore.study.study import Record, Source
 
-_NUMBER_FIELDS = ("realization", "lower", "upper", "overshoot", "user_weight")
 _NO_BOUND = re.compile(r"[+-]?(inf(inity)?|∞)", re.IGNORECASE)
 
 
@@ -51,16 +58,20 @@ class Row(NamedTuple):
 
 
 class TableBody:
-    def __init__(self, layout: Layout, problems: list[Problem]) -> None:
+    """The rows under a header, and their cells. What cannot be read becomes a problem."""
+
+    def __init__(
+        self, layout: Layout, problems: list[Problem], columns: Mapping[str, InputColumn] = DETAILS
+    ) -> None:
         self.layout, self.grid, self.problems = layout, layout.grid, problems
         self.headers, self.body = layout.headers, self.grid.rows[layout.row + 1 :]
-        self.quantile_columns = [n for columns in layout.answers.values() for n in columns]
-        numeric = self.quantile_columns + [layout.fields.get(name, -1) for name in _NUMBER_FIELDS]
-        numbers = (row[n] for row in self.body for n in numeric if 0 <= n < len(row))
+        self.quantile_columns = [n for own in layout.answers.values() for n in own]
+        numeric = self.quantile_columns + [
+            n for name, n in layout.fields.items() if name in columns and columns[name].is_number
+        ]
+        numbers = (row[n] for row in self.body for n in numeric if n < len(row))
         self.number = Numbers(numbers, self.grid.delimiter)
-        self._parsers: dict[str, Callable[[Cell], Any]] = dict.fromkeys(_NUMBER_FIELDS, self.number)
-        self._parsers |= {"lower": self._bound, "upper": self._bound, "include": cells.flag}
-        self._parsers |= {"scale": _scale, "groups": _groups}
+        self._parsers = {name: self._parser(column) for name, column in columns.items()}
 
     def __iter__(self) -> Iterator[Row]:
         """Without the empty ones and the repeated headers."""
@@ -147,18 +158,31 @@ class TableBody:
         may_be_split = self.grid.delimiter == "," and last not in self.quantile_columns
         return may_be_split and len(line) > usual_width and not is_blank(line[last])
 
+    def _parser(self, column: InputColumn) -> Callable[[Cell], Any]:
+        parsers: dict[ColumnKind, Callable[[Cell], Any]] = {
+            "id": cells.identifier,
+            "text": cells.text,
+            "list": _parts,
+            "number": self.number,
+            "bound": self._bound,
+            "flag": cells.flag,
+            "choice": partial(_choice, column),
+        }
+        return parsers[column.kind]
+
     def _bound(self, cell: Cell) -> float | None:
         return None if _NO_BOUND.fullmatch(str(cell).strip()) else self.number(cell)
 
 
-def _scale(cell: Cell) -> str | None:
-    if (scale := SCALES.get(squeezed(written := cells.text(cell)))) is None and written:
-        raise BadCell(repr(written), "Use uni or log.")
-    return scale
+def _choice(column: InputColumn, cell: Cell) -> str | None:
+    known = SCALES if column.field == "scale" else {squeezed(one): one for one in column.choices}
+    if (choice := known.get(squeezed(written := cells.text(cell)))) is None and written:
+        raise BadCell(repr(written), f"Use {' or '.join(column.choices)}.")
+    return choice
 
 
-def _groups(cell: Cell) -> tuple[str, ...]:
-    return tuple(filter(None, (group.strip() for group in cells.text(cell).split(";"))))
+def _parts(cell: Cell) -> tuple[str, ...]:
+    return tuple(filter(None, (part.strip() for part in cells.text(cell).split(";"))))
 
 
 class _AnswerColumns(NamedTuple):
@@ -259,3 +283,27 @@ class TableReader:
         source = self.layout.grid.source(row.number, columns)
         facts = self.contents.experts if kind == "expert" else self.contents.items
         facts.append(Fact(id_, known, source, listed=not self.layout.answers))
+
+
+def read_records(grid: Grid, table: InputTable, problems: list[Problem]) -> tuple[Record, ...]:
+    """The rows of one of the further tables, whose sheet holds nothing else but titles."""
+    known = {header: c.field for c in table.columns for header in spellings_of(c)}
+    first = table.columns[0]
+    for number, cells_of_row in enumerate(grid.rows):
+        headers = [squeezed(header_text(cell)) for cell in cells_of_row]
+        fields = {known[header]: n for n, header in enumerate(headers) if header in known}
+        if first.field in fields:
+            layout = Layout(grid, number, "further", fields)
+            body = TableBody(layout, problems, {column.field: column for column in table.columns})
+            columns: dict[Hashable, int] = {name: n + 1 for name, n in fields.items()}
+            return tuple(
+                Record(
+                    {name: body.field(row, name, table.name) for name in fields},
+                    grid.source(row.number, columns),
+                )
+                for row in body
+            )
+    if any(not is_blank(cell) for row in grid.rows for cell in row):
+        found = f"The sheet has no row with the header {first.header}."
+        problems.append(Problem("missing_header", grid.place(), found, "Put it above the table."))
+    return ()

@@ -7,33 +7,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from cmcore.formats.cells import BadCell, folded
+from cmcore.study.inputs import DETAILS, EXPERTS, ITEMS, InputColumn, InputTable
 
-# Each field's headers, without case, spaces or punctuation; the earlier one wins.
-_HEADERS = {
-    "expert": "expert expertid expertnumber expertno assessor respondent respondentid participant",
-    "item": "item itemid shortq labelquestion questionid questionlabel variable var varid label",
-    "id": "id",
-    "name": "name expertname fullname",
-    "first_name": "firstname",
-    "last_name": "lastname surname",
-    "groups": "group groups",
-    "user_weight": "userweight",
-    "question": "question questiontext longqeng longq description",
-    "unit": "unit units",
-    "scale": "scale background",
-    "realization": "realization realisation realizations realisations truevalue truth val",
-    "lower": "lowerbound minval",
-    "upper": "upperbound maxval",
-    "overshoot": "overshoot",
-    "include": "include included",
-    "role": "questtype",
-}
-FIELDS = {header: name for name, headers in _HEADERS.items() for header in headers.split()}
-EXPERT_FIELDS = ("name", "groups", "user_weight")
-ITEM_FIELDS = ("question", "unit", "scale", "realization", "lower", "upper", "overshoot", "role")
 SCALES = {"uni": "uni", "uniform": "uni", "lin": "uni", "linear": "uni"}
 SCALES |= {"log": "log", "loguniform": "log", "logarithmic": "log"}
-_RANK = {header: n for n, header in enumerate(FIELDS)}
 _REMARK = re.compile(r"(.*?\S)\s*[(\[]([^()\[\]]*)[)\]]", re.DOTALL)
 
 _NUMBER = r"\d{1,3}(?:[.,]\d{1,12})?|[.,]\d{1,12}"
@@ -62,6 +39,31 @@ _WIDE = re.compile(
 
 def squeezed(header: str) -> str:
     return re.sub(r"[\W_]", "", folded(unicodedata.normalize("NFKC", header)))
+
+
+def spellings_of(column: InputColumn) -> list[str]:
+    return [squeezed(column.header), *column.spellings.split()]
+
+
+def _details_of(table: InputTable) -> tuple[str, ...]:
+    """Include is left out, as it does not tell a table of experts from one of items."""
+    return tuple(c.field for c in table.columns if c.field not in ("id", "include"))
+
+
+EXPERT_FIELDS = _details_of(EXPERTS)
+ITEM_FIELDS = (*_details_of(ITEMS), "role")
+# Each field's headers; of two in one table, the earlier wins. The last are other programs' only.
+_HEADERS = {
+    "expert": spellings_of(EXPERTS.columns[0]),
+    "item": spellings_of(ITEMS.columns[0]),
+    **{name: spellings_of(column) for name, column in DETAILS.items()},
+    "id": ["id"],
+    "first_name": ["firstname"],
+    "last_name": ["lastname", "surname"],
+    "role": ["questtype"],
+}
+FIELDS = {header: name for name, headers in _HEADERS.items() for header in headers}
+_RANK = {header: n for n, header in enumerate(FIELDS)}
 
 
 def split_remark(header: str) -> tuple[str, str]:

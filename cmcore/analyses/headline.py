@@ -5,33 +5,24 @@ from itertools import compress
 import numpy as np
 
 from cmcore.analyses.decision_maker import DecisionMaker
-from cmcore.analyses.robustness import sensitivity_sentence
-from cmcore.analyses.run import Results
+from cmcore.analyses.experts import SIGNIFICANCE
 from cmcore.words import listed
 
-ACCURATE_FROM = 0.05
 # On fewer, hardly any decision maker could fail the test.
 _FEW_SEEDS = 5
 
 
-def headline(results: Results) -> list[str]:
-    """At most five lines, about the first decision maker."""
-    name, dm = next(iter(results.decision_makers.items()))
-    tested = [r for r in (results.item_robustness, results.expert_robustness) if r]
-    sentences = [
-        accuracy_sentence(name, dm),
-        f"{weight_sentence(name, dm)} {gaps_sentence(name, dm)}".strip(),
-        " ".join(map(sensitivity_sentence, tested)),
-        *(test.verdict for test in (results.cross_validation, results.random_experts) if test),
-    ]
-    return [sentence for sentence in sentences if sentence]
+def opening_lines(name: str, dm: DecisionMaker) -> list[str]:
+    """About a run's first decision maker. Each further analysis adds a line of its own."""
+    weights = f"{weight_sentence(name, dm)} {gaps_sentence(name, dm)}".strip()
+    return [accuracy_sentence(name, dm), weights]
 
 
 def accuracy_sentence(name: str, dm: DecisionMaker) -> str:
     if np.isnan(dm.calibration):
         return f"The decision maker {name} has too few seeds for a score: its accuracy is unknown."
     seeds = int(dm.pooled.bin_counts.sum())
-    if dm.calibration < ACCURATE_FROM:
+    if dm.calibration < SIGNIFICANCE:
         finding = "is not statistically accurate on the seeds"
     elif seeds < _FEW_SEEDS:
         finding = f"has too few seeds ({seeds}) to show that it is statistically accurate"
