@@ -56,6 +56,8 @@ class Problem:
     found: str
     remedy: str = ""
     severity: Severity = "error"
+    # For an error that could be meant: the entry of the setting `confirmed` that lets it pass.
+    confirmation: str = ""
 
     def __str__(self) -> str:
         where = f"{self.place}: " if str(self.place) else ""
@@ -85,6 +87,24 @@ def raise_errors(problems: Iterable[Problem]) -> None:
 def refusal(code: str, found: str, remedy: str = "", place: Place | None = None) -> StudyError:
     """A `StudyError` of one problem, to raise."""
     return StudyError([Problem(code, place or Place(), found, remedy)])
+
+
+def doubt(code: str, place: Place, found: str, remedy: str, confirmation: str) -> Problem:
+    """An error for what is almost surely a slip, but could be meant."""
+    entry = " ".join(confirmation.replace(";", ",").split())
+    remedy += f' If it is meant, add "{entry}" to the setting confirmed.'
+    return Problem(code, place, found, remedy, confirmation=entry)
+
+
+def with_confirmed(problems: Iterable[Problem], confirmed: str) -> list[Problem]:
+    """Each doubt that the setting `confirmed` names becomes a note."""
+    entries = {" ".join(entry.split()).strip('"“”').casefold() for entry in confirmed.split(";")}
+    return [
+        replace(problem, severity="note", remedy="The setting confirmed says that this is meant.")
+        if problem.confirmation and problem.confirmation.strip('"“”').casefold() in entries
+        else problem
+        for problem in problems
+    ]
 
 
 def reworded(problems: Iterable[Problem], remedies: Mapping[str, str]) -> list[Problem]:

@@ -24,8 +24,8 @@ CASES = {
     "duplicate expert": ({"Experts!A10": "E1"}, "Experts!A10", "E1"),
     "duplicate item": ({"Items!A19": "T1"}, "Items!A19", "T1"),
     "duplicate answer": ({"Assessments!B10": "S01"}, "Assessments", "S01"),
-    "alpha above every score": ({"Settings!C22": 0.99}, "Settings!C22", "0.99"),
-    "zero user weights": ({"Settings!B24": "user", "Experts!D2": 0}, "Settings!B24", "zero"),
+    "alpha above every score": ({"Settings!C23": 0.99}, "Settings!C23", "0.99"),
+    "zero user weights": ({"Settings!B25": "user", "Experts!D2": 0}, "Settings!B25", "zero"),
     "too few seeds": (
         {f"Assessments!{column}{row}": None for column in "CDE" for row in range(2, 12)},
         "Experts!A2",
@@ -33,7 +33,7 @@ CASES = {
     ),
     "stray level": ({"Assessments!F1": "99%", "Assessments!F5": 999}, "Assessments!F5", "99%"),
     "bad setting": ({"Settings!B4": 7}, "Settings!B4", "power"),
-    "newer format": ({"Settings!B19": 99}, "Settings!B19", "99"),
+    "newer format": ({"Settings!B20": 99}, "Settings!B20", "99"),
 }
 
 

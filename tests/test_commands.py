@@ -9,7 +9,7 @@ from zipfile import ZipFile
 import pytest
 from openpyxl import load_workbook
 
-from cmcore import decision_maker, read
+from cmcore import __version__, decision_maker, read
 from cmcore.analyses.catalogue import SETTING_OPTIONS
 from cmcore.jobs.example import example_study
 from cmcore.sheets.styles import FAULT
@@ -177,6 +177,10 @@ def test_help_and_version_load_nothing_heavy(option):
     command = [sys.executable, "-X", "importtime", "-m", "cmcore", option]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert not {"numpy", "openpyxl", "pandas", "rich"} & set(done.stderr.split())
+
+
+def test_the_version_is_shown():
+    assert cmcore("--version").stdout == f"cmcore {__version__}\n"
 
 
 def test_every_setting_has_an_option():

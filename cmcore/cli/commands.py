@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cmcore.cli.options import Levels, StudyOptions, parse_levels
+from cmcore.cli.options import Confirmed, Levels, StudyOptions, reading_options
 from cmcore.cli.terminal import (
     BAD_INPUT,
     Force,
@@ -25,7 +25,6 @@ from cmcore.problems import errors_in
 
 if TYPE_CHECKING:
     from cmcore.analyses.run import Results
-    from cmcore.study.study import Study
     from cmcore.xlsx.summary import Outcome
 
 
@@ -135,6 +134,7 @@ def convert(
         Path, typer.Argument(metavar="DEST", help="The file to write: .xlsx, .csv, .dtt or .json.")
     ],
     levels: Levels = None,
+    confirmed: Confirmed = None,
     force: Force = False,
 ) -> None:
     """Write a study in another format, chosen by the extension.
@@ -146,7 +146,7 @@ def convert(
     from cmcore.formats.files import study_files
     from cmcore.formats.writing import write_study
 
-    study = StudyOptions(parse_levels(levels)).read(paths)
+    study = reading_options(levels, confirmed).read(paths)
     problems = check_study(study)
     notes = write_study(
         study, destination, force=force, inputs=study_files(paths), problems=problems
@@ -282,6 +282,7 @@ def forms(
     ],
     force: Force = False,
     levels: Levels = None,
+    confirmed: Confirmed = None,
 ) -> None:
     """Write a questionnaire for each expert.
 
@@ -291,7 +292,7 @@ def forms(
     from cmcore.forms.sending import write_forms
 
     with progress_bars() as progress:
-        study = _read(paths, levels)
+        study = reading_options(levels, confirmed).read(paths)
         sent = write_forms(study, folder, force=force, inputs=study_files(paths), progress=progress)
     show_problems(sent.notes)
     for expert, path in sent.files.items():
@@ -316,6 +317,7 @@ def collect(
     ] = False,
     force: Force = False,
     levels: Levels = None,
+    confirmed: Confirmed = None,
 ) -> None:
     """Merge returned forms into a copy of the study, and say who is missing."""
     from cmcore.formats.files import study_files
@@ -323,7 +325,12 @@ def collect(
 
     inputs = study_files([study])
     collected = collect_forms(
-        _read([study], levels), returned, output, replace=replace, force=force, inputs=inputs
+        reading_options(levels, confirmed).read([study]),
+        returned,
+        output,
+        replace=replace,
+        force=force,
+        inputs=inputs,
     )
     show_problems(collected.notes)
     for fault in collected.faults:
@@ -333,7 +340,3 @@ def collect(
     print_notice(
         f"Wrote {output}." + (" The cells to mend are marked." if collected.faults else "")
     )
-
-
-def _read(paths: list[Path], levels: str | None) -> "Study":
-    return StudyOptions(parse_levels(levels)).read(paths)

@@ -23,6 +23,10 @@ Levels = Annotated[
     str | None,
     typer.Option(metavar="LEVELS", help="The levels, such as 5,50,95, where a file names none."),
 ]
+Confirmed = Annotated[
+    str | None,
+    typer.Option(metavar="TEXT", help="What looks like a slip but is meant, with ; between."),
+]
 
 _METAVARS = {"number": "NUMBER", "count": "N", "counts": "N,N...", "alpha": "optimal|NUMBER"}
 
@@ -43,9 +47,8 @@ class StudyOptions:
         """The study as far as it can be read, and every error and note that a run would give."""
         from cmcore.formats.reading import every_problem, load
 
-        reading = load(*paths, levels=self.levels)
-        study = reading.study and reading.study.with_settings(**self.settings)
-        return study, every_problem(reading, **self.settings)
+        reading = load(*paths, levels=self.levels).under(**self.settings)
+        return reading.study, every_problem(reading)
 
 
 def add_command(app: typer.Typer, command: Callable[..., None]) -> None:
@@ -83,6 +86,11 @@ def _with_study_options(command: Callable[..., None]) -> Callable[..., None]:
     with_options.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
     with_options.__annotations__ = {p.name: p.annotation for p in [*own, *added]}
     return with_options
+
+
+def reading_options(levels: str | None, confirmed: str | None) -> StudyOptions:
+    """For a command that reads a study, and analyses nothing."""
+    return StudyOptions(parse_levels(levels), {"confirmed": confirmed})
 
 
 def parse_levels(text: str | None) -> tuple[float, ...] | None:

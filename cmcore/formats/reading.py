@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -32,17 +31,17 @@ _PYTHON_REMEDIES = {
 }
 
 
-def read(*paths: str | Path, levels: Levels = None) -> Study:
+def read(*paths: str | Path, levels: Levels = None, confirmed: str | None = None) -> Study:
     """The study in these files or folders. `levels` is for files that do not state theirs.
 
     Ties and experts with few seeds are accepted, since an option can mend those. Any other fault
-    raises one `StudyError` with every error.
+    raises one `StudyError` with every error. `confirmed` replaces the study's setting of that name.
 
     >>> cmcore.read("study.xlsx")
     <Study: 8 experts, 12 seeds, 5 targets, at 5% 50% 95%>
     """
     with with_remedies(_PYTHON_REMEDIES):
-        return accepted_study(load(*paths, levels=levels), refuse_faults=True)
+        return accepted_study(load(*paths, levels=levels), refuse_faults=True, confirmed=confirmed)
 
 
 def accepted_study(reading: Reading, *, refuse_faults: bool = False, **settings: Any) -> Study:
@@ -51,15 +50,15 @@ def accepted_study(reading: Reading, *, refuse_faults: bool = False, **settings:
     Faults such as reversed quantiles are left for an analysis to refuse, so that a study can be
     converted or collected with them. With `refuse_faults`, those that no option mends stop it here.
     """
-    study = reading.study and reading.study.with_settings(**settings)
-    if study is None or errors_in(reading.problems) or (refuse_faults and data_problems(study)):
-        raise StudyError(errors_in(every_problem(reading, **settings)))
+    study, problems = (settled := reading.under(**settings)).study, settled.problems
+    if study is None or errors_in(problems) or (refuse_faults and data_problems(study)):
+        raise StudyError(errors_in(every_problem(settled)))
     return study
 
 
-def every_problem(reading: Reading, **settings: Any) -> list[Problem]:
-    """The reader's errors and notes, and those that a run with these settings would give."""
-    of_study = check_study(reading.study.with_settings(**settings)) if reading.study else []
+def every_problem(reading: Reading) -> list[Problem]:
+    """The reader's errors and notes, and those that a run would give."""
+    of_study = check_study(reading.study) if reading.study else []
     return list(dict.fromkeys([*reading.problems, *of_study]))
 
 
@@ -83,8 +82,8 @@ def load(
         reading.problems.extend(mixed_studies(reading.study))
     if skipped := passed_over(paths, files):
         found = f"Passed over, as outputs or forms: {listed(map(str, skipped), 3)}."
-        return _with_note(reading, Problem("files_passed_over", Place(), found, severity="note"))
-    return reading
+        reading.problems.append(Problem("files_passed_over", Place(), found, severity="note"))
+    return reading.under()
 
 
 def _grids_of(files: Sequence[Path], sheet: str | None) -> tuple[list[Grid], list[Problem]]:
@@ -102,11 +101,6 @@ def _grids_of(files: Sequence[Path], sheet: str | None) -> tuple[list[Grid], lis
     return grids, problems
 
 
-def _with_note(reading: Reading, note: Problem) -> Reading:
-    study = reading.study and replace(reading.study, notes=(*reading.study.notes, note))
-    return Reading(study, [*reading.problems, note])
-
-
 def read_grids(grids: Sequence[Grid], levels: Levels = None) -> Reading:
     """Never raises for bad input."""
     chosen = []
@@ -119,7 +113,7 @@ def read_grids(grids: Sequence[Grid], levels: Levels = None) -> Reading:
             remedy = "Save each sheet as a file of its own."
             return Reading(None, [Problem("several_studies_on_sheets", Place(file), found, remedy)])
     try:
-        return assemble(chosen, None if levels is None else parse_levels(levels))
+        return assemble(chosen, None if levels is None else parse_levels(levels)).under()
     except BadCell as bad:
         return Reading(None, [Problem("bad_option", Place(), f"levels is {bad.what}.", bad.remedy)])
     except StudyError as error:
@@ -146,6 +140,8 @@ def from_frames(
     assessments: "pd.DataFrame",
     items: "pd.DataFrame | None" = None,
     experts: "pd.DataFrame | None" = None,
+    *,
+    confirmed: str | None = None,
 ) -> Study:
     """A study from DataFrames with the columns of the workbook's sheets.
 
@@ -161,7 +157,7 @@ def from_frames(
     grids = [
         Grid("", name, _frame_rows(frame)) for name, frame in frames.items() if frame is not None
     ]
-    return accepted_study(read_grids(grids), refuse_faults=True)
+    return accepted_study(read_grids(grids), refuse_faults=True, confirmed=confirmed)
 
 
 Study.from_frames = staticmethod(from_frames)

@@ -170,13 +170,16 @@ class CoreSettings(_Options):
     seed: int = option(
         1, "count", "Starts the random numbers, so that a run repeats exactly.", high=2**32
     )
+    confirmed: str = option(
+        "", "text", "What looks like a slip but is meant, as its message words it, with ; between."
+    )
     decision_makers: tuple[Rule, ...] = DEFAULT_RULES
 
 
 @cache
 def options_of(holder: type) -> dict[str, Option]:
-    """Of a dataclass, in the order that users see. `seed` serves several analyses, so is last."""
-    declared = sorted(fields(holder), key=lambda declared: declared.name == "seed")
+    """Of a dataclass, in the order that users see. Those that serve every analysis come last."""
+    declared = sorted(fields(holder), key=lambda declared: declared.name in ("seed", "confirmed"))
     return {f.name: f.metadata["option"] for f in declared if "option" in f.metadata}
 
 

@@ -3,9 +3,9 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from cmcore.formats.settings import SettingsSheet
 from cmcore.formats.tabular.layout import Layout, find_layout, row_of_levels
 from cmcore.formats.tabular.register import Register
 from cmcore.formats.tabular.rows import Contents, TableReader, read_records
-from cmcore.problems import Place, Problem, Severity, errors_in, raise_errors
+from cmcore.problems import Place, Problem, Severity, errors_in, raise_errors, with_confirmed
 from cmcore.study.checks import size_problems
 from cmcore.study.inputs import FURTHER_TABLES, INPUT_SHEETS, SETTINGS
 from cmcore.study.study import Expert, Item, Origins, Source, Study
@@ -31,6 +31,15 @@ class Reading:
 
     study: Study | None
     problems: list[Problem]
+
+    def under(self, **settings: Any) -> "Reading":
+        """With these settings changed. What they confirm is a note, and the study has the notes."""
+        if self.study is None:
+            return self
+        study = self.study.with_settings(**settings)
+        problems = with_confirmed(self.problems, study.settings.confirmed)
+        notes = tuple(problem for problem in problems if problem.severity == "note")
+        return Reading(study if notes == study.notes else replace(study, notes=notes), problems)
 
 
 def is_input_sheet(name: str) -> bool:
@@ -80,8 +89,7 @@ def assemble(grids: Sequence[Grid], levels: Sequence[float] | None) -> Reading:
         values,
         sheet.settings,
         origins,
-        tuple(problem for problem in problems if problem.severity == "note"),
-        {name: rows for name, rows in records.items() if rows},
+        records={name: rows for name, rows in records.items() if rows},
     )
     return Reading(study, problems)
 
