@@ -7,12 +7,14 @@ import numpy as np
 import pytest
 from scipy import integrate, special, stats
 
-from cmcore.kernel import tails as crps
-from cmcore.kernel import tails as cvm
-from cmcore.kernel import tails as ks
+from cmcore.kernel.tails import crps_tail, cvm_tail, ks_tail
 
-# Each measure with the largest value of its statistic.
-MEASURES = {"crps": (crps, lambda n: n), "ks": (ks, lambda n: 1), "cvm": (cvm, lambda n: n / 3)}
+# Each measure's tail, with the largest value of its statistic.
+MEASURES = {
+    "crps": (crps_tail, lambda n: n),
+    "ks": (ks_tail, lambda n: 1),
+    "cvm": (cvm_tail, lambda n: n / 3),
+}
 
 
 @pytest.mark.parametrize(
@@ -20,14 +22,14 @@ MEASURES = {"crps": (crps, lambda n: n), "ks": (ks, lambda n: 1), "cvm": (cvm, l
     [(1, 0.25, 0.5), (2, 1, 1 - math.pi / 4), (3, 1, 1 - math.pi / 6), (10, 5, 0.0442801)],
 )
 def test_crps_gives_the_known_values(n, total, expected):
-    assert crps.crps_tail(np.array([total]), n) == pytest.approx([expected], abs=5e-8)
+    assert crps_tail(np.array([total]), n) == pytest.approx([expected], abs=5e-8)
 
 
 @pytest.mark.parametrize("n", [1, 2, 3, 4, 7])
 def test_crps_below_one_is_the_volume_outside_a_ball(n):
     total = np.linspace(0, 1, 101)
     ball = (math.pi * total / 4) ** (n / 2) / math.gamma(n / 2 + 1)
-    assert crps.crps_tail(total, n) == pytest.approx(1 - ball, abs=1e-8)
+    assert crps_tail(total, n) == pytest.approx(1 - ball, abs=1e-8)
 
 
 @pytest.mark.parametrize("n", [2, 5, 21, 60])
@@ -38,7 +40,7 @@ def test_crps_keeps_its_relative_accuracy_to_the_end(n):
         sums = np.convolve(sums, series)[:50]
     gap = np.array([0.01, 0.1, 0.5])
     expected = sum(c * gap ** (n + j) / float(math.factorial(n + j)) for j, c in enumerate(sums))
-    assert crps.crps_tail(n - gap, n) == pytest.approx(expected, rel=1e-8, abs=0)
+    assert crps_tail(n - gap, n) == pytest.approx(expected, rel=1e-8, abs=0)
 
 
 @pytest.mark.parametrize("n", [12, 50, 200])
@@ -52,7 +54,7 @@ def test_crps_matches_the_inverted_moment_generating_function(n, tilt):
     z = tilt + 1j * np.linspace(0, 1000, 50_001)
     integrand = np.exp(n * log_generating(z) - z * total) / z
     expected = integrate.trapezoid(integrand.real, z.imag) / math.pi
-    assert crps.crps_tail(np.array([total]), n) == pytest.approx([expected], rel=1e-7, abs=0)
+    assert crps_tail(np.array([total]), n) == pytest.approx([expected], rel=1e-7, abs=0)
 
 
 @pytest.mark.parametrize("n", [1, 2, 3, 5, 10, 17, 21, 55, 140, 300])
@@ -62,7 +64,7 @@ def test_ks_matches_scipy_far_into_the_tail(n):
     # Above 140, SciPy itself approximates.
     tolerance = 1e-8 if n <= 140 else 1e-4
     expected = stats.kstwo.sf(distance, n)
-    assert ks.ks_tail(distance, n) == pytest.approx(expected, rel=tolerance, abs=1e-290)
+    assert ks_tail(distance, n) == pytest.approx(expected, rel=tolerance, abs=1e-290)
 
 
 @pytest.mark.parametrize("n", [2, 3, 5, 10, 21, 55, 300])
@@ -73,21 +75,21 @@ def test_cvm_matches_scipy(n):
         for skew in np.geomspace(1, 1 + 60 / n, 40)
     ]
     expected = [min(result.pvalue, 1) for result in results]
-    found = cvm.cvm_tail(np.array([result.statistic for result in results]), n)
+    found = cvm_tail(np.array([result.statistic for result in results]), n)
     assert found == pytest.approx(expected, abs=2e-9)
 
 
 def test_cvm_is_zero_where_scipy_gives_the_error_of_its_series():
     result = stats.cramervonmises(np.linspace(0, 0.3, 300), "uniform")
     assert 0 < result.pvalue < 1e-7
-    assert cvm.cvm_tail(np.array([result.statistic]), 300) == [0]
+    assert cvm_tail(np.array([result.statistic]), 300) == [0]
 
 
 @pytest.mark.parametrize("name", MEASURES)
 @pytest.mark.parametrize("n", [2, 3, 4, 9, 21, 100])
 def test_tails_fall_from_one_to_zero(name, n):
     measure, largest = MEASURES[name]
-    tail = measure.tail(np.linspace(-0.01, 1.01, 100_001) * largest(n), n)
+    tail = measure(np.linspace(-0.01, 1.01, 100_001) * largest(n), n)
     assert (tail[0], tail[-1]) == (1, 0)
     assert (np.diff(tail) <= 0).all()
 
@@ -97,7 +99,7 @@ def test_a_value_does_not_depend_on_its_batch_or_thread(name):
     measure, _ = MEASURES[name]
     values = np.random.default_rng(1).random(37)
     with ThreadPoolExecutor(4) as threads:
-        alone = list(threads.map(lambda value: measure.tail(np.array([value]), 13)[0], values))
-    assert measure.tail(values, 13).tolist() == alone
-    assert np.isnan(measure.tail(np.array([np.nan]), 13)).all()
-    assert measure.tail(np.empty(0), 13).shape == (0,)
+        alone = list(threads.map(lambda value: measure(np.array([value]), 13)[0], values))
+    assert measure(values, 13).tolist() == alone
+    assert np.isnan(measure(np.array([np.nan]), 13)).all()
+    assert measure(np.empty(0), 13).shape == (0,)

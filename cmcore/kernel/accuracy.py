@@ -11,7 +11,10 @@ ON_LEVEL = 1e-12
 
 
 def bin_counts(u: np.ndarray, used: np.ndarray, levels: tuple[float, ...]) -> np.ndarray:
-    """Bins × ..., from the CDF `u` at each realization, seeds first."""
+    """The number of `used` realizations in each bin, from the CDF `u` at each.
+
+    The first axis of `u` is the seeds, and that of the result is the bins.
+    """
     thresholds = np.array([-1, *levels, 2]).reshape(-1, *[1] * u.ndim) + ON_LEVEL
     above = count_true((u > thresholds) & used, axis=1)
     return (above[:-1] - above[1:]).astype(float)
@@ -28,7 +31,7 @@ def chi2_calibration(
 
 
 def _chi2_tail(half: np.ndarray, degrees: int) -> np.ndarray:
-    """P(χ² > 2·half) as its finite series. All terms are positive, so 1e-18 is as exact as 0.5.
+    """P(χ² > 2·half) as its finite series. All terms are positive, so tiny tails stay accurate.
 
     SciPy's general routine takes ten times as long, which would be most of a sweep.
     """
@@ -47,6 +50,7 @@ def _chi2_tail(half: np.ndarray, degrees: int) -> np.ndarray:
 
 
 def _erfc(x: np.ndarray) -> np.ndarray:
+    # Imported on first use, since a command that scores nothing should not wait for it.
     from scipy.special import erfc
 
     return erfc(x)
@@ -61,11 +65,13 @@ def uniformity(u: np.ndarray, used: np.ndarray, measure: str) -> np.ndarray:
     else:
         ordered = np.sort(np.where(used, u, np.nan), axis=0)
         ranks = np.arange(len(u)).reshape(-1, *[1] * n.ndim)
+        # Both statistics follow from the distances |u₍ᵢ₎ − (i − ½)/n|. Unused seeds sort last.
         off_centre = np.nan_to_num(np.abs(ordered - (ranks + 0.5) / n))
         if measure == "ks":
             statistic = off_centre.max(axis=0, initial=0) + 0.5 / n
         else:
             statistic = (off_centre**2).sum(axis=0) + 1 / (12 * n)
+    # Imported here, since it builds matrices that the usual chi-square score does not need.
     from cmcore.kernel import tails
 
     tail = {"crps": tails.crps_tail, "ks": tails.ks_tail, "cvm": tails.cvm_tail}[measure]

@@ -4,13 +4,15 @@ A case is a choice of seeds and experts. A single decision maker is a batch of o
 along the last axis of every array, and NaN marks a score or an answer that does not exist.
 """
 
+from functools import cache
+from typing import NamedTuple
+
 import numpy as np
 
-from cmcore.kernel import accuracy
-from cmcore.kernel.lazy import lazy
+from cmcore.kernel import accuracy, lazy
 from cmcore.kernel.panel import ItemBlock, Panel
 from cmcore.kernel.piecewise import mean_where
-from cmcore.kernel.pooling import Pool, RangedBlock, mix
+from cmcore.kernel.pooling import Pool, RangedBlock, Solution, mix
 from cmcore.kernel.weighting import Weighting
 from cmcore.study.settings import PERFORMANCE_WEIGHTS, Rule
 
@@ -18,16 +20,30 @@ from cmcore.study.settings import PERFORMANCE_WEIGHTS, Rule
 SAME_CALIBRATION = 1e-9
 # Combined scores this close, relatively, are equal maxima.
 _SAME_SCORE = 1e-12
-# For so few candidates, the bound costs more than it saves.
-_FEW = 64
+# Up to this many candidates for alpha, bounding their scores costs more than it saves.
+_FEW_CANDIDATES = 64
 
 
 def passes(calibration: np.ndarray, alpha: np.ndarray | float) -> np.ndarray:
     return calibration >= alpha * (1 - SAME_CALIBRATION)
 
 
+class _Trial(NamedTuple):
+    """Some candidates for alpha, pooled and scored. Each is a column of the pool."""
+
+    ranks: np.ndarray  # which of its case's candidates each is
+    cases: np.ndarray
+    pool: Pool
+    combined: np.ndarray
+
+
 class Batch:
-    """`seeds` is seeds × cases and `experts` is experts × cases; None keeps them all."""
+    """Many cases of one `Panel`: the experts' scores in each, and the weights that follow.
+
+    The panel holds what no case changes; a batch holds what depends on who and what is left in.
+    The masks `seeds` (seeds × cases) and `experts` (experts × cases) say that; None keeps all.
+    `power_share` multiplies the calibration power, by case.
+    """
 
     def __init__(
         self,
@@ -36,11 +52,13 @@ class Batch:
         experts: np.ndarray | None = None,
         power_share: np.ndarray | float = 1.0,
     ) -> None:
+        _reuse_freed_memory()
         self.panel, self.experts = panel, experts
         cases = 1 if experts is None else experts.shape[1]
         self.seeds = np.ones((len(panel.seeds.items), cases), bool) if seeds is None else seeds
         self.ranged = self._ranged(panel.seeds)
         self._mask = self.seeds.astype(float)
+        # Experts × cases: the number of seeds answered. N is the smallest that is not 0.
         self.answered = panel.seeds.answered.T @ self._mask
         if experts is not None:
             self.answered *= experts
@@ -48,6 +66,7 @@ class Batch:
         self._effective_n = self.n * (panel.settings.power * power_share)
 
     def ranged_block(self, block: ItemBlock) -> RangedBlock:
+        """The block on the ranges that each case's experts span."""
         return self.ranged if block is self.panel.seeds else self._ranged(block)
 
     def _ranged(self, block: ItemBlock) -> RangedBlock:
@@ -80,7 +99,7 @@ class Batch:
     def calibrate(
         self, u: np.ndarray, used: np.ndarray, cases: np.ndarray | slice = slice(None)
     ) -> np.ndarray:
-        """A decision maker's calibration, from its CDF at the realizations that it `used`."""
+        """A decision maker's calibration, from its CDF `u` at the realizations that it `used`."""
         levels, measure = self.panel.seeds.levels, self.panel.settings.accuracy
         if measure != "chi2":
             return accuracy.uniformity(u, used, measure)
@@ -96,7 +115,10 @@ class Batch:
         return calibration, mean_where(pool.information, used)
 
     def merit(self, weighting: Weighting) -> np.ndarray:
-        """The weights before alpha. The largest is 1, so that tiny scores do not underflow."""
+        """Experts × cases: the weights before the cut at alpha.
+
+        The largest is scaled to 1, so that tiny scores do not underflow.
+        """
         merit = weighting.prior[:, None] * (1.0 if self.experts is None else self.experts)
         if weighting.rule.weights in PERFORMANCE_WEIGHTS:
             merit = merit * self.calibration
@@ -118,65 +140,110 @@ class Batch:
         return Pool(self.ranged, rule, weights), alpha
 
     def candidates(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each distinct alpha, falling (candidates × cases, padded with NaN), and its weights."""
+        """The alphas worth trying, and the weights that each leaves.
+
+        The alphas are each case's distinct calibration scores, highest first: candidates × cases,
+        padded with NaN. The weights are experts × candidates × cases.
+        """
         falling = -np.sort(np.where(weights > 0, -self.calibration, np.nan), axis=0)
-        last_of_its_kind = ~np.isnan(falling)
-        last_of_its_kind[:-1] &= ~passes(falling[1:], falling[:-1])
-        ranks = last_of_its_kind.cumsum(axis=0) - 1
+        # Of scores that are equal up to rounding, keep the last, which all of them pass.
+        distinct = ~np.isnan(falling)
+        distinct[:-1] &= ~passes(falling[1:], falling[:-1])
+        ranks = distinct.cumsum(axis=0) - 1
         alphas = np.full((max(ranks[-1].max() + 1, 1), falling.shape[1]), np.nan)
-        alphas[ranks[last_of_its_kind], last_of_its_kind.nonzero()[1]] = falling[last_of_its_kind]
+        alphas[ranks[distinct], distinct.nonzero()[1]] = falling[distinct]
         return alphas, weights[:, None] * passes(self.calibration[:, None], alphas)
 
     def _optimal(self, rule: Rule, weights: np.ndarray) -> tuple[Pool, np.ndarray]:
-        """Pools candidates in up to two rounds, and keeps what it found of the winners."""
+        """Each case's decision maker at the alpha that maximises its combined score."""
         alphas, candidates = self.candidates(weights)
-        combined = np.full(alphas.shape, -1.0)
-        rounds: list[tuple[np.ndarray, np.ndarray, Pool]] = []
-
-        def evaluate(chosen: np.ndarray, calibration: np.ndarray | None = None) -> None:
-            ranks, cases = chosen.nonzero()
-            if len(cases):
-                pool = Pool(self.ranged.cases(cases), rule, candidates[:, ranks, cases])
-                if calibration is None:
-                    scores = self.score(pool, cases)
-                else:
-                    used = self.seeds.take(cases, axis=1)
-                    scores = calibration[ranks, cases], mean_where(pool.information, used)
-                combined[ranks, cases] = np.fmax(np.multiply(*scores), -1)
-                rounds.append((ranks, cases, pool))
-
-        if rule.range_from == "all" and rule.pool == "distributions" and alphas.size > _FEW:
-            calibration, bound = self._bounds(rule, candidates)
-            first = bound >= np.maximum(bound.max(axis=0), 0)
-            evaluate(first, calibration)
-            evaluate(~first & (bound >= np.maximum(combined.max(axis=0), 0)), calibration)
+        bound_holds = rule.range_from == "all" and rule.pool == "distributions"
+        if bound_holds and alphas.size > _FEW_CANDIDATES:
+            trials = self._try_promising(rule, candidates)
         else:
-            evaluate(alphas > 0)
-        best = combined >= np.maximum(combined.max(axis=0), 0) * (1 - _SAME_SCORE)
-        alpha = np.fmin.reduce(np.where(best, alphas, np.nan), axis=0)
-        winners = Pool(self.ranged, rule, weights * passes(self.calibration, alpha))
-        shape = *self.panel.seeds.quantiles.shape[:2], len(alpha)
-        winners.quantiles, winners.information = np.full(shape, np.nan), np.full(shape[1:], np.nan)
-        for ranks, cases, pool in rounds:
-            (won,) = (alphas[ranks, cases] == alpha[cases]).nonzero()
-            winners.quantiles[:, :, cases[won]] = pool.quantiles.take(won, axis=2)
-            winners.information[:, cases[won]] = pool.information.take(won, axis=1)
-        return winners, alpha
+            trials = self._try(rule, candidates, alphas > 0)
+        combined = _combined_scores(trials, alphas.shape)
+        # Of equal maxima the lowest alpha wins. fmax and fmin skip NaN.
+        is_best = combined >= np.fmax.reduce(combined, axis=0) * (1 - _SAME_SCORE)
+        alpha = np.fmin.reduce(np.where(is_best, alphas, np.nan), axis=0)
+        solution = self._solution_of(trials, alphas == alpha)
+        return Pool(self.ranged, rule, weights * passes(self.calibration, alpha), solution), alpha
+
+    def _try_promising(self, rule: Rule, candidates: np.ndarray) -> list[_Trial]:
+        """Try each case's candidate of highest bound, then those whose bound reaches its score."""
+        calibration, bound = self._bounds(rule, candidates)
+        is_highest = bound >= np.fmax.reduce(bound, axis=0)
+        first = self._try(rule, candidates, is_highest, calibration)
+        to_beat = np.fmax.reduce(_combined_scores(first, bound.shape), axis=0, initial=0)
+        return first + self._try(rule, candidates, ~is_highest & (bound >= to_beat), calibration)
 
     def _bounds(self, rule: Rule, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each candidate's calibration, and the most that its combined score can be, or -1.
+        """Candidates × cases: the calibration, and an upper bound on the combined score.
 
         Calibration needs only the mixed CDF at the realizations, and a mixture's information is at
         most the weighted mean of its experts'. Neither needs a search for quantiles.
         """
         ranged = self.ranged
-        say = ranged.say(rule)
-        tables = np.broadcast_arrays(say, say * ranged.at_realization, say * ranged.information)
-        total, u, most = mix(np.concatenate(tables), candidates).reshape(
-            3, -1, *candidates.shape[1:]
-        )
+        factor = ranged.item_weight_factor(rule)
+        # Three weighted sums over the experts, stacked into one matrix product.
+        terms = factor, factor * ranged.at_realization, factor * ranged.information
+        sums = mix(np.concatenate(np.broadcast_arrays(*terms)), candidates)
+        total, u, information = sums.reshape(3, -1, *candidates.shape[1:])
+        u /= total
+        information /= total
         used = self.seeds[:, None] & (total > 0)
-        calibration = self.calibrate(np.divide(u, total, out=u), used)
+        calibration = self.calibrate(u, used)
         # The margin covers rounding, in the bound and in the score.
-        information = mean_where(np.divide(most, total, out=most), used) + 1e-8
-        return calibration, np.fmax(calibration * information, -1)
+        return calibration, calibration * (mean_where(information, used) + 1e-8)
+
+    def _try(
+        self,
+        rule: Rule,
+        candidates: np.ndarray,
+        chosen: np.ndarray,
+        calibration: np.ndarray | None = None,
+    ) -> list[_Trial]:
+        """One trial of the `chosen` (candidates × cases), or none if nothing is chosen.
+
+        `calibration`, of the same shape, saves working it out again.
+        """
+        ranks, cases = chosen.nonzero()
+        if not len(cases):
+            return []
+        pool = Pool(self.ranged.cases(cases), rule, candidates[:, ranks, cases])
+        if calibration is None:
+            combined = np.multiply(*self.score(pool, cases))
+        else:
+            information = mean_where(pool.information, self.seeds.take(cases, axis=1))
+            combined = calibration[ranks, cases] * information
+        return [_Trial(ranks, cases, pool, combined)]
+
+    def _solution_of(self, trials: list[_Trial], is_winner: np.ndarray) -> Solution:
+        """What the trials found for each case's winner, which saves searching for it again."""
+        levels, seeds = self.panel.seeds.quantiles.shape[:2]
+        quantiles = np.full((levels, seeds, len(self.n)), np.nan)
+        information = np.full((seeds, len(self.n)), np.nan)
+        for ranks, cases, pool, _ in trials:
+            (columns,) = is_winner[ranks, cases].nonzero()
+            quantiles[:, :, cases[columns]] = pool.quantiles.take(columns, axis=2)
+            information[:, cases[columns]] = pool.information.take(columns, axis=1)
+        return Solution(quantiles, information)
+
+
+def _combined_scores(trials: list[_Trial], shape: tuple[int, ...]) -> np.ndarray:
+    """Candidates × cases; NaN for one that was not tried, or that has no score."""
+    combined = np.full(shape, np.nan)
+    for trial in trials:
+        combined[trial.ranks, trial.cases] = trial.combined
+    return combined
+
+
+@cache
+def _reuse_freed_memory() -> None:
+    """Have glibc keep freed arrays for the next batch, rather than hand them back to the system.
+
+    It does so for arrays up to the largest that it has seen freed, if that is under 32 MB (see
+    M_MMAP_THRESHOLD in mallopt(3)). Otherwise every batch pays for fresh pages, which can double
+    the time of a sweep. This array is never written to, so it takes no physical memory.
+    """
+    np.empty(30_000_000, dtype=np.uint8)

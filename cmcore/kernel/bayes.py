@@ -9,7 +9,10 @@ from cmcore.study.answers import widened
 
 
 class BayesianPool:
-    """The same arrays as a `Pool` of one row has. Nobody has a share in it."""
+    """The posterior on a block, with the arrays of a `Pool` of one column.
+
+    It is not a mixture of the experts, so `shares` is all NaN.
+    """
 
     def __init__(self, panel: Panel, block: ItemBlock, members: np.ndarray) -> None:
         self.block = block
@@ -50,7 +53,8 @@ def posterior(
     cells = (knots[:-1, None, None] >= quantiles).sum(axis=1)
     shared = seeds.answered[:, experts].all(axis=1) & (seeds.items != block.items[item])
     seen = seeds.bins[:, shared][:, :, experts].argmax(axis=0)
-    # Bins only rise from piece to piece, so a cell's sum of bins names the one piece it can be.
+    # From piece to piece no expert's bin falls, so the sum of the bins rises. A seed's sum thus
+    # finds the only piece whose cell can be the seed's.
     piece = np.searchsorted(cells.sum(axis=1), seen.sum(axis=1)).clip(max=len(cells) - 1)
     hits = np.bincount(piece[(cells[piece] == seen).all(axis=1)], minlength=len(cells))
     log_prior = np.log(bin_probabilities(block.levels))[cells].sum(axis=1)

@@ -1,11 +1,11 @@
-"""A checked study as the kernel wants it: blocks of items, with tables made once."""
+"""A checked study as arrays: blocks of items, with the tables that every case shares."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cmcore.kernel.lazy import lazy
-from cmcore.kernel.search import KnotTable, is_delicate, items_per_table
+from cmcore.kernel import lazy
+from cmcore.kernel.search import KnotTable, is_ill_conditioned, items_per_table
 from cmcore.study.answers import AnswerArrays, spread, tied_cells, widened
 from cmcore.study.checks import checked_answers
 from cmcore.study.study import Study
@@ -18,10 +18,12 @@ _KEPT_TABLE_SIZE = 2_000_000
 
 @dataclass(frozen=True)
 class ItemBlock:
-    """Items that share their levels, and that somebody answered.
+    """The answers on some items of a `Panel`: items that share their levels, so fit one array.
+
+    It holds what is the same in every case. A `RangedBlock` adds each case's ranges.
 
     Where an expert did not answer, `quantiles` repeats a respondent's, so that no NaN gets into a
-    matrix product; `answered` takes the weight away. Per-item arrays are columns, to broadcast.
+    matrix product; `answered` then sets their weight to 0.
     """
 
     items: np.ndarray  # positions in the study
@@ -29,12 +31,13 @@ class ItemBlock:
     levels: tuple[float, ...]
     quantiles: np.ndarray  # levels × items × experts
     answered: np.ndarray  # items × experts
-    realization: np.ndarray
-    widening: np.ndarray  # overshoot, floor and ceiling
-    keep_tables: bool
+    realization: np.ndarray  # items × 1; NaN for a target
+    widening: np.ndarray  # 3 × items × 1: the overshoot, the lower bound and the upper bound
+    keep_tables: bool  # whether there is the memory to keep knot tables between batches
 
     @lazy
     def range(self) -> tuple[np.ndarray, np.ndarray]:
+        """The ends of the intrinsic ranges over all experts, each items × 1."""
         low, high = self.quantiles[0].min(axis=1), self.quantiles[-1].max(axis=1)
         return self._widened(low[:, None], high[:, None], self.realization)
 
@@ -44,7 +47,11 @@ class ItemBlock:
         otherwise: tuple[np.ndarray, np.ndarray],
         with_realization: bool = True,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Items × cases: the ranges spanned by the experts flagged in (items ×) experts × cases."""
+        """The ends, each items × cases, of the intrinsic ranges over some of the experts.
+
+        `spanning` flags those, as (items ×) experts × cases. Where they span nothing, the range
+        is `otherwise`.
+        """
         spanning = spanning if self.complete else spanning & self.answered[:, :, None]
         low = np.where(spanning, self.quantiles[0, :, :, None], np.inf).min(axis=1)
         high = np.where(spanning, self.quantiles[-1, :, :, None], -np.inf).max(axis=1)
@@ -54,6 +61,7 @@ class ItemBlock:
 
     @lazy
     def complete(self) -> bool:
+        """Whether every expert answered every item."""
         return bool(self.answered.all())
 
     @lazy
@@ -63,16 +71,20 @@ class ItemBlock:
         return (fell_in == np.arange(len(self.levels) + 1)[:, None, None]) * self.answered * 1.0
 
     @lazy
-    def delicate(self) -> np.ndarray:
-        return is_delicate(self.quantiles, *self.range)
+    def ill_conditioned(self) -> np.ndarray:
+        return is_ill_conditioned(self.quantiles, *self.range)
 
     @lazy
     def parts(self) -> list[tuple[np.ndarray, "ItemBlock"]]:
-        """The block cut into items that can share a knot table; empty if all of them can."""
+        """Smaller blocks that each fit one knot table, with their positions in this one.
+
+        Ill-conditioned items need another kind of table. Empty if the whole block fits one.
+        """
         step = items_per_table(len(self.levels), self.answered.shape[1])
-        if step >= len(self.items) and np.count_nonzero(self.delicate) in (0, len(self.items)):
+        all_alike = np.count_nonzero(self.ill_conditioned) in (0, len(self.items))
+        if all_alike and step >= len(self.items):
             return []
-        kinds = np.flatnonzero(self.delicate), np.flatnonzero(~self.delicate)
+        kinds = np.flatnonzero(self.ill_conditioned), np.flatnonzero(~self.ill_conditioned)
         runs = [kind[start : start + step] for kind in kinds for start in range(0, len(kind), step)]
         return [(run, self._part(run)) for run in runs]
 
@@ -85,7 +97,7 @@ class ItemBlock:
         return self._new_table()
 
     def _new_table(self) -> KnotTable:
-        return KnotTable(self.quantiles, self.levels, self.range, self.delicate[0])
+        return KnotTable(self.quantiles, self.levels, self.range, self.ill_conditioned[0])
 
     def _widened(
         self, low: np.ndarray, high: np.ndarray, realization: np.ndarray | float
@@ -105,7 +117,12 @@ class ItemBlock:
 
 
 class Panel:
-    """`study` holds the included experts and items only; `given` is the study as it was given."""
+    """A whole checked study as arrays. It is made once, and knows no weights or scores.
+
+    `seeds` is one `ItemBlock`, and `targets` a list of them; an item that nobody answered is in
+    none. `given` is the study as it was given, and `study` its included experts and items.
+    `values`, experts × items × levels, is in logarithms on log items and has its ties spread.
+    """
 
     def __init__(self, given: Study, answers: AnswerArrays, values: np.ndarray) -> None:
         self.given, self.answers, self.values = given, answers, values
@@ -113,9 +130,9 @@ class Panel:
         experts, items, levels = values.shape
         self._keep_tables = items * levels * experts**2 < _KEPT_TABLE_SIZE
         self._widening = np.array([answers.overshoot, answers.floor, answers.ceiling])[:, :, None]
-        live = answers.answered.any(axis=0)
-        self.seeds = self._block(np.flatnonzero(live & answers.is_seed))
-        targets = np.flatnonzero(live & ~answers.is_seed)
+        has_answers = answers.answered.any(axis=0)
+        self.seeds = self._block(np.flatnonzero(has_answers & answers.is_seed))
+        targets = np.flatnonzero(has_answers & ~answers.is_seed)
         by_levels: dict[bytes, list[int]] = {}
         for target in targets.tolist():
             by_levels.setdefault(answers.asked[target].tobytes(), []).append(target)

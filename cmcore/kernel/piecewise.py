@@ -27,7 +27,7 @@ def information(
 ) -> np.ndarray:
     """ln(U − L) + Σ p ln(p / width)."""
     probabilities = bin_probabilities(levels)
-    # The inner pieces do not depend on the range, so they may be the smaller array.
+    # The inner pieces are the same on every range, so they are summed before broadcasting.
     inner = weighted_sum(probabilities[1:-1], np.log(quantiles[1:] - quantiles[:-1]))
     total = np.log(quantiles[0] - lower) * -probabilities[0]
     total -= probabilities[-1] * np.log(upper - quantiles[-1])
@@ -37,7 +37,7 @@ def information(
 
 
 def weighted_sum(weights: tuple[float, ...], values: np.ndarray) -> np.ndarray:
-    """Over the first axis."""
+    """Σ weights[j] × values[j], over the first axis."""
     return np.einsum("j,j...->...", weights, values)
 
 
@@ -49,7 +49,7 @@ def cdf(
     levels: tuple[float, ...],
 ) -> np.ndarray:
     probabilities = bin_probabilities(levels)
-    # The inner pieces do not depend on the range, so they may be the smaller array.
+    # The inner pieces are the same on every range, so they are summed before broadcasting.
     inner = unit_clip((x - quantiles[:-1]) / (quantiles[1:] - quantiles[:-1]))
     total = probabilities[0] * unit_clip((x - lower) / (quantiles[0] - lower))
     total += weighted_sum(probabilities[1:-1], inner)
@@ -58,6 +58,7 @@ def cdf(
 
 
 def unit_clip(share: np.ndarray) -> np.ndarray:
+    """Clip to [0, 1], in place."""
     return share.clip(0.0, 1.0, out=share)
 
 
@@ -68,7 +69,11 @@ def divergence(
     upper: np.ndarray,
     levels: tuple[float, ...],
 ) -> np.ndarray:
-    """KL(quantiles ‖ reference), by parts: the reference's log density jumps at its quantiles."""
+    """KL(quantiles ‖ reference) = ∫ f ln f − ∫ f ln g, f and g being their densities.
+
+    ln g is a step function that jumps at the reference's quantiles. Integrated by parts, the
+    second term needs only those jumps and the CDF of f at them, so no knots have to be merged.
+    """
     probabilities = bin_probabilities(levels)
     log_widths = np.log(np.diff([lower, *reference, upper], axis=0))
     jumps = np.diff(np.log(probabilities)[:, None, None] - log_widths, axis=0)
@@ -87,21 +92,24 @@ def mean_where(values: np.ndarray, used: np.ndarray | bool = True) -> np.ndarray
 
 
 def sum_where(values: np.ndarray, used: np.ndarray | bool = True) -> tuple[np.ndarray, np.ndarray]:
-    """The sum and the count of the values, none negative, that are used and known."""
+    """The sum and the count of the values that are used and not NaN. None may be negative."""
     known = used & (values == values)
-    # A product, since np.where stumbles at every flag that it did not expect.
+    # Multiply by the mask: np.where is slower on an irregular one. fmax turns NaN into 0.
     return np.add.reduce(np.fmax(values * known, 0)), count_true(known).astype(float)
 
 
 def count_true(flags: np.ndarray, axis: int = 0) -> np.ndarray:
-    """Adding bytes is many times faster than NumPy's default of widening each flag first."""
+    """`flags.sum(axis)`, many times faster: NumPy would first widen each flag to 64 bits."""
     counter = np.uint8 if flags.shape[axis] < 256 else np.uint16
     return np.add.reduce(flags.view(np.uint8), axis=axis, dtype=counter)
 
 
 @dataclass(frozen=True)
 class Curve:
-    """A CDF through (`x`, `p`), `x` in the item's unit; straight between them, or in ln x."""
+    """A CDF through the points (`x`, `p`): linear between them in x, or in ln x on a log item.
+
+    `x` is in the item's unit.
+    """
 
     x: np.ndarray
     p: np.ndarray
@@ -117,7 +125,7 @@ class Curve:
         p = np.asarray(p, dtype=float)
         if not self.is_log:
             return np.interp(p, self.p, self.x)
-        # As a factor on the knot before, so that a knot comes back to the last digit.
+        # exp(ln x) is not exactly x. Scaling the knot before returns each knot exactly.
         logs = np.log(self.x)
         before = np.searchsorted(self.p, p, side="right") - 1
         return self.x[before] * np.exp(np.interp(p, self.p, logs) - logs[before])

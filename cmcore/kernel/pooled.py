@@ -18,6 +18,12 @@ PooledBlock = Pool | BayesianPool
 
 
 class PooledItems:
+    """One decision maker on every item of a `Panel`, with its scores and its exact curves.
+
+    A `Pool` is many decision makers on one block. This is one on all blocks: `blocks` has a pool
+    of a single column for each, the seeds' first. Raises `StudyError` if nobody gets any weight.
+    """
+
     blocks: list[PooledBlock]
 
     @quietly

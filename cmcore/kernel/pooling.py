@@ -1,26 +1,33 @@
-"""Experts' distributions on a block's ranges, and their pools under rows of weights."""
+"""The experts' distributions on a block of items, and their weighted mixtures."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from cmcore.kernel.lazy import lazy
+from cmcore.kernel import lazy
 from cmcore.kernel.panel import ItemBlock
 from cmcore.kernel.piecewise import cdf, information
 from cmcore.study.answers import quietly
 from cmcore.study.settings import Rule
 
-# For so few rows, a second search costs more than it saves.
-_FEW_ROWS = 50
+# Below this many pools, a second search for those with their own range costs more than it saves.
+_FEW_POOLS = 50
 
 
 class RangedBlock:
-    """A block on the ranges of each case. The last axis is the cases, or 1 if they all agree."""
+    """An `ItemBlock` with intrinsic ranges, which turn its quantiles into distributions.
+
+    The block's own ranges span all experts. A case that leaves some out has other `ends`, each
+    items × cases. Without those, the axis of cases has length 1 in every array here.
+    """
 
     def __init__(self, block: ItemBlock, ends: tuple[np.ndarray, np.ndarray] | None = None) -> None:
-        self.block, self.moved = block, ends is not None
+        self.block, self.has_own_ranges = block, ends is not None
         self.lower, self.upper = ends or block.range
 
     def cases(self, which: np.ndarray) -> "RangedBlock":
-        if not self.moved:
+        """On the ranges of these cases, which may repeat."""
+        if not self.has_own_ranges:
             return self
         return RangedBlock(
             self.block, (self.lower.take(which, axis=1), self.upper.take(which, axis=1))
@@ -37,8 +44,11 @@ class RangedBlock:
         realization = self.block.realization[:, None]
         return self._where_answered(cdf(realization, *self._distributions))
 
-    def say(self, rule: Rule) -> np.ndarray:
-        """Items × experts × cases: what multiplies an expert's weight on each item."""
+    def item_weight_factor(self, rule: Rule) -> np.ndarray:
+        """Items × experts × cases: what multiplies an expert's weight on each item.
+
+        That is their information under item weights, otherwise 1; and 0 without an answer.
+        """
         return self.information if rule.weights == "item" else self.block.answered[:, :, None] * 1.0
 
     @property
@@ -47,7 +57,7 @@ class RangedBlock:
         return block.quantiles[..., None], self.lower[:, None], self.upper[:, None], block.levels
 
     def _where_answered(self, values: np.ndarray) -> np.ndarray:
-        if self.moved:
+        if self.has_own_ranges:
             # An expert who is left out may lie outside the range, and has no weight anyway.
             values[~np.isfinite(values)] = 0
         if not self.block.complete:
@@ -55,32 +65,49 @@ class RangedBlock:
         return values
 
 
-class Pool:
-    """One decision maker for each column of `weights`, experts × rows. NaN is no answer."""
+class Solution(NamedTuple):
+    """A `Pool`'s costly arrays, where they are known beforehand."""
 
-    def __init__(self, ranged: RangedBlock, rule: Rule, weights: np.ndarray) -> None:
+    quantiles: np.ndarray
+    information: np.ndarray
+
+
+class Pool:
+    """Decision makers on one `RangedBlock`: one for each column of `weights`, experts × pools.
+
+    A column may be a case of a `Batch`, or a candidate for alpha. The pool neither chooses the
+    weights nor scores the result. NaN marks an item that no weighted expert answered.
+    """
+
+    def __init__(
+        self, ranged: RangedBlock, rule: Rule, weights: np.ndarray, known: Solution | None = None
+    ) -> None:
         self.ranged, self.block, self.rule, self.weights = ranged, ranged.block, rule, weights
+        self._known = known
 
     @lazy
     @quietly
     def shares(self) -> np.ndarray:
-        """Items × experts × rows: the weights, renormalised over those who answered."""
-        weights = self.ranged.say(self.rule) * self.weights
+        """Items × experts × pools: the weights, renormalised over those who answered."""
+        weights = self.ranged.item_weight_factor(self.rule) * self.weights
         return weights / weights.sum(axis=1, keepdims=True)
 
     @lazy
     def pooled_on(self) -> RangedBlock:
+        """The ranges that the mixture is formed on: `range_from` may narrow them."""
         if self.rule.range_from == "all":
             return self.ranged
         with_realization = self.rule.range_from == "weighted+realization"
-        panels = self.ranged.lower, self.ranged.upper
+        full_range = self.ranged.lower, self.ranged.upper
         return RangedBlock(
-            self.block, self.block.range_of(self.shares > 0, panels, with_realization)
+            self.block, self.block.range_of(self.shares > 0, full_range, with_realization)
         )
 
     @lazy
     def quantiles(self) -> np.ndarray:
-        """Levels × items × rows."""
+        """Levels × items × pools."""
+        if self._known is not None:
+            return self._known.quantiles
         block = self.block
         if self.rule.pool == "quantiles" or not len(block.items):
             return (block.quantiles.swapaxes(0, 1) @ self.shares).swapaxes(0, 1)
@@ -93,31 +120,36 @@ class Pool:
 
     @lazy
     def information(self) -> np.ndarray:
-        """Items × rows, on the panel's ranges whatever the decision maker was pooled on."""
+        """Items × pools, on the panel's ranges whatever the decision maker was pooled on."""
+        if self._known is not None:
+            return self._known.information
         ranged = self.ranged
         return information(self.quantiles, ranged.lower, ranged.upper, self.block.levels)
 
     @lazy
     def at_realization(self) -> np.ndarray:
-        """Items × rows: the exact CDF at the realization."""
+        """Items × pools: the exact CDF at the realization."""
         block, ranged = self.block, self.ranged
         if self.rule.pool == "quantiles":
             ends = ranged.lower, ranged.upper
             return cdf(block.realization, self.quantiles, *ends, block.levels)
-        say, weights = ranged.say(self.rule), self.weights[:, None]
-        return (mix(say * self.pooled_on.at_realization, weights) / mix(say, weights))[:, 0]
+        factor, weights = ranged.item_weight_factor(self.rule), self.weights[:, None]
+        return (mix(factor * self.pooled_on.at_realization, weights) / mix(factor, weights))[:, 0]
 
     def _mixture_quantiles(self, items: np.ndarray | slice, part: ItemBlock) -> np.ndarray:
+        """The quantiles on `part`, which holds these `items` of the block."""
         ranged, weights = self.pooled_on, self.weights
-        if not ranged.moved:
+        if not ranged.has_own_ranges:
             return self._search(ranged if part is self.block else RangedBlock(part), weights)
         lower, upper = ranged.lower[items], ranged.upper[items]
         if ranged is not self.ranged:
+            # `range_from` narrowed the ranges, but item weights rest on the full ones.
             return part.table.search(np.nan_to_num(self.shares[items]), (lower, upper))
         moved = ((lower != part.range[0]) | (upper != part.range[1])).any(axis=0)
-        if len(moved) < _FEW_ROWS or moved.mean() > 0.5:
+        if len(moved) < _FEW_POOLS or moved.mean() > 0.5:
             return self._search(RangedBlock(part, (lower, upper)), weights)
-        # In a large panel few cases move any one range, and the rest take a third of the work.
+        # In a large panel, few cases change any one range. The others need no separate tails,
+        # which makes their search a third of the work.
         quantiles = self._search(RangedBlock(part), weights)
         if moved.any():
             those = RangedBlock(part, (lower[:, moved], upper[:, moved]))
@@ -126,14 +158,20 @@ class Pool:
 
     def _search(self, ranged: RangedBlock, weights: np.ndarray) -> np.ndarray:
         same_on_every_item = self.rule.weights != "item" and ranged.block.complete
-        weights = weights[None] if same_on_every_item else ranged.say(self.rule) * weights
+        if same_on_every_item:
+            weights = weights[None]
+        else:
+            weights = ranged.item_weight_factor(self.rule) * weights
         return ranged.block.table.search(
-            weights, (ranged.lower, ranged.upper) if ranged.moved else None
+            weights, (ranged.lower, ranged.upper) if ranged.has_own_ranges else None
         )
 
 
 def mix(table: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Items × experts × (cases or 1) times experts × candidates × cases, summed over experts."""
+    """Weighted sums over the experts: `np.einsum("iec,ekc->ikc", table, weights)`, but faster.
+
+    `table` is items × experts × (cases or 1), and `weights` is experts × candidates × cases.
+    """
     experts, candidates, cases = weights.shape
     if table.shape[2] == 1:
         mixed = table[:, :, 0] @ weights.reshape(experts, candidates * cases)

@@ -1,30 +1,36 @@
-"""The quantiles of many mixtures at once: a search over each item's knots.
+"""The quantiles of many mixtures at once.
 
-A quantile is the root of Σ w (F − level). The experts' CDFs are tabulated at every knot, so one
-matrix product with the weights brackets every root. Where widths of 1e-12 stand beside a range of
-100, subtracting the level afterwards would lose them; such items get a table of F − level for each
-level, summed outward from each expert's own quantile so that nothing cancels.
+On an item, every expert's CDF F is linear between the knots: the experts' quantiles and the ends
+of the range. So is the mixture with weights w, whose quantile at a level is the root of
+Σ w (F − level). Three steps find it:
+
+1. Tabulate each expert's F − level at every knot, once (`KnotTable`).
+2. Multiply that table by the weights, and find the knots on either side of the root (`_brackets`).
+3. Interpolate between them (`_roots`).
+
+Usually the table is made for the first level alone, and a higher level is reached where the sum
+is Σ w × (level − first level): its goal. That loses widths of 1e-12 beside a range of 100. Such an
+ill-conditioned item gets a table for each level, and all its goals are 0.
 """
 
 import math
 from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
-from cmcore.kernel.lazy import lazy
+from cmcore.kernel import lazy
 from cmcore.kernel.piecewise import bin_probabilities, count_true, unit_clip
 
-_NUMBERS_PER_TABLE = 100_000
-_FEW_KNOTS, _KNOTS_IN_ONE_STEP = 20, 380
-# Numbers in one matrix product: about what the processor's cache holds.
-_NUMBERS_PER_PRODUCT = 100_000
-# Subtracting afterwards misplaces a root by about 1e-15 of the range: 1e-9 of such a width.
-_DELICATE_WIDTH = 1e-6
-
-
-# Once it has freed a block this large, glibc keeps the kernel's arrays on its heap. Otherwise
-# it maps each afresh, and page faults take a third of the time.
-np.empty(30_000_000, dtype=np.uint8)
+# The sizes of a table and of a matrix product: about what the processor's cache holds.
+_NUMBERS_PER_TABLE = _NUMBERS_PER_PRODUCT = 100_000
+# Up to this many knots, dropping the repeated ones costs more than it saves.
+_FEW_KNOTS = 20
+# Above this many knots, an item is searched coarsely first.
+_KNOTS_IN_ONE_STEP = 380
+# As a share of the range. One table for all levels misplaces a root by about 1e-15 of the range,
+# which is 1e-9 of this width.
+_ILL_CONDITIONED_WIDTH = 1e-6
 
 
 def items_per_table(levels: int, experts: int) -> int:
@@ -33,119 +39,144 @@ def items_per_table(levels: int, experts: int) -> int:
     return max(1, _NUMBERS_PER_TABLE // (levels * experts**2))
 
 
-def is_delicate(quantiles: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
+def is_ill_conditioned(quantiles: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
     """By item: whether some answer is so narrow that each level needs a table of its own."""
     widths = np.concatenate(
         [quantiles[0] - lower, *(quantiles[1:] - quantiles[:-1]), upper - quantiles[-1]], axis=1
     )
-    return np.minimum.reduce(widths, axis=1) < _DELICATE_WIDTH * (upper - lower)[:, 0]
+    return np.minimum.reduce(widths, axis=1) < _ILL_CONDITIONED_WIDTH * (upper - lower)[:, 0]
 
 
 class KnotTable:
-    """`quantiles` is levels × items × experts; the range's ends are items × 1."""
+    """The experts' CDFs at every knot of some items.
+
+    `quantiles` is levels × items × experts, and each of the range's `ends` is items × 1.
+    """
 
     def __init__(
         self,
         quantiles: np.ndarray,
         levels: tuple[float, ...],
         ends: tuple[np.ndarray, np.ndarray],
-        delicate: bool,
+        ill_conditioned: bool,
     ) -> None:
         self.quantiles = quantiles[:, :, :, None]
         self.probabilities = bin_probabilities(levels)
-        self.range, self.delicate = ends, delicate
+        self.range, self.ill_conditioned = ends, ill_conditioned
+        # Items × knots. No root lies above the highest quantile, so the upper end is left out.
         self.knots = np.sort(np.concatenate([ends[0], *quantiles], axis=1), axis=1)
-        self.counts: list[int] | None = None
+        self.knot_counts: list[int] | None = None
         if self.knots.shape[1] > _FEW_KNOTS:
-            self.knots, self.counts = _distinct(self.knots)
-        # Each level above the first, rounded as in the table, so that a root on a knot is exact.
-        self.heights = np.array([0, *accumulate(self.probabilities[1:-1])])[:, None] * (
-            not delicate
-        )
+            self.knots, self.knot_counts = _distinct(self.knots)
+        # Summed in the same order as the table, so that a root on a knot is found exactly.
+        above_first = np.array([0, *accumulate(self.probabilities[1:-1])])[:, None]
+        self.unit_goals = np.zeros(above_first.shape) if ill_conditioned else above_first
 
     def search(
         self, weights: np.ndarray, ends: tuple[np.ndarray, np.ndarray] | None = None
     ) -> np.ndarray:
-        """Levels × items × rows, for weights (items or 1) × experts × rows; NaN with no weight.
+        """Levels × items × pools, for weights (items or 1) × experts × pools; NaN with no weight.
 
-        `ends`, items × rows, replace the range. That changes only the slopes of the two outer
-        pieces, so those become further weights on a table that holds the pieces apart.
+        `ends`, each items × pools, give every pool its own range. That changes only the slopes of
+        each expert's two tails. So the table then holds the tails separately, at a slope of 1,
+        and their weights are multiplied by the slopes.
         """
         total = np.ones((1, weights.shape[1])) @ weights
-        goals = total * self.heights
+        goals = total * self.unit_goals
+        separate_tails = ends is not None
         if ends is not None:
-            low, high = self._outer_slopes(*ends)
-            stacked = np.empty((len(low), 3, *low.shape[1:]))
-            stacked[:, 0] = weights
-            np.multiply(weights, low, out=stacked[:, 1])
-            np.multiply(weights, high, out=stacked[:, 2])
-            weights = stacked.reshape(len(low), -1, low.shape[2])
+            weights = self._with_tail_weights(weights, *ends)
         if len(self.knots) == 1 and self.knots.size > _KNOTS_IN_ONE_STEP:
-            roots = self._search_in_two_steps(weights, goals, apart=ends is not None)
+            roots = self._search_in_two_steps(weights, goals, separate_tails)
         else:
-            table = self._whole if ends is None else self._apart
-            roots = _roots(self.knots, *_brackets(table, weights, goals, self.counts))
+            table = self._table_with_separate_tails if separate_tails else self._table
+            roots = _roots(self.knots, _brackets(table, weights, goals, self.knot_counts))
         return roots if total.all() else np.where(total[:, 0] > 0, roots, np.nan)
 
-    def _search_in_two_steps(
-        self, weights: np.ndarray, goals: np.ndarray, apart: bool
+    def _with_tail_weights(
+        self, weights: np.ndarray, lower: np.ndarray, upper: np.ndarray
     ) -> np.ndarray:
-        """For one item of a large panel: some knots first, then only the runs that matter."""
+        """Items × 3·experts × pools: the weights of the middles, lower tails and upper tails."""
+        low, high = self._tail_slopes(lower, upper)
+        items, experts, pools = low.shape
+        stacked = np.empty((items, 3, experts, pools))
+        stacked[:, 0] = weights
+        np.multiply(weights, low, out=stacked[:, 1])
+        np.multiply(weights, high, out=stacked[:, 2])
+        return stacked.reshape(items, 3 * experts, pools)
+
+    def _search_in_two_steps(
+        self, weights: np.ndarray, goals: np.ndarray, separate_tails: bool
+    ) -> np.ndarray:
+        """For one item with k knots: bracket each root among √k of them, then search only there."""
         count = self.knots.shape[1]
-        marks = np.linspace(0, count - 1, math.isqrt(count) + 1).astype(int)
-        runs = _brackets(self._tabulate(self.knots[:, marks], apart), weights, goals)[0][0]
-        by_row = np.ascontiguousarray(weights[0].T)
-        roots = np.empty((len(runs), 1, len(by_row)))
-        for level, level_runs in enumerate(runs):
-            for run in np.unique(level_runs):
-                rows = np.flatnonzero(level_runs == run)
-                knots = self.knots[:, marks[run - 1] : marks[run] + 1]
-                table = self._tabulate(knots, apart, level)
-                found = _brackets(table, by_row[rows].T[None], goals[:, level : level + 1, rows])
-                roots[level, 0, rows] = _roots(knots, *found)[0, 0]
+        coarse = np.linspace(0, count - 1, math.isqrt(count) + 1).astype(int)
+        coarse_table = self._tabulate(self.knots[:, coarse], separate_tails)
+        intervals = _brackets(coarse_table, weights, goals).right_knot[0]
+        by_pool = np.ascontiguousarray(weights[0].T)
+        roots = np.empty((len(intervals), 1, len(by_pool)))
+        for level, interval_of_pool in enumerate(intervals):
+            for interval in np.unique(interval_of_pool):
+                pools = np.flatnonzero(interval_of_pool == interval)
+                knots = self.knots[:, coarse[interval - 1] : coarse[interval] + 1]
+                table = self._tabulate(knots, separate_tails, level)
+                found = _brackets(table, by_pool[pools].T[None], goals[:, level : level + 1, pools])
+                roots[level, 0, pools] = _roots(knots, found)[0, 0]
         return roots
 
     @lazy
-    def _whole(self) -> np.ndarray:
-        return self._tabulate(self.knots, apart=False)
+    def _table(self) -> np.ndarray:
+        return self._tabulate(self.knots, separate_tails=False)
 
     @lazy
-    def _apart(self) -> np.ndarray:
-        return self._tabulate(self.knots, apart=True)
+    def _table_with_separate_tails(self) -> np.ndarray:
+        return self._tabulate(self.knots, separate_tails=True)
 
-    def _tabulate(self, knots: np.ndarray, apart: bool, only: int | None = None) -> np.ndarray:
-        """F − level: items × experts (thrice if `apart`) × levels (or just the first) × knots."""
+    def _tabulate(
+        self, knots: np.ndarray, separate_tails: bool, only_level: int | None = None
+    ) -> np.ndarray:
+        """F − level: items × experts (3·experts with separate tails) × tabulated levels × knots.
+
+        It is summed piece by piece, outward from the expert's own quantile at the level. All the
+        terms then have the same sign, and nothing cancels.
+        """
         quantiles = self.quantiles
-        levels = range(len(quantiles)) if only is None else [only]
-        levels = levels if self.delicate else [0]
+        levels = range(len(quantiles)) if only_level is None else [only_level]
+        levels = levels if self.ill_conditioned else [0]
         past = knots[:, None, :] - quantiles
         below, above = np.minimum(past[0], 0), np.maximum(past[-1], 0)
         items, experts, count = below.shape
-        table = np.zeros((items, 3 if apart else 1, experts, len(levels), count))
+        table = np.zeros((items, 3 if separate_tails else 1, experts, len(levels), count))
         for piece, p in enumerate(self.probabilities[1:-1]):
             width = quantiles[piece + 1] - quantiles[piece]
-            risen = unit_clip(past[piece] / width) * p if levels[0] <= piece else 0
-            short = (past[piece + 1] / width).clip(-1.0, 0.0) * p if levels[-1] > piece else 0
+            # A piece above the level adds its mass to the left of the knot. One below the level
+            # subtracts its mass to the right.
+            added = unit_clip(past[piece] / width) * p if levels[0] <= piece else 0
+            subtracted = (past[piece + 1] / width).clip(-1.0, 0.0) * p if levels[-1] > piece else 0
             for n, level in enumerate(levels):
-                table[:, 0, :, n] += risen if level <= piece else short
-        if apart:
+                table[:, 0, :, n] += added if level <= piece else subtracted
+        if separate_tails:
             table[:, 1], table[:, 2] = below[:, :, None], above[:, :, None]
         else:
-            low, high = self._outer_slopes(*self.range)
+            low, high = self._tail_slopes(*self.range)
             table[:, 0] += (below * low + above * high)[:, :, None]
         return table.reshape(items, -1, len(levels), count)
 
-    def _outer_slopes(self, lower: np.ndarray, upper: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """An expert outside the range has no weight, but still needs a finite slope."""
+    def _tail_slopes(self, lower: np.ndarray, upper: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each expert's density below their lowest quantile, and above their highest."""
         low, high = self.quantiles[0] - lower[:, None], upper[:, None] - self.quantiles[-1]
         for widths, p in [(low, self.probabilities[0]), (high, self.probabilities[-1])]:
+            # An expert without weight may lie on the range's end, and 0 × inf would be NaN.
             widths[widths == 0] = np.inf
             np.divide(p, widths, out=widths)
         return low, high
 
 
 def _distinct(knots: np.ndarray) -> tuple[np.ndarray, list[int]]:
-    """Each item's distinct knots first, and their number: round answers repeat a lot."""
+    """Each item's distinct knots, padded with its last, and their number.
+
+    Experts give round numbers, so many knots are repeated.
+    """
     repeats = knots[:, 1:] == knots[:, :-1]
     knots[:, 1:] = np.where(repeats, knots[:, -1:], knots[:, 1:])
     knots.sort(axis=1)
@@ -153,41 +184,66 @@ def _distinct(knots: np.ndarray) -> tuple[np.ndarray, list[int]]:
     return knots[:, : max(counts)].copy(), counts
 
 
+class _Brackets(NamedTuple):
+    """The two neighbouring knots that enclose each root. All are items × levels × pools."""
+
+    right_knot: np.ndarray  # the index of the first knot at which the sum reaches its goal
+    left_excess: np.ndarray  # the sum less its goal, at the knot before that
+    right_excess: np.ndarray  # and at that knot
+
+
 def _brackets(
-    table: np.ndarray, weights: np.ndarray, goals: np.ndarray, counts: list[int] | None = None
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Items × levels × rows: the first knot to reach the goal, and the excess before and at it."""
-    items, _, tabulated, knots = table.shape
-    levels, rows = goals.shape[1:]
+    table: np.ndarray, weights: np.ndarray, goals: np.ndarray, knot_counts: list[int] | None = None
+) -> _Brackets:
+    """`goals` is (items or 1) × levels × pools. The items are taken a few at a time."""
+    items, _, tabulated_levels, knots = table.shape
+    levels, pools = goals.shape[1:]
     table = table.transpose(0, 2, 3, 1)
-    step = max(1, _NUMBERS_PER_PRODUCT // (tabulated * knots * rows))
-    runs = np.arange(min(step, items) * tabulated).reshape(-1, tabulated, 1) * rows
-    columns = np.arange(-rows, 0)
-    first = np.empty((items, levels, rows), dtype=np.intp)
-    before, at = np.empty((2, items, levels, rows))
+    step = max(1, _NUMBERS_PER_PRODUCT // (tabulated_levels * knots * pools))
+    right_knot = np.empty((items, levels, pools), dtype=np.intp)
+    left, right = np.empty((2, items, levels, pools))
     for start in range(0, items, step):
-        run = slice(start, start + step)
-        used = max(counts[run]) if counts else knots
-        sums = table[run, :, :used] @ (weights[run] if len(weights) > 1 else weights)[:, None]
-        short = sums[:, :, 1:-1] < (goals[run] if len(goals) > 1 else goals)[:, :, None]
-        np.add(count_true(short, axis=2), 1, out=first[run])
-        cells = first[run] * rows
-        cells += runs[: len(sums)] * used + columns
-        sums = sums.ravel()
-        sums.take(cells, out=before[run], mode="clip")
-        sums[rows:].take(cells, out=at[run], mode="clip")
-    before -= goals
-    at -= goals
-    return first, before, at
+        some = slice(start, start + step)
+        used = max(knot_counts[some]) if knot_counts else knots
+        # Items × tabulated levels × knots × pools.
+        sums = table[some, :, :used] @ (weights[some] if len(weights) > 1 else weights)[:, None]
+        # The sums rise with the knots, so counting those below the goal finds the crossing.
+        # Skipping the first and last knot keeps it between them, whatever the rounding.
+        below_goal = sums[:, :, 1:-1] < (goals[some] if len(goals) > 1 else goals)[:, :, None]
+        np.add(count_true(below_goal, axis=2), 1, out=right_knot[some])
+        _take_neighbours(sums, right_knot[some], left[some], right[some])
+    left -= goals
+    right -= goals
+    return _Brackets(right_knot, left, right)
 
 
-def _roots(knots: np.ndarray, first: np.ndarray, before: np.ndarray, at: np.ndarray) -> np.ndarray:
-    """Measured back from the knot, so that a root on a knot is that knot exactly."""
-    first += np.arange(0, knots.size, knots.shape[1])[:, None, None]
-    roots = knots.take(first)
-    first -= 1
-    # Where the sum is flat to the last digit the share is 0/0, and fmax takes the number.
-    back = np.fmin(np.fmax(at / (at - before), 0), 1)
-    back *= roots - knots.take(first)
+def _take_neighbours(
+    sums: np.ndarray, knot: np.ndarray, left: np.ndarray, right: np.ndarray
+) -> None:
+    """Fill `left` and `right` with `sums[item, level, k, pool]` at k = `knot` − 1 and k = `knot`.
+
+    This is `np.take_along_axis` twice, but one index into the flattened array is faster.
+    """
+    items, levels, knots, pools = sums.shape
+    at_first_knot = np.arange(0, sums.size, knots * pools).reshape(items, levels, 1)
+    # In the flattened array, the same pool at the next knot lies `pools` further on.
+    index = knot * pools
+    index += at_first_knot + np.arange(pools)
+    # Every index is in range; any mode but "raise" lets NumPy write straight into `out`.
+    sums.take(index, out=right, mode="clip")
+    index -= pools
+    sums.take(index, out=left, mode="clip")
+
+
+def _roots(knots: np.ndarray, brackets: _Brackets) -> np.ndarray:
+    """Levels × items × pools. Measured back from the right knot, so a root on a knot is exact."""
+    right_knot, left_excess, right_excess = brackets
+    # knots[item, right_knot], again by an index into the flattened array.
+    index = right_knot + np.arange(0, knots.size, knots.shape[1])[:, None, None]
+    roots = knots.take(index)
+    index -= 1
+    # Where the sum is flat this share is 0/0. Unlike clip, fmax turns that NaN into 0.
+    back = np.fmin(np.fmax(right_excess / (right_excess - left_excess), 0), 1)
+    back *= roots - knots.take(index)
     roots -= back
     return roots.swapaxes(0, 1)

@@ -1,5 +1,7 @@
 """Every shortcut of the kernel, against a plain computation."""
 
+import subprocess
+import sys
 from itertools import combinations
 
 import numpy as np
@@ -170,3 +172,11 @@ def test_a_tie_on_a_bound_leaves_with_its_expert():
     study = typed(answers, [6, 2], items={"Q1": {"lower": 0}}, spread_ties=0.01)
     for row in cmcore.robustness(study, "experts", weights="item").itertuples():
         assert assert_row_is_a_fresh_run(study, "experts", {"weights": "item"}, row)
+
+
+def test_importing_the_kernel_allocates_no_large_array():
+    code = (
+        "import tracemalloc, cmcore.study.checks; tracemalloc.start();"
+        "import cmcore.kernel.pooled; print(tracemalloc.get_traced_memory()[1])"
+    )
+    assert int(subprocess.check_output([sys.executable, "-c", code])) < 10_000_000
