@@ -1,6 +1,6 @@
 """The Explorer into a workbook: its sheets, and its plots as native scatter charts.
 
-What Excel would take from its own defaults is spelled out, as other programs' differ.
+Settings are spelled out even where they are Excel's defaults, since other programs have others.
 """
 
 from typing import TYPE_CHECKING, Any
@@ -53,13 +53,14 @@ if TYPE_CHECKING:
 
 _EMU_PER_POINT = 12_700
 _MARKER_SIZES = {"circle": 5, "diamond": 10}
+# A quarter turn anticlockwise, in 60,000ths of a degree.
 _UPRIGHT = -5_400_000
 
 
 def add_explorer(
     book: PagedWorkbook, results: "Results | None" = None, stamp: float | None = None
 ) -> None:
-    """Without an analysis its charts are empty, until a button writes the data sheet."""
+    """Without results its charts are empty, until a button writes the data sheet."""
     values = data_page(results, stamp)
     data = Data(values)
     plots = Plots(data)
@@ -68,22 +69,23 @@ def add_explorer(
         add_page(book, page).sheet_state = "hidden"
     for name, cells in defined_names().items():
         book.defined_names[name] = DefinedName(name, attr_text=cells)
-    for chart in charts(plots):
+    for chart in _charts(plots):
         sheet.add_chart(chart)
     _add_drop_downs(sheet)
-    _dress_lines_in_use(sheet)
+    _format_lines_in_use(sheet)
     sheet.page_setup.orientation, sheet.page_setup.fitToHeight = "portrait", 1
 
 
 def _add_drop_downs(sheet: Any) -> None:
-    # No refusal of what is typed: Excel's own test ignores case, and the sheet says what is wrong.
+    # Any typed text is accepted: Excel's check ignores case, so the sheet gives its own warning.
     for cell, choices in (PICK_CELL, ITEMS_NAME), (VIEW_CELL, f'"{WHOLE},{ZOOMED}"'):
         sheet.add_data_validation(DataValidation("list", choices, sqref=cell, allow_blank=True))
     for selection in sheet.sheet_view.selection:
         selection.activeCell = selection.sqref = PICK_CELL
 
 
-def _dress_lines_in_use(sheet: Any) -> None:
+def _format_lines_in_use(sheet: Any) -> None:
+    """By conditional formats, since a run changes the number of lines but not this sheet."""
     first, rule = FIRST_LINE_ROW, Border(bottom=Side("thin", color="EDEDED"))
     shade = PatternFill(bgColor="EEF3FA", fill_type="solid")
     is_maker = f"ROW()-{first}<{MAKERS_NAME}"
@@ -94,13 +96,13 @@ def _dress_lines_in_use(sheet: Any) -> None:
         sheet.conditional_formatting.add(TABLE.address, formatting)
 
 
-def charts(plots: Plots) -> list[Any]:
+def _charts(plots: Plots) -> list[Any]:
     # The ranges fill their frame, so that each lies on its row of the table.
     ranges = _chart(plots.ranges, 0, 0, 1, 1)
     curves = _chart(plots.curves, 0.09, 0.01, 0.89, 0.88)
     curves.y_axis.tickLblPos, curves.y_axis.majorUnit = "low", 0.25
     curves.y_axis.number_format, curves.y_axis.numFmt.sourceLinked = "0%", False
-    curves.y_axis.txPr = _type(styles.GREY)
+    curves.y_axis.txPr = _text_properties(styles.GREY)
     scores = _chart(plots.scores, 0.06, 0, 0.93, 0.92)
     scores.x_axis.title = _title("Information (seeds)")
     scores.y_axis.title = _title(f"Calibration (dashed: {THRESHOLD})", _UPRIGHT)
@@ -108,18 +110,18 @@ def charts(plots: Plots) -> list[Any]:
 
 
 def _chart(plot: Plot, left: float, top: float, width: float, height: float) -> Any:
-    """The plot area's place is in shares of the frame."""
+    """The four numbers place the plot area, as shares of the chart's width and height."""
     chart: Any = ScatterChart(scatterStyle="lineMarker", varyColors=False)
     chart.series = [_series(series, n) for n, series in enumerate(plot.series)]
     chart.legend, chart.roundedCorners, chart.display_blanks = None, False, "gap"
     chart.visible_cells_only = False
-    chart.graphical_properties, chart.plot_area.spPr = _unseen(), _unseen()
+    chart.graphical_properties, chart.plot_area.spPr = _invisible(), _invisible()
     place = ManualLayout("inner", "edge", "edge", x=left, y=top, w=width, h=height)
     chart.layout = Layout(manualLayout=place)
     for axis, ends, side in (chart.x_axis, plot.x_range, "b"), (chart.y_axis, plot.y_range, "l"):
         axis.scaling.min, axis.scaling.max = ends
         axis.delete, axis.axPos, axis.crosses, axis.crossBetween = False, side, "min", "midCat"
-        axis.majorGridlines, axis.spPr = None, _unseen()
+        axis.majorGridlines, axis.spPr = None, _invisible()
         _set_none(axis, "tickLblPos")
     area = plot.area
     corner = AnchorMarker(col=area.column - 1, row=area.row - 1)
@@ -138,7 +140,7 @@ def _series(series: Series, n: int) -> Any:
         drawn.dLbls = DataLabelList(
             dLblPos=look.side,
             showSerName=True,
-            txPr=_type(look.color),
+            txPr=_text_properties(look.color),
             **dict.fromkeys(hidden, False),
         )
     return drawn
@@ -162,16 +164,14 @@ def _marker(look: Look) -> Any:
     return Marker(symbol, _MARKER_SIZES[symbol], paint)
 
 
-def _unseen() -> Any:
-    return GraphicalProperties(noFill=True, ln=LineProperties(noFill=True))
+def _title(text: str, turn: int = 0) -> Any:
+    paragraph = Paragraph(r=[RegularTextRun(_font(styles.GREY), text)])
+    body = RichText(RichTextProperties(rot=turn, vert="horz"), p=[paragraph])
+    return Title(Text(rich=body), overlay=False)
 
 
-def _letters(color: str) -> Any:
-    return CharacterProperties(sz=900, b=False, solidFill=color)
-
-
-def _type(color: str) -> Any:
-    paragraph = Paragraph(ParagraphProperties(defRPr=_letters(color)), CharacterProperties())
+def _text_properties(color: str) -> Any:
+    paragraph = Paragraph(ParagraphProperties(defRPr=_font(color)), CharacterProperties())
     # With a run of text, even an empty one, Excel refuses the properties of a label.
     paragraph.r = []
     body = RichTextProperties(rot=0, vert="horz")
@@ -179,12 +179,18 @@ def _type(color: str) -> Any:
     return RichText(body, p=[paragraph])
 
 
+def _font(color: str) -> Any:
+    return CharacterProperties(sz=900, b=False, solidFill=color)
+
+
+def _invisible() -> Any:
+    return GraphicalProperties(noFill=True, ln=LineProperties(noFill=True))
+
+
 def _set_none(part: Any, name: str) -> None:
-    """openpyxl takes "none" to mean leaving the setting out, which switches it on."""
+    """Set an attribute to the word "none", past openpyxl's descriptor.
+
+    The descriptor turns "none" into None and leaves the setting out of the file. Its default then
+    applies, which shows the tick labels or wraps the text. There is no public way round that.
+    """
     vars(part)[name] = "none"
-
-
-def _title(text: str, turn: int = 0) -> Any:
-    paragraph = Paragraph(r=[RegularTextRun(_letters(styles.GREY), text)])
-    body = RichText(RichTextProperties(rot=turn, vert="horz"), p=[paragraph])
-    return Title(Text(rich=body), overlay=False)

@@ -28,13 +28,15 @@ from cmcore.sheets.freshness import OUT_OF_DATE
 from cmcore.sheets.inputs import storable
 from cmcore.sheets.page import Area, Content, Formula, Page, Style
 
+# What fits across a printed page, in characters.
 _PORTRAIT_WIDTH, _LANDSCAPE_WIDTH = 135, 210
-
-StyleIds = Mapping[int, Sequence[int]]
-
+# Excel's limit, in points.
+_TALLEST_ROW = 409
 # Excel reads _x0041_ in a file as the letter A, but not if it is split over two runs of text.
 _LOOKS_ESCAPED = re.compile("(?<=_)(?=x[0-9A-Fa-f]{4}_)")
-_TALLEST_ROW = 409
+
+# For row 1 and each row where styles change: the id of each column's style from there on.
+StyleIds = Mapping[int, Sequence[int]]
 
 
 class PagedWorkbook(Workbook):
@@ -51,11 +53,15 @@ class PagedWorkbook(Workbook):
 @contextmanager
 def new_workbook(path: Path) -> Iterator[PagedWorkbook]:
     """A workbook to add pages to, saved to `path` at the end of the block."""
-    book, frame = PagedWorkbook(), io.BytesIO()
+    book, without_cells = PagedWorkbook(), io.BytesIO()
     yield book
-    book.save(frame)
+    book.save(without_cells)
+    # Saving has given each sheet its `path` in the archive.
     pages = {sheet.path.lstrip("/"): (page, ids) for sheet, page, ids in book.pages}
-    with ZipFile(frame) as parts, ZipFile(path, "w", ZIP_DEFLATED, compresslevel=3) as file:
+    with (
+        ZipFile(without_cells) as parts,
+        ZipFile(path, "w", ZIP_DEFLATED, compresslevel=3) as file,
+    ):
         for name in parts.namelist():
             if name not in pages:
                 file.writestr(name, parts.read(name))
@@ -86,6 +92,9 @@ def turn_red(sheet: Any, cells: str, formula: str, *, fill: bool = True) -> None
     sheet.conditional_formatting.add(cells, FormulaRule(formula=[formula], font=font, fill=shade))
 
 
+# What openpyxl writes: the view, the printing and the styles
+
+
 def _set_up_view(sheet: Any, page: Page) -> None:
     sheet.sheet_view.showGridLines = False
     sheet.sheet_properties.tabColor = page.tab
@@ -95,7 +104,7 @@ def _set_up_view(sheet: Any, page: Page) -> None:
         column = sheet.column_dimensions[column_letters(n)]
         column.width, column.hidden = width or 12, width == 0
         if style:
-            _dress(column, style)
+            _apply_style(column, style)
 
 
 def _set_up_printing(sheet: Any, page: Page) -> None:
@@ -114,7 +123,8 @@ def _set_up_printing(sheet: Any, page: Page) -> None:
         sheet.print_title_cols = "A:A"
 
 
-def _dress(target: Any, style: Style) -> Any:
+def _apply_style(target: Any, style: Style) -> Any:
+    """Style a cell or a column, and return it."""
     target.number_format = style.number_format or "General"
     target.font = Font(
         "Calibri", style.size or 11, b=style.bold, i=style.italic, color=style.color, family=2
@@ -131,23 +141,25 @@ def _dress(target: Any, style: Style) -> Any:
 
 
 def _style_ids(book: PagedWorkbook, sheet: Any, page: Page) -> Iterator[tuple[int, list[int]]]:
-    """Each row where styles change, with the number of the style of each of its columns."""
-    width = max([1, *map(len, page.rows), *(b.column + b.width - 1 for b in page.areas)])
+    """The entries of the page's `StyleIds`. A later area lies over an earlier one."""
+    width = max([1, *map(len, page.rows), *(a.column + a.width - 1 for a in page.areas)])
     base = [*page.column_styles, *[Style()] * (width - len(page.column_styles))]
     starts: dict[int, list[tuple[int, Area]]] = {}
     for layer, area in enumerate(page.areas):
         starts.setdefault(area.row, []).append((layer, area))
     active: list[tuple[int, Area]] = []
     for row in sorted({1, *starts, *(area.row + area.height for area in page.areas)}):
-        active = [(n, b) for n, b in active + starts.get(row, []) if row < b.row + b.height]
+        active = [(n, a) for n, a in active + starts.get(row, []) if row < a.row + a.height]
         painted = _painted(base, [area for _, area in sorted(active)])
         for style in dict.fromkeys(painted):
             if style not in book.style_ids:
-                book.style_ids[style] = _dress(Cell(sheet, 1, 1), style).style_id
+                # Asking a spare cell for its `style_id` adds the style to the workbook's list.
+                book.style_ids[style] = _apply_style(Cell(sheet, 1, 1), style).style_id
         yield row, [book.style_ids[style] for style in painted]
 
 
 def _painted(base: Sequence[Style], areas: Sequence[Area]) -> list[Style]:
+    """The styles of one row: the columns' own, with each area laid over them in turn."""
     row = list(base)
     for area in areas:
         span = slice(area.column - 1, area.column - 1 + area.width)
@@ -156,7 +168,11 @@ def _painted(base: Sequence[Style], areas: Sequence[Area]) -> list[Style]:
     return row
 
 
+# What we write: the cells
+
+
 def _with_cells(empty_sheet: str, page: Page, style_ids: StyleIds) -> Iterator[str]:
+    """The XML that openpyxl wrote for a sheet, with the page's cells put in."""
     before, after = re.split("<sheetData></sheetData>|<sheetData ?/>", empty_sheet)
     whole = Area(Style(), 1, 1, len(page.rows) or 1, len(style_ids[1]))
     # Excel declares this prefix on every sheet, and the library that adds buttons relies on it.
@@ -166,8 +182,8 @@ def _with_cells(empty_sheet: str, page: Page, style_ids: StyleIds) -> Iterator[s
     yield after
 
 
-def sheet_data(page: Page, style_ids: Mapping[int, Sequence[int]]) -> Iterator[str]:
-    """`style_ids` gives a style for each column, at row 1 and at each row where they change."""
+def sheet_data(page: Page, style_ids: StyleIds) -> Iterator[str]:
+    """The XML of the cells, a row at a time."""
     letters = [column_letters(n) for n in range(1, len(style_ids[1]) + 1)]
     yield "<sheetData>"
     for row, cells in enumerate(page.rows, 1):
@@ -193,12 +209,12 @@ def _content(cell: Content, letter: str, row: int) -> str:
         kind = ' t="str"' if isinstance(cell.value, str) else ""
         stored = "" if cell.value is None else f"<v>{_escaped(str(cell.value))}</v>"
         return f"{kind}><f{array}>{escape(cell.text[1:], quote=False)}</f>{stored}</c>"
-    if cell is None or cell != cell:
+    if cell is None or cell != cell:  # NaN
         return "/>"
     if isinstance(cell, bool):
         return f' t="b"><v>{cell:d}</v></c>'
-    # A sheet has no infinity: as text it can be seen and mended.
-    return f"><v>{cell}</v></c>" if cell - cell == 0 else _text(str(cell))
+    # A cell cannot hold infinity, so that is written as text.
+    return _text(str(cell)) if abs(cell) == math.inf else f"><v>{cell}</v></c>"
 
 
 @lru_cache(maxsize=8192)

@@ -1,4 +1,8 @@
-"""The hidden sheet that feeds the Explorer: plain values, and all that a run writes for it."""
+"""The hidden sheet that feeds the Explorer: plain values, and all that a run writes for it.
+
+First come the rows of `DataRow`, which describe the panel and the plot of its scores. A row for
+each item follows.
+"""
 
 import math
 from collections.abc import Sequence
@@ -8,115 +12,45 @@ from enum import IntEnum, auto
 import numpy as np
 
 from cmcore.analyses.run import Results
+from cmcore.display.labels import place_labels
 from cmcore.display.tables import ResultSheet, Value
 from cmcore.sheets.explorer.items import Axis, Tick, item_row, shortened
 from cmcore.sheets.layout import result_page
 from cmcore.sheets.page import Page
 
-MOST_LABELS = 24
+DATA_SHEET = "Explorer data"
+# The charts are built before any run, so they have room for a fixed number of each.
+MOST_EXPERTS, MOST_MAKERS, MOST_LABELS = 60, 6, 24
 THRESHOLD = 0.05
-# Lower scores share the bottom line, or they would squeeze the ones that matter.
+# In characters.
+_LONGEST_NAME, _LONGEST_LABEL = 18, 30
+
+# Calibration scores below 10⁻⁷ share the bottom line, or they would squeeze those that matter.
 _MOST_DECADES = 7
-# The plot, a letter and a marker, in pixels.
-_WIDTH, _HEIGHT, _LETTER, _LINE_HEIGHT, _MARKER = 370, 235, 6.5, 13, 9
-_SAME_SPOT, _LONGEST_LABEL = 5, 30
-_LETTER_WIDTHS = dict.fromkeys(" ,.fijlrtI", 0.6) | dict.fromkeys("mwMW…", 1.7)
-_SIDES = ((1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1))
+# The plot of scores, in pixels. Labels may reach a little beyond its axes.
+_PLOT_SIZE = (370, 235)
+_LABEL_FRAME = (0, -7.5, 382, 257.5)
+_LETTER_WIDTH, _LINE_HEIGHT, _MARKER_RADIUS = 6.5, 13, 4.5
+_RELATIVE_WIDTHS = dict.fromkeys(" ,.fijlrtI", 0.6) | dict.fromkeys("mwMW…", 1.7)
+# Points fewer pixels apart than this share one label.
+_SAME_SPOT = 5
 
 Point = tuple[float, float]
-Box = tuple[float, float, float, float]
-
-DATA_SHEET = "Explorer data"
-MOST_EXPERTS, MOST_MAKERS = 60, 6
-_LONGEST_NAME = 18
-
-
-@dataclass(frozen=True)
-class ScorePlot:
-    """Positions from 0 to 1. A point is None for someone without scores."""
-
-    points: list[Point | None]
-    information_ticks: list[Tick]
-    calibration_ticks: list[Tick]
-    threshold: float
-
-
-def score_plot(information: np.ndarray, calibration: np.ndarray) -> ScorePlot | None:
-    scored = np.isfinite(information) & np.isfinite(calibration)
-    if not scored.any():
-        return None
-    least = float(calibration[scored].min())
-    decades = max(2, math.ceil(-math.log10(max(least, 10.0**-_MOST_DECADES)) - 1e-9))
-    floor = 10.0**-decades
-    up = Axis.around([floor, 1], is_log=True)
-    across = Axis.around([0, 1.08 * information[scored].max() or 1])
-    x, y = across.position(information), up.position(np.maximum(calibration, floor))
-    labels = [f"{10.0**-n:g}" if n < 4 else f"1e-{n}" for n in range(decades, -1, -1)]
-    labels[0] = f"≤{labels[0]}" if least < floor else labels[0]
-    return ScorePlot(
-        [(float(x[n]), float(y[n])) if scored[n] else None for n in range(len(scored))],
-        across.ticks(),
-        [(n / decades, label) for n, label in enumerate(labels)],
-        float(up.position(THRESHOLD)),
-    )
-
-
-def placed_labels(
-    named: Sequence[tuple[str, Point]], threshold: float
-) -> tuple[list[tuple[str, Point]], bool]:
-    """Each label that finds room, with its centre, and whether all did. Earlier ones go first."""
-    spots: dict[Point, list[str]] = {}
-    for name, (x, y) in named:
-        spot = x * _WIDTH, y * _HEIGHT
-        same = (other for other in spots if math.dist(spot, other) < _SAME_SPOT)
-        spots.setdefault(next(same, spot), []).append(name)
-    taken: list[Box] = [(x, y, _MARKER, _MARKER) for x, y in spots]
-    taken.append((_WIDTH / 2, threshold * _HEIGHT, _WIDTH, 0))
-    labels: list[tuple[str, Point]] = []
-    for spot, names in spots.items():
-        text = ", ".join(names)
-        text = text if len(text) <= _LONGEST_LABEL else f"{names[0]} and {len(names) - 1} more"
-        width = _LETTER * sum(_LETTER_WIDTHS.get(letter, 1) for letter in text)
-        box = _free_box(spot, width, taken, [*spots])
-        if box and len(labels) < MOST_LABELS:
-            taken.append(box)
-            labels.append((text, (box[0] / _WIDTH, box[1] / _HEIGHT)))
-    return labels, len(labels) == len(spots)
-
-
-def _free_box(spot: Point, width: float, taken: list[Box], spots: list[Point]) -> Box | None:
-    """Beside the spot, over nothing else, and nearer to it than to any other."""
-    for across, up in _SIDES:
-        gap = _MARKER / 2 + (0.5 if across and up else 2.5)
-        x, y = spot[0] + across * (width / 2 + gap), spot[1] + up * (_LINE_HEIGHT / 2 + gap)
-        box = x, y, width, _LINE_HEIGHT
-        inside = width / 2 <= x <= _WIDTH + 12 - width / 2 and -1 <= y <= _HEIGHT + 16
-        if inside and not any(_overlap(box, other) for other in taken):
-            reach = _distance(box, spot) + 1.5
-            if all(_distance(box, other) > reach for other in spots if other != spot):
-                return box
-    return None
-
-
-def _overlap(a: Box, b: Box) -> bool:
-    return abs(a[0] - b[0]) < (a[2] + b[2]) / 2 and abs(a[1] - b[1]) < (a[3] + b[3]) / 2
-
-
-def _distance(box: Box, point: Point) -> float:
-    x, y, width, height = box
-    return math.hypot(max(abs(point[0] - x) - width / 2, 0), max(abs(point[1] - y) - height / 2, 0))
 
 
 class DataRow(IntEnum):
-    """Each has its name in column A, and its values from B on. Points are pairs of cells."""
+    """A row's number. It has its name in column A and its values from B on.
 
-    ITEMS = 5
-    LINES = auto()
-    MAKERS = auto()
-    NOTICE = auto()
-    NAMES = auto()
+    A point takes two cells, x and y; a tick takes two, its position and its label.
+    """
+
+    ITEMS = 5  # how many
+    LINES = auto()  # how many lines the table has: decision makers, then experts
+    MAKERS = auto()  # how many of those are decision makers
+    NOTICE = auto()  # who was left out for lack of room
+    NAMES = auto()  # by line
     SCORES_HEADING = auto()
-    SCORES = auto()
+    SCORES = auto()  # a point for each line
     LABELS = auto()
     LABEL_CENTRES = auto()
     INFORMATION_TICKS = auto()
@@ -128,7 +62,7 @@ FIRST_ITEM_ROW = max(DataRow) + 1
 
 
 def data_page(results: Results | None, stamp: float | None = None) -> Page:
-    """Without an analysis, the sheet as it is before any run."""
+    """Without results, the sheet as it is before any run."""
     note = "The Explorer reads these cells by their position. Leave them as they are."
     page = result_page(ResultSheet(DATA_SHEET, DATA_SHEET, note, ()), stamp)
     # Freezing panes would have Excel show the sheet.
@@ -145,15 +79,6 @@ def _shown_experts(results: Results) -> list[int]:
     """Those with the highest combined scores, in the user's order."""
     best_first = np.argsort(-results.experts.combined, kind="stable")
     return sorted(best_first[:MOST_EXPERTS].tolist())
-
-
-def _item_rows(results: Results, experts: list[int]) -> list[list[Value]]:
-    study, makers = results.study, list(results.decision_makers.values())[:MOST_MAKERS]
-    answers = np.concatenate([*(dm.quantile_array[None] for dm in makers), study.values[experts]])
-    return [
-        item_row(item, study.levels, answers[:, n], [dm.curve(item.id) for dm in makers])
-        for n, item in enumerate(study.items)
-    ]
 
 
 def _panel_rows(results: Results, experts: list[int]) -> dict[DataRow, Sequence[Value]]:
@@ -190,13 +115,13 @@ def _notice(results: Results) -> str | None:
 def _score_rows(
     names: list[str], makers: int, information: np.ndarray, calibration: np.ndarray
 ) -> dict[DataRow, Sequence[Value]]:
-    plot = score_plot(information, calibration)
+    plot = _score_plot(information, calibration)
     if plot is None:
         return {DataRow.SCORES_HEADING: ["Without seeds there are no scores to plot"]}
     best_first = np.argsort(-(information * calibration)[makers:], kind="stable") + makers
     order = [*range(makers), *best_first.tolist()]
     named = [(names[n], point) for n in order if (point := plot.points[n])]
-    labels, are_all = placed_labels(named, plot.threshold)
+    labels, are_all = _labels(named, plot.threshold)
     crowded = "" if are_all else " (crowded points are unnamed: see Scores)"
     return {
         DataRow.SCORES_HEADING: [f"Scores on all seeds{crowded}"],
@@ -211,3 +136,78 @@ def _score_rows(
 
 def _flat(pairs: Sequence[Tick | tuple[Value, Value]]) -> list[Value]:
     return [part for pair in pairs for part in pair]
+
+
+@dataclass(frozen=True)
+class _ScorePlot:
+    """Calibration against information, as positions from 0 to 1. No scores give no point."""
+
+    points: list[Point | None]
+    information_ticks: list[Tick]
+    calibration_ticks: list[Tick]
+    threshold: float
+
+
+def _score_plot(information: np.ndarray, calibration: np.ndarray) -> _ScorePlot | None:
+    scored = np.isfinite(information) & np.isfinite(calibration)
+    if not scored.any():
+        return None
+    least = float(calibration[scored].min())
+    decades = max(2, math.ceil(-math.log10(max(least, 10.0**-_MOST_DECADES)) - 1e-9))
+    floor = 10.0**-decades
+    up = Axis.around([floor, 1], is_log=True)
+    across = Axis.around([0, 1.08 * information[scored].max() or 1])
+    x, y = across.position(information), up.position(np.maximum(calibration, floor))
+    labels = [f"{10.0**-n:g}" if n < 4 else f"1e-{n}" for n in range(decades, -1, -1)]
+    labels[0] = f"≤{labels[0]}" if least < floor else labels[0]
+    return _ScorePlot(
+        [(float(x[n]), float(y[n])) if scored[n] else None for n in range(len(scored))],
+        across.ticks(),
+        [(n / decades, label) for n, label in enumerate(labels)],
+        float(up.position(THRESHOLD)),
+    )
+
+
+def _labels(
+    named: Sequence[tuple[str, Point]], threshold: float
+) -> tuple[list[tuple[str, Point]], bool]:
+    """Each label that finds room, with its centre, and whether all did. Earlier ones go first."""
+    width, height = _PLOT_SIZE
+    spots: dict[Point, list[str]] = {}
+    for name, (x, y) in named:
+        spot = x * width, y * height
+        same = (other for other in spots if math.dist(spot, other) < _SAME_SPOT)
+        spots.setdefault(next(same, spot), []).append(name)
+    texts = [_shared_label(names) for names in spots.values()]
+    placements = place_labels(
+        np.array([*spots]),
+        np.array([(_text_width(text), _LINE_HEIGHT) for text in texts]),
+        _LABEL_FRAME,
+        threshold * height,
+        marker_radius=_MARKER_RADIUS,
+        leaders=False,
+    )
+    labels = [
+        (text, (float(placed.centre[0]) / width, float(placed.centre[1]) / height))
+        for text, placed in zip(texts, placements, strict=True)
+        if placed
+    ][:MOST_LABELS]
+    return labels, len(labels) == len(spots)
+
+
+def _shared_label(names: list[str]) -> str:
+    text = ", ".join(names)
+    return text if len(text) <= _LONGEST_LABEL else f"{names[0]} and {len(names) - 1} more"
+
+
+def _text_width(text: str) -> float:
+    return _LETTER_WIDTH * sum(_RELATIVE_WIDTHS.get(letter, 1) for letter in text)
+
+
+def _item_rows(results: Results, experts: list[int]) -> list[list[Value]]:
+    study, makers = results.study, list(results.decision_makers.values())[:MOST_MAKERS]
+    answers = np.concatenate([*(dm.quantile_array[None] for dm in makers), study.values[experts]])
+    return [
+        item_row(item, study.levels, answers[:, n], [dm.curve(item.id) for dm in makers])
+        for n, item in enumerate(study.items)
+    ]

@@ -1,7 +1,8 @@
 """The Explorer as users see it, in formulas that read its data sheet.
 
 Each formula comes with the value that it gives on opening: Protected View and previews do not
-calculate, and would show nothing.
+calculate, and would show nothing. So formulas are built from `Term`s, which carry both. `Data`
+gives the terms that refer to the data sheet, and `explorer_page` lays out the sheet.
 """
 
 import math
@@ -25,7 +26,7 @@ PICK_CELL, VIEW_CELL = "A4", "A5"
 WHOLE, ZOOMED = "Whole range", "Zoom in"
 ITEMS_NAME, ROW_NAME = "cmcore_explorer_items", "cmcore_explorer_row"
 MAKERS_NAME = "cmcore_explorer_makers"
-# The place of the picked item in the list, or 0. On PLOTS_SHEET.
+# On PLOTS_SHEET: the position of the picked item in the list, or 0 if it is not there.
 FOUND_CELL = "$A$2"
 # A point that is not in use lies here, outside every chart. #N/A would look like a fault.
 PARKED = -9
@@ -33,6 +34,7 @@ PARKED = -9
 NO_RESULTS = "No results yet. A run fills these charts."
 NO_ANSWER = "no answer"
 
+# The table has a line for each decision maker, then one for each expert.
 LINES = MOST_MAKERS + MOST_EXPERTS
 HEADER_ROW = 7
 FIRST_LINE_ROW = HEADER_ROW + 1
@@ -42,14 +44,14 @@ _LINE_HEIGHT = 18
 _HEADING = styles.HEADING._replace(size=11, align="left")
 
 TABLE = Area(Style(), FIRST_LINE_ROW, 1, LINES, _RANGES_COLUMN)
-# The cells that each chart covers. That of the ranges is see-through, and a line lies on each row.
+# The cells that each chart covers. The ranges' chart is transparent, with a bar on each table row.
 RANGES_AREA = Area(Style(), HEADER_ROW, _RANGES_COLUMN, LINES + 1)
 CURVES_AREA = Area(Style(), HEADER_ROW + 1, _SIDE_COLUMN, 10)
 SCORES_AREA = Area(Style(), _SCORES_ROW + 1, _SIDE_COLUMN, 13)
 
 
 class Term(NamedTuple):
-    """Part of a formula, and its value."""
+    """Part of a formula: its text, and the value that it has when the workbook opens."""
 
     text: str
     value: Any
@@ -86,19 +88,8 @@ def joined(*parts: Operand) -> Term:
     return Term("&".join(t.text for t in terms), "".join(t.value or "" for t in terms))
 
 
-def defined_names() -> dict[str, str]:
-    data = f"'{DATA_SHEET}'!"
-    last = f"{FIRST_ITEM_ROW - 1}+MAX(1,{data}$B${DataRow.ITEMS})"
-    row = f"{FIRST_ITEM_ROW - 1}+MAX(1,'{PLOTS_SHEET}'!{FOUND_CELL})"
-    return {
-        ITEMS_NAME: f"{data}$A${FIRST_ITEM_ROW}:INDEX({data}$A:$A,{last})",
-        MAKERS_NAME: f"{data}$B${DataRow.MAKERS}",
-        ROW_NAME: f"INDEX({data}$A:$AMJ,{row},0)",
-    }
-
-
 class Data:
-    """The data sheet, with its first item picked."""
+    """Terms that read the data sheet. Their values are those with the first item picked."""
 
     def __init__(self, page: Page) -> None:
         self.rows = page.rows
@@ -108,33 +99,37 @@ class Data:
         return Term(address, self._value(row, column))
 
     def panel(self, row: DataRow, n: int = 0) -> Term:
+        """The n-th value, from 0, of a row that describes the panel."""
         return self.at(row, 2 + n)
 
     def item(self, column: int) -> Term:
+        """A cell of the picked item's row."""
         return Term(f"INDEX({ROW_NAME},1,{column})", self._value(FIRST_ITEM_ROW, column))
 
     def axis(self, column: int) -> Term:
-        """Of the picked item, in the picked view."""
+        """A cell of the picked item's axis: the whole or the zoomed one, as the user chose."""
         shift = f'{columns.AXIS_WIDTH}*({EXPLORER}!{VIEW_CELL}="{ZOOMED}")'
         return Term(f"INDEX({ROW_NAME},1,{column}+{shift})", self.item(column).value)
 
     def is_within(self, n: int, count: DataRow) -> Term:
-        """Whether there is an n-th, from 0."""
+        """Whether the index `n`, from 0, is below the number in the row `count`."""
         total = self.panel(count)
         return Term(f"{total.text}>{n}", (total.value or 0) > n)
 
     def quantile(self, line: int, n: int) -> Term:
+        """The low, middle or high quantile (`n` = 0, 1, 2) on a line of the table, if any."""
         cell = self.item(columns.QUANTILES + 3 * line + n)
         return choose(self.is_within(line, DataRow.LINES), cell.otherwise(""), "")
 
     def curve(self, maker: int, point: int, part: int) -> Term:
+        """The value (`part` 0) or probability (1) of a point on a decision maker's curve."""
         lines = self.panel(DataRow.LINES)
         offset = columns.QUANTILES + 2 * (maker * columns.CURVE_POINTS + point) + part
         value = self._value(FIRST_ITEM_ROW, offset + 3 * (lines.value or 0))
         return Term(f"INDEX({ROW_NAME},1,{offset}+3*{lines.text})", value)
 
     def position(self, value: Term) -> Term:
-        """On the picked item's axis."""
+        """Where a value lies on the picked item's axis, from 0 to 1."""
         is_log = self.item(columns.IS_LOG)
         start, span = self.axis(columns.START), self.axis(columns.SPAN)
         text = f"(IF({is_log.text}=1,LN({value.text}),{value.text})-{start.text})/{span.text}"
@@ -144,7 +139,7 @@ class Data:
         return choose(is_empty(value), PARKED, Term(text, (working - start.value) / span.value))
 
     def found(self) -> Term:
-        """EXACT, as MATCH would take `a*` for a pattern and `A` for `a`."""
+        """The formula of `FOUND_CELL`. MATCH would take `a*` for a pattern, and `A` for `a`."""
         same = f'EXACT({ITEMS_NAME},{EXPLORER}!{PICK_CELL})*({ITEMS_NAME}<>"")'
         text = f"SUMPRODUCT(MAX({same}*(ROW({ITEMS_NAME})-{FIRST_ITEM_ROW - 1})))"
         return Term(text, int(self.is_within(0, DataRow.ITEMS).value))
@@ -153,6 +148,18 @@ class Data:
         cells = self.rows[row - 1] if row <= len(self.rows) else ()
         cell = cells[column - 1] if column <= len(cells) else None
         return cell.value if isinstance(cell, Formula) else cell
+
+
+def defined_names() -> dict[str, str]:
+    """The workbook's names for the list of items, the number of DMs and the picked item's row."""
+    data = f"'{DATA_SHEET}'!"
+    last = f"{FIRST_ITEM_ROW - 1}+MAX(1,{data}$B${DataRow.ITEMS})"
+    row = f"{FIRST_ITEM_ROW - 1}+MAX(1,'{PLOTS_SHEET}'!{FOUND_CELL})"
+    return {
+        ITEMS_NAME: f"{data}$A${FIRST_ITEM_ROW}:INDEX({data}$A:$A,{last})",
+        MAKERS_NAME: f"{data}$B${DataRow.MAKERS}",
+        ROW_NAME: f"INDEX({data}$A:$AMJ,{row},0)",
+    }
 
 
 def explorer_page(data: Data) -> Page:
@@ -170,6 +177,7 @@ def explorer_page(data: Data) -> Page:
 
 
 def _add_top(page: Page, data: Data) -> None:
+    """The title, the status line, the two drop-downs with their captions, and the headings."""
     across = len(_WIDTHS) - 1
     page.heights[page.add([EXPLORER], styles.TITLE)] = 26
     # A run in a workbook that cannot track its inputs leaves no status.

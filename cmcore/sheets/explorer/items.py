@@ -15,105 +15,31 @@ from cmcore.display.tables import Value
 from cmcore.kernel.piecewise import Curve
 from cmcore.study.study import Item, level_label
 
-MOST_TICKS = 8
-# Characters that fit along the narrowest axis.
-_ROOM = 58
-
-Tick = tuple[float, str]
-
-CURVE_POINTS = 50
+# What the charts have room for, on an axis and on a decision maker's curve.
+MOST_TICKS, CURVE_POINTS = 8, 50
 
 # The columns of an item's row, from 1. The whole axis starts at START, and the zoomed one
 # AXIS_WIDTH further on. Then come three quantiles for each line of the Explorer's table, and
-# CURVE_POINTS values and probabilities for each decision maker.
+# CURVE_POINTS pairs of a value and a probability for each decision maker.
 ID, QUESTION, CAPTION, SCALE, IS_LOG, REALIZATION, LEVELS = range(1, 8)
 START, SPAN, TICKS = range(LEVELS + 3, LEVELS + 6)
 AXIS_WIDTH = 2 + 2 * MOST_TICKS
 QUANTILES = START + 2 * AXIS_WIDTH
 
-_LONGEST_QUESTION = 300
+# In characters: a question, and what fits along the narrowest axis.
+_LONGEST_QUESTION, _AXIS_LENGTH = 300, 58
+# Significant digits of the quantiles in the table.
 _MAKER_DIGITS, _EXPERT_DIGITS = 4, 6
 
-
-@dataclass(frozen=True)
-class Axis:
-    """`start` and `span` are in the item's unit, or in its natural logarithm."""
-
-    start: float
-    span: float
-    is_log: bool = False
-
-    @staticmethod
-    def around(values: Any, is_log: bool = False) -> "Axis":
-        working = np.log(values) if is_log else np.asarray(values, dtype=float)
-        working = working[np.isfinite(working)]
-        low, high = (float(working.min()), float(working.max())) if working.size else (0.0, 1.0)
-        if low == high:
-            low, high = low - (abs(low) or 1) / 2, high + (abs(high) or 1) / 2
-        return Axis(low, high - low, is_log)
-
-    def position(self, values: Any) -> Any:
-        return ((np.log(values) if self.is_log else values) - self.start) / self.span
-
-    def ticks(self) -> list[Tick]:
-        """The finest round values whose labels stay apart."""
-        for values in self._ever_coarser():
-            inside = [value for value in values if -1e-9 <= self.position(value) <= 1 + 1e-9]
-            if len(inside) <= MOST_TICKS:
-                ticks = list(
-                    zip(map(float, map(self.position, inside)), _labels(inside), strict=True)
-                )
-                if _stay_apart(ticks):
-                    return ticks
-        return []
-
-    def _ever_coarser(self) -> Iterator[list[float]]:
-        ends = self.start, self.start + self.span
-        if not self.is_log:
-            yield from _even_steps(*ends)
-            return
-        low, high = (end / math.log(10) for end in ends)
-        if high - low < 1:
-            yield from ([v for v in values if v > 0] for values in _even_steps(10**low, 10**high))
-        powers = range(max(math.floor(low), -307), min(math.ceil(high), 307) + 1)
-        for leads in ("125", "13") if high - low < 4 else ():
-            yield [float(f"{lead}e{power}") for power in powers for lead in leads]
-        for step in (1, 2, 3, 5, 10, 20, 50, 100):
-            yield [float(f"1e{power}") for power in powers if power % step == 0]
-
-
-def _even_steps(low: float, high: float) -> Iterator[list[float]]:
-    finest = math.floor(math.log10((high - low) / MOST_TICKS))
-    for power in range(finest, finest + 3):
-        for lead in (1, 2, 5):
-            step = float(f"{lead}e{power}")
-            counts = range(math.floor(low / step), math.ceil(high / step) + 1)
-            yield [float(f"{count * lead}e{power}") for count in counts]
-
-
-def _labels(values: list[float]) -> list[str]:
-    """All plain or all with an exponent."""
-    plain = [f"{value:,.15g}" for value in values]
-    scientific = [
-        np.format_float_scientific(value, trim="-", exp_digits=1).replace("+", "") if value else "0"
-        for value in values
-    ]
-    longest, otherwise = (max(map(len, labels), default=0) for labels in (plain, scientific))
-    is_plain = longest <= max(7, otherwise) and "e" not in "".join(plain)
-    return plain if is_plain else scientific
-
-
-def _stay_apart(ticks: list[Tick]) -> bool:
-    return all(
-        (right - left) * _ROOM >= (len(first) + len(second)) / 2 + 2
-        for (left, first), (right, second) in pairwise(ticks)
-    )
+# Its position from 0 to 1, and its label.
+Tick = tuple[float, str]
 
 
 def item_row(
     item: Item, levels: Sequence[float], answers: np.ndarray, curves: Sequence[Curve | None]
 ) -> list[Value]:
     """`answers` is lines × levels: a line for each of the `curves`, then one for each expert."""
+    # Three levels are shown: the lowest, the one nearest to the median, and the highest.
     asked = np.flatnonzero(np.isfinite(answers).any(axis=0)).tolist() or list(range(len(levels)))
     middle = min(asked[1:-1] or asked, key=lambda n: abs(levels[n] - 0.5))
     shown = [asked[0], middle, asked[-1]]
@@ -137,15 +63,116 @@ def item_row(
     ]
 
 
+def _rounded(values: list[float], digits: int) -> list[float]:
+    """To these significant digits, and more where the values are close, as 1001 and 1002 are."""
+    if not (width := values[-1] - values[0]) > 0:
+        return values
+    digits += max(0, math.floor(math.log10(max(map(abs, values)) / width)))
+    return [float(f"{value:.{digits}g}") for value in values]
+
+
+def _caption(item: Item, labels: Sequence[str]) -> str:
+    key = f"Lines run from {labels[0]} to {labels[2]}, with a dot at {labels[1]}."
+    if item.realization is None:
+        return f"A target: it has no realization. {key}"
+    value = f"{item.realization:,.15g} {shortened(item.unit, 40)}".strip()
+    return f"A seed: the dashed red line is its realization, {value}. {key}"
+
+
+def _scale(item: Item) -> str:
+    parts = [shortened(item.unit, 40), "log scale" if item.scale == "log" else ""]
+    return f" ({', '.join(filter(None, parts))})" if any(parts) else ""
+
+
 def shortened(text: str, most: int) -> str:
-    """On one line. Ids often differ only at their end, so that stays."""
+    """On one line of at most `most` characters. A short text keeps its end, where ids differ."""
     text = " ".join(text.split())
     tail = min(most // 3, 5) if most < 40 else 0
     return text if len(text) <= most else f"{text[: most - tail - 1]}…{text[len(text) - tail :]}"
 
 
+@dataclass(frozen=True)
+class Axis:
+    """Maps values to positions from 0 to 1.
+
+    `start` and `span` are in the item's unit, or in its natural logarithm.
+    """
+
+    start: float
+    span: float
+    is_log: bool = False
+
+    @staticmethod
+    def around(values: Any, is_log: bool = False) -> "Axis":
+        working = np.log(values) if is_log else np.asarray(values, dtype=float)
+        working = working[np.isfinite(working)]
+        low, high = (float(working.min()), float(working.max())) if working.size else (0.0, 1.0)
+        if low == high:
+            low, high = low - (abs(low) or 1) / 2, high + (abs(high) or 1) / 2
+        return Axis(low, high - low, is_log)
+
+    def position(self, values: Any) -> Any:
+        return ((np.log(values) if self.is_log else values) - self.start) / self.span
+
+    def ticks(self) -> list[Tick]:
+        """The finest round values whose labels stay apart."""
+        for values in self._tick_choices():
+            inside = [value for value in values if -1e-9 <= self.position(value) <= 1 + 1e-9]
+            if len(inside) <= MOST_TICKS:
+                ticks = list(
+                    zip(map(float, map(self.position, inside)), _tick_labels(inside), strict=True)
+                )
+                if _stay_apart(ticks):
+                    return ticks
+        return []
+
+    def _tick_choices(self) -> Iterator[list[float]]:
+        """Sets of round values that cover the axis, the finest first."""
+        ends = self.start, self.start + self.span
+        if not self.is_log:
+            yield from _even_steps(*ends)
+            return
+        low, high = (end / math.log(10) for end in ends)
+        if high - low < 1:
+            yield from ([v for v in values if v > 0] for values in _even_steps(10**low, 10**high))
+        # Floats end at about 1e±308.
+        powers = range(max(math.floor(low), -307), min(math.ceil(high), 307) + 1)
+        for leads in ("125", "13") if high - low < 4 else ():
+            yield [float(f"{lead}e{power}") for power in powers for lead in leads]
+        for step in (1, 2, 3, 5, 10, 20, 50, 100):
+            yield [float(f"1e{power}") for power in powers if power % step == 0]
+
+
+def _even_steps(low: float, high: float) -> Iterator[list[float]]:
+    finest = math.floor(math.log10((high - low) / MOST_TICKS))
+    for power in range(finest, finest + 3):
+        for lead in (1, 2, 5):
+            step = float(f"{lead}e{power}")
+            counts = range(math.floor(low / step), math.ceil(high / step) + 1)
+            yield [float(f"{count * lead}e{power}") for count in counts]
+
+
+def _tick_labels(values: list[float]) -> list[str]:
+    """Either all are written plainly, or all with an exponent."""
+    plain = [f"{value:,.15g}" for value in values]
+    scientific = [
+        np.format_float_scientific(value, trim="-", exp_digits=1).replace("+", "") if value else "0"
+        for value in values
+    ]
+    longest, otherwise = (max(map(len, labels), default=0) for labels in (plain, scientific))
+    is_plain = longest <= max(7, otherwise) and "e" not in "".join(plain)
+    return plain if is_plain else scientific
+
+
+def _stay_apart(ticks: list[Tick]) -> bool:
+    return all(
+        (right - left) * _AXIS_LENGTH >= (len(first) + len(second)) / 2 + 2
+        for (left, first), (right, second) in pairwise(ticks)
+    )
+
+
 def _axes(item: Item, quantiles: np.ndarray, curves: Sequence[Curve | None]) -> tuple[Axis, Axis]:
-    """One that holds everything, and one that a few outlying experts cannot stretch."""
+    """The whole axis, and a zoomed one that ignores the outer quarter of experts on each side."""
     is_log = item.scale == "log"
     realization = [] if item.realization is None else [item.realization]
     ends = [curve.x[[0, -1]] for curve in curves if curve]
@@ -163,48 +190,28 @@ def _axis_cells(axis: Axis) -> list[Value]:
     return _padded([axis.start, axis.span, *ticks], AXIS_WIDTH)
 
 
-def _padded(cells: list[Value], width: int) -> list[Value]:
-    return cells + [None] * (width - len(cells))
-
-
-def _caption(item: Item, labels: Sequence[str]) -> str:
-    key = f"Lines run from {labels[0]} to {labels[2]}, with a dot at {labels[1]}."
-    if item.realization is None:
-        return f"A target: it has no realization. {key}"
-    value = f"{item.realization:,.15g} {shortened(item.unit, 40)}".strip()
-    return f"A seed: the dashed red line is its realization, {value}. {key}"
-
-
-def _scale(item: Item) -> str:
-    parts = [shortened(item.unit, 40), "log scale" if item.scale == "log" else ""]
-    return f" ({', '.join(filter(None, parts))})" if any(parts) else ""
-
-
-def _rounded(values: list[float], digits: int) -> list[float]:
-    """To these digits, and as many more as a range that is narrow for its size needs."""
-    if not (width := values[-1] - values[0]) > 0:
-        return values
-    digits += max(0, math.floor(math.log10(max(map(abs, values)) / width)))
-    return [float(f"{value:.{digits}g}") for value in values]
-
-
 def _curve_cells(curve: Curve | None, whole: Axis, zoomed: Axis) -> list[Value]:
     if curve is None:
         return _padded([], 2 * CURVE_POINTS)
     # Both views count when choosing the knots to keep.
     across = whole.position(curve.x) + zoomed.position(curve.x).clip(-0.1, 1.1)
-    kept = _telling_knots(np.column_stack([across, curve.p]))
+    kept = _thinned(np.column_stack([across, curve.p]))
     return _padded(np.column_stack([curve.x, curve.p])[kept].ravel().tolist(), 2 * CURVE_POINTS)
 
 
-def _telling_knots(knots: np.ndarray) -> np.ndarray:
-    """Their positions, after dropping those at which the curve bends least until the rest fit."""
+def _thinned(knots: np.ndarray) -> np.ndarray:
+    """The indices of at most `CURVE_POINTS` knots. Those where the curve bends least go first."""
     kept = np.arange(len(knots))
     while (excess := len(kept) - CURVE_POINTS) > 0:
         across, up = np.diff(knots[kept], axis=0).T
+        # Twice the area of the triangle that each knot makes with its neighbours.
         areas = np.abs(across[:-1] * up[1:] - up[:-1] * across[1:])
-        # Never two neighbours at once: together they may make a corner that neither does alone.
+        # Only every other knot may go in one pass: dropping two neighbours could cut off a corner.
         first = len(kept) % 2
         least = np.argsort(areas[first::2])[: min(excess, len(kept) // 6)]
         kept = np.delete(kept, 1 + first + 2 * least)
     return kept
+
+
+def _padded(cells: list[Value], width: int) -> list[Value]:
+    return cells + [None] * (width - len(cells))
