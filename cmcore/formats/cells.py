@@ -4,8 +4,9 @@ import datetime
 import math
 import re
 import unicodedata
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import cached_property
 
 from cmcore.problems import Place
@@ -42,6 +43,20 @@ class Unreadable:
 class Percentage(float):
     """A number that its cell shows as a percentage: 0.05 for 5%."""
 
+    @property
+    def points(self) -> float:
+        """The number before the sign: 7.0 for 7%, where 100 * 0.07 is 7.000000000000001."""
+        return _shifted(self, 2)
+
+    @classmethod
+    def of_points(cls, points: float) -> "Percentage":
+        return cls(_shifted(points, -2))
+
+
+def _shifted(number: float, places: int) -> float:
+    """Moves the decimal point, in the 15 digits that a spreadsheet keeps."""
+    return float(Decimal(f"{number:.15g}").scaleb(places))
+
 
 Cell = str | float | bool | datetime.date | datetime.time | datetime.timedelta | Unreadable | None
 
@@ -51,6 +66,11 @@ class Grid:
     """`rows[0][0]` is A1. A text file has no sheet, and a row for each line.
 
     `delimiter` is that of a CSV file. A grid that is not `placed` has no cells or lines to name.
+
+    The last three fields are what a spreadsheet shows beyond values. A host fills those that it
+    can tell, with rows and columns counted from 0, as in `rows`:
+    `struck_cells` has (row, column) of each cell whose font is struck through (empty ones do no
+    harm), `hidden_rows` the rows that are hidden or filtered out, and `hidden` is for the sheet.
     """
 
     file: str
@@ -60,6 +80,9 @@ class Grid:
     placed: bool = True
     # 0 where the header row is not in the file, as in an .rls.
     first_line: int = 1
+    struck_cells: Collection[tuple[int, int]] = frozenset()
+    hidden_rows: Collection[int] = frozenset()
+    hidden: bool = False
 
     def place(self, row: int | None = None, *columns: int) -> Place:
         """Rows and columns count from 0 here."""
@@ -117,7 +140,7 @@ def identifier(cell: Cell) -> str:
 
 def looks_numeric(cell: Cell) -> bool:
     if isinstance(cell, str):
-        return bool(_marks(_tidied(cell)))
+        return bool(_marks(_digits(cell)))
     return isinstance(cell, int | float)
 
 
@@ -130,7 +153,10 @@ def flag(cell: Cell) -> bool | None:
 
 
 class Numbers:
-    """Reads a table's numbers. Where text such as 1,234 may mean two, the other cells settle it."""
+    """Reads a table's numbers. Where text such as 1,234 may mean two, the other cells settle it.
+
+    The text `12%` is a `Percentage`, as a cell with that format is.
+    """
 
     def __init__(self, cells: Iterable[Cell] = (), delimiter: str = "") -> None:
         self._cells, self._delimiter = cells, delimiter
@@ -159,10 +185,12 @@ class Numbers:
             return None
         if written.startswith("#"):
             raise _wrong(Unreadable(written), "")
-        marks = [self._mark(cell)] if _EITHER_WAY.fullmatch(written) else _marks(written)
+        digits = _digits(cell)
+        marks = [self._mark(digits)] if _EITHER_WAY.fullmatch(digits) else _marks(digits)
         if not marks:
             raise _wrong(cell, "Enter just the number, or leave the cell empty.")
-        return float(re.sub(rf"[^\deE+\-{marks[0]}]", "", written).replace(",", "."))
+        number = float(re.sub(rf"[^\deE+\-{marks[0]}]", "", digits).replace(",", "."))
+        return number if digits == written else Percentage.of_points(number)
 
     def _mark(self, cell: str) -> str:
         seen = self._decimal_marks
@@ -178,12 +206,17 @@ class Numbers:
 
     @cached_property
     def _decimal_marks(self) -> set[str]:
-        texts = {_tidied(cell) for cell in self._cells if isinstance(cell, str)}
+        texts = {_digits(cell) for cell in self._cells if isinstance(cell, str)}
         return {marks[0] for marks in map(_marks, texts) if len(marks) == 1}
 
 
 def _tidied(cell: str) -> str:
     return " ".join(text(cell).split()).replace("−", "-")
+
+
+def _digits(cell: str) -> str:
+    """Without a percent sign."""
+    return _tidied(cell).removesuffix("%").rstrip()
 
 
 def _marks(written: str) -> list[str]:

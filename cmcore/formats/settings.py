@@ -44,9 +44,6 @@ def _typed(cell: Cell, written: str, option: Option) -> Any:
 
 
 def _number(cell: Cell) -> float | None:
-    if isinstance(cell, str) and cell.rstrip().endswith("%"):
-        percent = Numbers()(cell.rstrip()[:-1])
-        return percent and percent / 100
     number = Numbers()(cell)
     return None if number is None else float(number)
 
