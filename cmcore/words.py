@@ -3,6 +3,11 @@
 from collections.abc import Iterable
 
 
+def counted(number: int, noun: str) -> str:
+    """`1 seed`, or `1,200 seeds`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def listed(words: Iterable[str], most: int | None = None) -> str:
     """`a, b and c`; or, of more than `most`, `a, b and 7 more`."""
     every = list(words) or [""]

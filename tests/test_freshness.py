@@ -10,7 +10,6 @@ from cmcore.jobs.example import example_study
 from cmcore.jobs.run import run_study
 from cmcore.sheets import layout, start
 from cmcore.sheets.freshness import FRESH, INPUT_SHEETS, STALE, checksum
-from cmcore.xlsx.ownership import is_untouched_results
 from tests.office import edited, resaved
 
 EDITS = {
@@ -61,7 +60,6 @@ def test_libreoffice_tells_edited_inputs_from_unchanged_ones(copies):
     for name, path in copies.items():
         book = load_workbook(path, data_only=True, read_only=True)
         assert statuses(book) == {STALE if name in EDITS else FRESH}, name
-        assert is_untouched_results(path) == (name not in EDITS), name
         if name != "odd cells":
             ours = checksum({sheet: list(book[sheet].values) for sheet in INPUT_SHEETS})
             assert book[start.START][start.CHECKSUM_CELL].value == pytest.approx(ours, abs=1e-9)

@@ -13,7 +13,6 @@ from cmcore.cli.terminal import (
     Force,
     Names,
     Studies,
-    counted,
     print_notice,
     print_result,
     progress_bars,
@@ -22,6 +21,7 @@ from cmcore.cli.terminal import (
     table_lines,
 )
 from cmcore.problems import errors_in
+from cmcore.words import counted
 
 if TYPE_CHECKING:
     from cmcore.analyses.run import Results

@@ -58,10 +58,6 @@ def show_problems(problems: Iterable[Problem]) -> None:
         print_notice(f"{problem.severity.capitalize()}: {problem}")
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 @contextmanager
 def reporting() -> Iterator[None]:
     """Wrap a command's work, as `with` or as `@reporting()`: bad input exits 1, Ctrl-C 130."""

@@ -18,7 +18,7 @@ from cmcore.kernel.sweep import Progress, cores
 from cmcore.problems import Place, Problem, StudyError, errors_in, refusal
 from cmcore.saving import check_destination, file_stems, same_name, save
 from cmcore.words import listed
-from cmcore.xlsx.summary import Outcome, figures_of, is_summary, write_summary
+from cmcore.xlsx.summary import Outcome, figures_of, write_summary
 
 SUMMARY = "summary.xlsx"
 
@@ -47,7 +47,7 @@ def run_batch(
     inputs = list(dict.fromkeys(path for found in studies for path in found.paths))
     summary = order.folder / SUMMARY
     if not order.to:
-        check_destination(summary, force=order.force or is_summary(summary), inputs=inputs)
+        check_destination(summary, force=order.force, inputs=inputs, sealed=True)
     tasks = list(zip(studies, output_names(studies), strict=True))
     work = partial(_handle, order=order, inputs=inputs)
     done: dict[int, Outcome] = {}
@@ -59,8 +59,8 @@ def run_batch(
             progress("Studies", len(done), len(tasks))
     outcomes = [done[position] for position in range(len(tasks))]
     if not order.to:
-        force = order.force or is_summary(summary)
-        save(summary, partial(write_summary, outcomes=outcomes), force=force, inputs=inputs)
+        write = partial(write_summary, outcomes=outcomes)
+        save(summary, write, force=order.force, inputs=inputs, sealed=True)
     return outcomes, notes
 
 

@@ -14,10 +14,9 @@ from cmcore.kernel.sweep import Progress
 from cmcore.problems import Place, refusal
 from cmcore.results.privacy import with_shareable_notes, without_names
 from cmcore.results.sheets import result_sheets
-from cmcore.saving import beside_first, check_destination, save
+from cmcore.saving import Writer, beside_first, check_destination, save_all
 from cmcore.sheets.layout import tables_too_large
 from cmcore.study.study import Study
-from cmcore.xlsx.ownership import is_untouched_results
 from cmcore.xlsx.workbook import RunSheets, write_workbook
 
 _POINTER = Column("file", "This table is too large for a sheet", "text")
@@ -47,46 +46,17 @@ def run_study(
             "End its name with .xlsx.",
             Place(str(output)),
         )
-    check_destination(output, force=True, inputs=inputs)
-    permission = _Permission(output, force)
+    check_destination(output, force=force, inputs=inputs, sealed=True)
     results = analyse(study, progress, executor)
     shown = results if names else with_shareable_notes(results)
     parted = [_set_aside(sheet, output) for sheet in result_sheets(shown)]
     run_sheets = RunSheets(shown, [sheet for sheet, _ in parted], results.headline)
-
-    def write(path: Path) -> None:
-        write_workbook(path, study if names else without_names(study), run_sheets)
-        permission.renew()
-        for _, files in parted:
-            for file, table in files.items():
-                save(file, partial(_write_csv, table=table), force=permission.given, inputs=inputs)
-
-    save(output, write, force=permission.given, inputs=inputs)
+    copied = study if names else without_names(study)
+    files: dict[Path, Writer] = {output: partial(write_workbook, study=copied, run=run_sheets)}
+    for _, aside in parted:
+        files |= {file: partial(_write_csv, table=table) for file, table in aside.items()}
+    save_all(files, force=force, inputs=inputs, sealed=True)
     return results
-
-
-class _Permission:
-    """To replace the output. It is asked before the work, and again if the file then changes."""
-
-    def __init__(self, path: Path, force: bool) -> None:
-        self.path, self.force, self.given = path, force, force
-        self.seen: tuple[int, int] | None = None
-        self.renew()
-
-    def renew(self) -> None:
-        if self.force or not self.path.exists():
-            return
-        status = self.path.stat()
-        now = status.st_mtime_ns, status.st_size
-        if now != self.seen and not is_untouched_results(self.path):
-            raise refusal(
-                "file_exists",
-                "This file exists already, and may hold someone's work: it is not a results "
-                "workbook, or its inputs or its list of sheets were changed after the run.",
-                "Choose another name.",
-                Place(str(self.path)),
-            )
-        self.seen, self.given = now, True
 
 
 def _set_aside(sheet: ResultSheet, workbook: Path) -> tuple[ResultSheet, dict[Path, Table]]:

@@ -90,13 +90,12 @@ def write_summary(path: Path, outcomes: Sequence[Outcome]) -> None:
 
 
 def is_summary(path: Path) -> bool:
-    """Whether a batch wrote this file, and nobody has added a sheet to it."""
+    """Whether a batch wrote this file, edited since or not. Then it is no study."""
     try:
         with warnings.catch_warnings(action="ignore"), path.open("rb") as file:  # noqa: SIM117
             with closing(load_workbook(file, read_only=True)) as book:
-                marks = (sheet[MARK_CELL].value for sheet in book.worksheets)
-                return book.sheetnames == _SHEETS and all(mark == MARK for mark in marks)
-    except Exception:  # Whatever cannot be read as our summary is not ours to replace.
+                return all(book[name][MARK_CELL].value == MARK for name in _SHEETS)
+    except Exception:  # It lacks the sheets, or is damaged, which reading it as a study will tell.
         return False
 
 

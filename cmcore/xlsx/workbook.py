@@ -19,7 +19,6 @@ from cmcore.sheets.page import Area, Page
 from cmcore.study.study import Study
 from cmcore.xlsx.explorer import add_explorer
 from cmcore.xlsx.guidance import add_guidance
-from cmcore.xlsx.ownership import sign_as_results
 from cmcore.xlsx.pages import PagedWorkbook, add_page, new_workbook
 
 if TYPE_CHECKING:
@@ -68,8 +67,6 @@ def write_workbook(
         for page in extra:
             add_page(book, page)
         _name_ranges(book)
-        if run:
-            sign_as_results(book, rows)
 
 
 def _add_results(book: PagedWorkbook, run: RunSheets, stamp: float | None) -> None:
