@@ -201,9 +201,3 @@ def file_stems(texts: Sequence[str]) -> list[str]:
 def _safe(text: str) -> str:
     name = _FORBIDDEN.sub("_", text.strip()).encode()[:_MOST_BYTES].decode(errors="ignore")
     return f"_{name}" if _DEVICE.match(name) else name.rstrip(". ") or "_"
-
-
-def beside_first(paths: Sequence[Path], ending: str) -> Path:
-    """An output's default name: that of the first input, with this ending."""
-    first = paths[0] if paths[0].name not in ("", "..") else paths[0].resolve()
-    return first.with_name(first.stem + ending)

@@ -32,7 +32,9 @@ def test_all_real_studies(tmp_path):
 
 def test_a_bad_study_stops_no_other(tmp_path):
     cmcore.write(STUDY, tmp_path / "good.json")
-    (tmp_path / "bad.csv").write_text("Expert,Item,5%,50%,95%,Realization\nA,p,3,2,4,2\n")
+    (tmp_path / "bad.csv").write_text(
+        "Expert,Item,5%,50%,95%,Realization\nA,p,3,2,4,2\nB,p,1,2,4,2\n"
+    )
     result = command("batch", tmp_path, tmp_path / "gone.dtt", "-o", tmp_path / "out", exits=1)
     rows = summary(tmp_path / "out")
     statuses = {name: row["Status"] for name, row in rows.items()}

@@ -25,7 +25,7 @@ from cmcore.words import counted
 
 if TYPE_CHECKING:
     from cmcore.analyses.run import Results
-    from cmcore.xlsx.summary import Outcome
+    from cmcore.jobs.batch import Outcome
 
 
 _MOST_NOTES = 10
@@ -80,11 +80,11 @@ def run(
     """
     from cmcore.formats.files import study_files
     from cmcore.jobs.run import default_output, run_study
-    from cmcore.results.privacy import with_shareable_notes
+    from cmcore.results.privacy import shareable
     from cmcore.results.sheets import as_json
 
     study = options.read(paths)
-    output = output or default_output(paths)
+    output = output or default_output(paths, study, ".results.xlsx", names=names)
     with progress_bars() as progress:
         results = run_study(
             study, output, force=force, names=names, inputs=study_files(paths), progress=progress
@@ -93,7 +93,7 @@ def run(
     if unshown := len(results.notes[_MOST_NOTES:]):
         print_notice(f"The input has {counted(unshown, 'more note')}: see cmcore check.")
     if print_json:
-        shown = results if names else with_shareable_notes(results)
+        shown = results if names else shareable(results)
         typer.echo(json.dumps(as_json(shown), allow_nan=False))
     else:
         _print_summary(results)
@@ -195,7 +195,7 @@ def report(
 
     from cmcore.jobs.report import default_report, write_report
 
-    output = output or default_report(paths, expert)
+    output = output or default_report(paths, study, expert, names=names)
     with progress_bars() as progress:
         results = write_report(
             study,
@@ -268,7 +268,8 @@ def batch(
 
 def _show_failure(outcome: "Outcome") -> None:
     errors = errors_in(outcome.problems)
-    print_notice(f"Failed: {outcome.name}")
+    alias = "" if outcome.row.name == outcome.name else f" ({outcome.row.name} in the summary)"
+    print_notice(f"Failed: {outcome.name}{alias}")
     show_problems(errors[:_MOST_ERRORS])
     if unshown := len(errors[_MOST_ERRORS:]):
         print_notice(f"'cmcore check' on this study lists {counted(unshown, 'more error')}.")

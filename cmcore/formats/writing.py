@@ -8,7 +8,9 @@ from cmcore.formats.delimited import csv_files
 from cmcore.formats.draft import Draft, Files
 from cmcore.formats.excalibur import excalibur_files
 from cmcore.problems import Place, Problem, refusal, with_remedies
+from cmcore.results.privacy import shareable_problems
 from cmcore.saving import save_all
+from cmcore.sheets.inputs import relocated
 from cmcore.study.study import Study
 
 _DATA_FORMATS = {
@@ -60,7 +62,7 @@ def _files(draft: Draft, problems: Sequence[Problem] | None) -> Files:
     if extension == ".xlsx":
         from cmcore.formats.xlsx import workbook_files
 
-        return workbook_files(draft, problems)
+        return workbook_files(draft, problems and _for_checks_sheet(problems, draft.study))
     if extension in _DATA_FORMATS:
         return _DATA_FORMATS[extension](draft)
     found = f"cmcore writes no {extension} files." if extension else "The name has no extension."
@@ -70,3 +72,11 @@ def _files(draft: Draft, problems: Sequence[Problem] | None) -> Files:
         "End the name with .xlsx, .csv, .dtt or .json.",
         Place(str(draft.path)),
     )
+
+
+def _for_checks_sheet(problems: Sequence[Problem], study: Study) -> list[Problem]:
+    """One that has a cell in the new workbook keeps its place, for the writer to move it there."""
+    moved = relocated(problems, study, file="")
+    own = dict.fromkeys(old for old, new in zip(problems, moved, strict=True) if new != old)
+    shown = shareable_problems(own, study, keep_places=True)
+    return shown + shareable_problems((p for p in problems if p not in own), study)

@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from cmcore.analyses.run import check_study
 from cmcore.formats.files import files_in, is_folder, is_form, is_output
@@ -16,9 +17,11 @@ from cmcore.jobs.run import run_study
 from cmcore.jobs.workers import in_processes
 from cmcore.kernel.sweep import Progress, cores
 from cmcore.problems import Place, Problem, StudyError, errors_in, refusal
+from cmcore.results.privacy import may_be_named_after_expert, shareable_problems
 from cmcore.saving import check_destination, file_stems, same_name, save
-from cmcore.words import listed
-from cmcore.xlsx.summary import Outcome, figures_of, write_summary
+from cmcore.study.study import Study
+from cmcore.words import counted, listed
+from cmcore.xlsx.summary import SummaryRow, figures_of, write_summary
 
 SUMMARY = "summary.xlsx"
 
@@ -35,6 +38,36 @@ class Order:
     settings: Mapping[str, Any] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Outcome:
+    """What became of one study. `output` is None if it failed; `problems` then has the cause.
+
+    Those are for the analyst. `row` is what the summary may show of them.
+    """
+
+    name: str
+    output: Path | None
+    problems: Sequence[Problem]
+    row: SummaryRow
+
+
+class _Task(NamedTuple):
+    """`plain_name` stands in for a `name` that may be an expert's."""
+
+    found: Found
+    name: str
+    plain_name: str
+    is_beside_panel: bool
+
+    def shown_name(self, study: Study | None) -> str:
+        first, *others = self.found.paths
+        if any(other.stem != first.stem for other in others):
+            return self.name  # That of their folder.
+        # A file that cannot be read, beside the experts' own files, may well be one more.
+        is_private = may_be_named_after_expert(first, study) if study else self.is_beside_panel
+        return self.plain_name if is_private else self.name
+
+
 def run_batch(
     paths: Sequence[Path],
     order: Order,
@@ -48,46 +81,85 @@ def run_batch(
     summary = order.folder / SUMMARY
     if not order.to:
         check_destination(summary, force=order.force, inputs=inputs, sealed=True)
-    tasks = list(zip(studies, output_names(studies), strict=True))
+    tasks = _tasks(studies, order.names)
     work = partial(_handle, order=order, inputs=inputs)
     done: dict[int, Outcome] = {}
     for position, result in in_processes(work, tasks, workers or cores()):
-        done[position] = (
-            result if isinstance(result, Outcome) else _failed(*tasks[position], result)
-        )
+        is_outcome = isinstance(result, Outcome)
+        done[position] = result if is_outcome else _crashed(tasks[position], result, order.names)
         if progress:
             progress("Studies", len(done), len(tasks))
     outcomes = [done[position] for position in range(len(tasks))]
     if not order.to:
-        write = partial(write_summary, outcomes=outcomes)
+        write = partial(write_summary, rows=[outcome.row for outcome in outcomes])
         save(summary, write, force=order.force, inputs=inputs, sealed=True)
     return outcomes, notes
 
 
-def _handle(task: tuple[Found, str], order: Order, inputs: Sequence[Path]) -> Outcome:
-    found, name = task
-    study = accepted_study(found.load(levels=order.levels), **order.settings)
-    if not order.to:
-        output = order.folder / f"{name}.results.xlsx"
-        results = run_study(study, output, force=order.force, names=order.names, inputs=inputs)
-        return Outcome(name, source_of(found), output, results.notes, figures_of(results))
-    output, problems = order.folder / f"{name}.{order.to}", check_study(study)
-    notes = write_study(study, output, force=order.force, inputs=inputs, problems=problems)
+def _tasks(studies: Sequence[Found], names: bool) -> list[_Task]:
+    own = output_names(studies)
+    taken = set(map(same_name, own))
+    plain = (name for n in count(1) if same_name(name := f"Study {n}") not in taken)
+    joined = [found.paths for found in studies if len({path.stem for path in found.paths}) > 1]
+    panels = {path.parent for paths in joined for path in paths}
+    return [
+        _Task(found, name, name if names else next(plain), found.paths[0].parent in panels)
+        for found, name in zip(studies, own, strict=True)
+    ]
+
+
+def _handle(task: _Task, order: Order, inputs: Sequence[Path]) -> Outcome:
+    reading = task.found.load(levels=order.levels)
+    name, output, figures = task.shown_name(reading.study), None, {}
+    try:
+        study = accepted_study(reading, **order.settings)
+        if order.to:
+            path = order.folder / f"{task.name}.{order.to}"
+            problems = _convert(study, path, order.force, inputs)
+        else:
+            path = order.folder / f"{name}.results.xlsx"
+            results = run_study(study, path, force=order.force, names=order.names, inputs=inputs)
+            problems, figures = results.notes, figures_of(results)
+        output = path
+    except StudyError as error:
+        problems = list(error.problems)
+    shown = (
+        problems if order.names else shareable_problems(problems, reading.study, reading.problems)
+    )
+    row = SummaryRow(name, _source(task, name, order.names), output, shown, figures)
+    return Outcome(task.name, output, problems, row)
+
+
+def _convert(study: Study, output: Path, force: bool, inputs: Sequence[Path]) -> list[Problem]:
+    problems = check_study(study)
+    notes = write_study(study, output, force=force, inputs=inputs, problems=problems)
     if faults := errors_in(problems):
         first = f"To mend before a run ({len(faults):,} in all): {faults[0].found}"
         notes.append(Problem("faults_to_mend", faults[0].place, first, faults[0].remedy, "note"))
-    return Outcome(name, source_of(found), output, [*study.notes, *notes])
+    return [*study.notes, *notes]
 
 
-def _failed(found: Found, name: str, error: BaseException) -> Outcome:
-    source = source_of(found)
-    if isinstance(error, StudyError):
-        return Outcome(name, source, None, error.problems)
-    cause = f"The work stopped unexpectedly ({type(error).__name__}: {error})."
-    remedy = "Try this study alone, with 'cmcore run'. It may need more memory."
-    return Outcome(
-        name, source, None, [Problem("unexpected_failure", Place(source), cause, remedy)]
-    )
+def _crashed(task: _Task, error: BaseException, names: bool) -> Outcome:
+    def problem(cause: str) -> list[Problem]:
+        remedy = "Try this study alone, with 'cmcore run'. It may need more memory."
+        found = f"The work stopped unexpectedly ({cause})."
+        return [Problem("unexpected_failure", Place(), found, remedy)]
+
+    # The error's own text may quote anything.
+    kind, name = type(error).__name__, task.shown_name(None)
+    whole = problem(f"{kind}: {error}")
+    row = SummaryRow(name, _source(task, name, names), None, whole if names else problem(kind))
+    return Outcome(task.name, None, whole, row)
+
+
+def _source(task: _Task, shown_name: str, names: bool) -> str:
+    """Without `names`, it tells no more than the study's name does."""
+    paths, sheet = task.found.paths, task.found.sheet or ""
+    if names:
+        return listed([str(Place(str(paths[0]), sheet)), *(path.name for path in paths[1:])], 2)
+    if shown_name == task.name and all(path.stem == task.found.name for path in paths):
+        return listed(path.name for path in paths)
+    return "a sheet" if sheet else counted(len(paths), "file")
 
 
 def find_inputs(
@@ -109,11 +181,6 @@ def find_inputs(
     return studies, notes + (
         [Problem("files_passed_over", Place(), passed, severity="note")] if ours else []
     )
-
-
-def source_of(found: Found) -> str:
-    first, *others = found.paths
-    return listed([str(Place(str(first), found.sheet or "")), *(path.name for path in others)], 2)
 
 
 def output_names(studies: Sequence[Found]) -> list[str]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from cmcore.analyses.catalogue import NO_FURTHER_ANALYSES
 from cmcore.analyses.run import Results, analyse, check_study
 from cmcore.formats.files import study_files
+from cmcore.jobs.run import default_output
 from cmcore.kernel.sweep import Progress
 from cmcore.problems import Place, Problem, StudyError, errors_in, refusal
 from cmcore.report.document import html
@@ -15,14 +16,17 @@ from cmcore.report.drawing import FORMATS, FigureWriter, inline
 from cmcore.report.feedback import feedback_page
 from cmcore.report.figures import file_name
 from cmcore.report.full import report_page
-from cmcore.saving import beside_first, check_destination, check_destinations, save_all
+from cmcore.results.privacy import may_be_named_after_expert, shareable
+from cmcore.saving import check_destination, check_destinations, save_all
 from cmcore.study.study import Study
 
 
-def default_report(paths: Sequence[Path], expert: str | None = None) -> Path:
+def default_report(
+    paths: Sequence[Path], study: Study, expert: str | None = None, *, names: bool = False
+) -> Path:
     """NAME.report.html, or NAME.expert-ID.html, beside the first input."""
     kind = "report" if expert is None else _expert_name(expert)
-    return beside_first(paths, f".{kind}.html")
+    return default_output(paths, study, f".{kind}.html", names=names and expert is None)
 
 
 def write_report(
@@ -46,10 +50,10 @@ def write_report(
         found = "This is a file, not a folder."
         raise refusal("not_a_folder", found, "Name a folder.", Place(str(figures)))
     check_destination(output, force=force, inputs=inputs, sealed=True)
-    title = study.settings.title or _untitled(named if expert is None else [])
+    title = study.settings.title or _untitled(named if expert is None else [], study)
     if expert is None:
         results = analyse(study, progress)
-        page = report_page(results, title, names)
+        page = report_page(results if names else shareable(results), title, names)
     else:
         results = analyse(study.with_settings(**NO_FURTHER_ANALYSES), progress)
         page = feedback_page(results, title, expert, names)
@@ -92,9 +96,9 @@ def _request_problems(
     return problems
 
 
-def _untitled(inputs: Sequence[Path]) -> str:
-    """Of files with different names, one may be an expert's own, and named after them."""
-    stems = {path.stem for path in inputs}
+def _untitled(inputs: Sequence[Path], study: Study) -> str:
+    """The name that the inputs share, unless it may be an expert's."""
+    stems = {"" if may_be_named_after_expert(path, study) else path.stem for path in inputs}
     return (stems.pop() if len(stems) == 1 else "") or "Expert judgment study"
 
 

@@ -12,9 +12,9 @@ from cmcore.display.tables import Column, ResultSheet, Table
 from cmcore.formats.delimited import write_rows
 from cmcore.kernel.sweep import Progress
 from cmcore.problems import Place, refusal
-from cmcore.results.privacy import with_shareable_notes, without_names
+from cmcore.results.privacy import may_be_named_after_expert, shareable, shareable_study
 from cmcore.results.sheets import result_sheets
-from cmcore.saving import Writer, beside_first, check_destination, save_all
+from cmcore.saving import Writer, check_destination, save_all
 from cmcore.sheets.layout import tables_too_large
 from cmcore.study.study import Study
 from cmcore.xlsx.workbook import RunSheets, write_workbook
@@ -22,9 +22,13 @@ from cmcore.xlsx.workbook import RunSheets, write_workbook
 _POINTER = Column("file", "This table is too large for a sheet", "text")
 
 
-def default_output(paths: Sequence[Path]) -> Path:
-    """NAME.results.xlsx, beside the first input."""
-    return beside_first(paths, ".results.xlsx")
+def default_output(
+    paths: Sequence[Path], study: Study, ending: str, *, names: bool = False
+) -> Path:
+    """Beside the first input, and named after it, unless that may be named after an expert."""
+    first = paths[0] if paths[0].name not in ("", "..") else paths[0].resolve()
+    is_private = not names and may_be_named_after_expert(first, study)
+    return first.with_name(("study" if is_private else first.stem) + ending)
 
 
 def run_study(
@@ -48,10 +52,10 @@ def run_study(
         )
     check_destination(output, force=force, inputs=inputs, sealed=True)
     results = analyse(study, progress, executor)
-    shown = results if names else with_shareable_notes(results)
+    shown = results if names else shareable(results)
     parted = [_set_aside(sheet, output) for sheet in result_sheets(shown)]
     run_sheets = RunSheets(shown, [sheet for sheet, _ in parted], results.headline)
-    copied = study if names else without_names(study)
+    copied = study if names else shareable_study(study)
     files: dict[Path, Writer] = {output: partial(write_workbook, study=copied, run=run_sheets)}
     for _, aside in parted:
         files |= {file: partial(_write_csv, table=table) for file, table in aside.items()}

@@ -1,6 +1,11 @@
 """Work on many things in several processes, where one that fails stops no other."""
 
+import _thread
+import multiprocessing
+import os
 import signal
+import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
@@ -12,6 +17,7 @@ from threadpoolctl import threadpool_limits
 
 # Windows can wait on no more processes than this.
 _MOST_WORKERS = 61
+_SECONDS_TO_TIDY = 0.5
 
 # A task's position, and its result or what it raised.
 Done = tuple[int, Any]
@@ -57,6 +63,20 @@ def _prepare() -> None:
     threadpool_limits(1)
     # An idle process would print a traceback on Ctrl-C.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    """A parent that is killed cannot end its workers, so each watches it, on any system."""
+    if parent := multiprocessing.parent_process():
+        # A forked worker holds its elders' line to the parent open. They see a new parent's id.
+        started_by = os.getppid()
+        while parent.is_alive() and os.getppid() == started_by:
+            parent.join(_SECONDS_TO_TIDY)
+        # As on Ctrl-C, so that a study under way clears its temporary file and saves nothing.
+        _thread.interrupt_main()
+        time.sleep(_SECONDS_TO_TIDY)
+        os._exit(1)
 
 
 def _interruptible(work: Callable[[Any], Any], task: Any) -> Any:

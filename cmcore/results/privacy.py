@@ -1,34 +1,115 @@
-"""The notes of a run, for results that must not name the experts."""
+"""The one filter for whatever is passed around: it names no person, and no file or folder.
 
+Files, sheets and headers are often named after people, and the reader's messages quote them. The
+checks of a study and the analyses speak only of ids.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 from dataclasses import replace
+from pathlib import Path
 
 from cmcore.analyses.run import Results
-from cmcore.problems import Place, Problem
-from cmcore.study.inputs import ASSESSMENTS
+from cmcore.problems import Place, Problem, Severity
+from cmcore.study.checks import study_problems
+from cmcore.study.inputs import ASSESSMENTS, INPUT_SHEETS
 from cmcore.study.study import Study
 
+# The reader's messages that quote nothing of the input but ids and numbers. Any other is withheld.
+_QUOTING_NO_NAME = {
+    *("hidden_rows", "hidden_columns", "row_passed_over", "other_levels"),
+    *("no_such_file", "file_not_opened", "no_table", "no_answers_table", "sheet_not_read"),
+}
+_WITHHELD: dict[Severity, tuple[str, str]] = {
+    "error": ("errors_withheld", "Errors in reading the input are left out"),
+    "note": ("notes_withheld", "Notes on how the input was read are left out"),
+}
 
-def with_shareable_notes(results: Results) -> Results:
-    """Files, sheets and headers are often named after people, and the reader's notes quote them."""
-    on_reading = set(results.study.notes)
-    notes = [note for note in results.notes if note not in on_reading]
-    withheld = len(results.notes) - len(notes)
-    if not _has_one_table(results.study):
-        notes = [replace(note, place=Place()) for note in notes]
-    if withheld:
-        found = (
-            f"Notes on how the input was read are left out, as they may name people: {withheld}."
+
+def shareable(results: Results) -> Results:
+    """The results as every output shows them, unless names are asked for."""
+    notes = shareable_problems(results.notes, results.study)
+    return replace(results, study=shareable_study(results.study), notes=notes)
+
+
+def shareable_study(study: Study) -> Study:
+    """It runs to the same results: `confirmed` keeps what the study's own checks ask for."""
+    if study.settings.confirmed:
+        needed = dict.fromkeys(
+            p.confirmation for p in study_problems(study) if p.severity == "note"
         )
+        study = study.with_settings(confirmed="; ".join(filter(None, needed)))
+    experts = tuple(replace(expert, name="") for expert in study.experts)
+    return replace(study, experts=experts, notes=())
+
+
+def shareable_problems(
+    problems: Iterable[Problem],
+    study: Study | None,
+    of_reader: Iterable[Problem] = (),
+    *,
+    keep_places: bool = False,
+) -> list[Problem]:
+    """The reader's are the study's own notes and `of_reader`. What is withheld is counted."""
+    read = [*of_reader, *(study.notes if study else ())]
+    quoting = {problem.code for problem in read} - _QUOTING_NO_NAME
+    private = _private_words(study) if study else None
+    one_file = study is not None and len(_files(study)) <= 1
+    shown: list[Problem] = []
+    withheld: dict[Severity, int] = defaultdict(int)
+    for problem in problems:
+        if problem.code in quoting or (private and private.search(problem.found + problem.remedy)):
+            withheld[problem.severity] += 1
+        elif keep_places:
+            shown.append(problem)
+        else:
+            shown.append(replace(problem, place=_shareable_place(problem.place, one_file)))
+    for severity, count in withheld.items():
+        code, left_out = _WITHHELD[severity]
+        found = f"{left_out}, as they may name people: {count:,}."
         remedy = "See them with cmcore check, or run with --names."
-        notes.append(Problem("notes_withheld", Place(), found, remedy, "note"))
-    return replace(results, notes=notes)
+        shown.append(Problem(code, Place(), found, remedy, severity))
+    return shown
 
 
-def _has_one_table(study: Study) -> bool:
-    """Then no file or sheet is one expert's own."""
-    tables = {(source.file, source.sheet) for source in study.origins.answers.values()}
-    return len(tables) <= 1 and all(sheet in ("", ASSESSMENTS.name) for _, sheet in tables)
+def may_be_named_after_expert(file: Path, study: Study) -> bool:
+    """Whether this file of the study is one expert's own, or bears an expert's name."""
+    names = _pattern(_names(study))
+    if names and names.search(file.stem):
+        return True
+    own = {
+        (expert, source.sheet)
+        for (expert, _), source in study.origins.answers.items()
+        if source.file == str(file)
+    }
+    is_whole_study = len(study.experts) == 1 and all(sheet == ASSESSMENTS.name for _, sheet in own)
+    return len({expert for expert, _ in own}) == 1 and not is_whole_study
 
 
-def without_names(study: Study) -> Study:
-    return replace(study, experts=tuple(replace(expert, name="") for expert in study.experts))
+def _shareable_place(place: Place, one_file: bool) -> Place:
+    """A line or a cell says something only if there is no doubt of its file."""
+    is_plain = place.sheet in INPUT_SHEETS or (not place.sheet and one_file)
+    return replace(place, file="") if is_plain and (one_file or not place.file) else Place()
+
+
+def _files(study: Study) -> set[str]:
+    origins = study.origins
+    parts = origins.answers, origins.experts, origins.items, origins.realizations
+    return {source.file for part in parts for source in part.values()}
+
+
+def _names(study: Study) -> set[str]:
+    """A name that is also an id is shown anyway."""
+    return {expert.name for expert in study.experts} - {*study.expert_ids}
+
+
+def _private_words(study: Study) -> re.Pattern[str] | None:
+    sheets = {source.sheet for source in study.origins.answers.values()}
+    own_sheets = sheets - {*INPUT_SHEETS, *study.expert_ids} if len(sheets) > 1 else set()
+    return _pattern(_names(study) | _files(study) | own_sheets)
+
+
+def _pattern(words: Collection[str]) -> re.Pattern[str] | None:
+    either = "|".join(re.escape(word) for word in words if word)
+    return re.compile(rf"(?<![^\W_])({either})(?![^\W_])") if either else None

@@ -47,7 +47,7 @@ _MOST_PROBLEMS = 200
 
 
 @dataclass(frozen=True)
-class Outcome:
+class SummaryRow:
     """What became of one study. `output` is None if it failed; `problems` then has the cause."""
 
     name: str
@@ -76,17 +76,17 @@ def figures_of(results: "Results") -> dict[Column, Value]:
     return figures
 
 
-def write_summary(path: Path, outcomes: Sequence[Outcome]) -> None:
-    summary = result_page(_summary_sheet(outcomes))
-    first_row = len(summary.rows) - len(outcomes) + 1
+def write_summary(path: Path, rows: Sequence[SummaryRow]) -> None:
+    summary = result_page(_summary_sheet(rows))
+    first_row = len(summary.rows) - len(rows) + 1
     summary.areas += [
-        Area(styles.FAULT, row, width=2)
-        for row, outcome in enumerate(outcomes, first_row)
-        if not outcome.output
+        Area(styles.FAULT, number, width=2)
+        for number, row in enumerate(rows, first_row)
+        if not row.output
     ]
     with new_workbook(path) as book:
         add_page(book, summary)
-        add_page(book, result_page(_problems_sheet(outcomes)))
+        add_page(book, result_page(_problems_sheet(rows)))
 
 
 def is_summary(path: Path) -> bool:
@@ -103,25 +103,25 @@ def _column(key: str, owner: str, score: Column) -> Column:
     return Column(f"{key}/{score.key}", f"{owner}: {score.header}", score.kind)
 
 
-def _summary_sheet(outcomes: Sequence[Outcome]) -> ResultSheet:
+def _summary_sheet(studies: Sequence[SummaryRow]) -> ResultSheet:
     # Studies may name different decision makers. Each keeps its columns together.
-    found = dict.fromkeys([*_SIZES, *(c for outcome in outcomes for c in outcome.figures)])
+    found = dict.fromkeys([*_SIZES, *(c for study in studies for c in study.figures)])
     owners = list(dict.fromkeys(_owner(column) for column in found))
     columns = sorted(found, key=lambda c: (_owner(c) == _BEST.key, owners.index(_owner(c))))
     rows = [
         [
-            outcome.name,
-            "done" if outcome.output else "failed",
-            *map(outcome.figures.get, columns),
-            _cause(outcome),
-            outcome.output.name if outcome.output else None,
-            outcome.source,
+            study.name,
+            "done" if study.output else "failed",
+            *map(study.figures.get, columns),
+            _cause(study),
+            study.output.name if study.output else None,
+            study.source,
         ]
-        for outcome in outcomes
+        for study in studies
     ]
-    failed = sum(not outcome.output for outcome in outcomes)
+    failed = sum(not study.output for study in studies)
     note = (
-        f"Studies: {len(outcomes) - failed:,} done, {failed:,} failed. Each row has a study's "
+        f"Studies: {len(studies) - failed:,} done, {failed:,} failed. Each row has a study's "
         "included experts and items, the scores of each decision maker, and those of the expert "
         "with the highest combined score. Information depends on a study's own items, so compare "
         "it within a row. The sheet Problems has the errors and notes."
@@ -134,19 +134,19 @@ def _owner(column: Column) -> str:
     return column.key.rpartition("/")[0] or column.key
 
 
-def _cause(outcome: Outcome) -> str | None:
-    errors = errors_in(outcome.problems)
+def _cause(study: SummaryRow) -> str | None:
+    errors = errors_in(study.problems)
     more = f" ({len(errors) - 1:,} more on Problems.)" if len(errors) > 1 else ""
     return f"{errors[0].found}{more}" if errors else None
 
 
-def _problems_sheet(outcomes: Sequence[Outcome]) -> ResultSheet:
+def _problems_sheet(studies: Sequence[SummaryRow]) -> ResultSheet:
     headers = ("Kind", "Where", "Found", "What to do")
     columns = [_STUDY, *(Column(header, header, "text") for header in headers)]
     rows = [
-        [outcome.name, problem.severity, str(problem.place), problem.found, problem.remedy]
-        for outcome in sorted(outcomes, key=lambda outcome: bool(outcome.output))
-        for problem in outcome.problems[:_MOST_PROBLEMS]
+        [study.name, problem.severity, str(problem.place), problem.found, problem.remedy]
+        for study in sorted(studies, key=lambda study: bool(study.output))
+        for problem in study.problems[:_MOST_PROBLEMS]
     ]
     note = (
         f"An error stopped its study; a note did not. Up to {_MOST_PROBLEMS} are shown for a "
