@@ -5,7 +5,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from cmcore.words import listed
+
 Severity = Literal["error", "note"]
+
+# More would not fit in a row of the Checks sheet.
+_MOST_SUBJECTS = 100
 
 
 def column_letters(column: int) -> str:
@@ -58,6 +63,8 @@ class Problem:
     severity: Severity = "error"
     # For an error that could be meant: the entry of the setting `confirmed` that lets it pass.
     confirmation: str = ""
+    # For a note that may be repeated: what sets this one apart, as it would stand in a list.
+    subject: str = ""
 
     def __str__(self) -> str:
         where = f"{self.place}: " if str(self.place) else ""
@@ -105,6 +112,24 @@ def with_confirmed(problems: Iterable[Problem], confirmed: str) -> list[Problem]
         else problem
         for problem in problems
     ]
+
+
+def without_repeats(problems: Iterable[Problem]) -> list[Problem]:
+    """Notes that differ only in their subject become one, at the place of the first."""
+    groups: dict[object, list[Problem]] = {}
+    for n, problem in enumerate(problems):
+        key = (problem.code, problem.remedy) if problem.subject else n
+        groups.setdefault(key, []).append(problem)
+    merged = []
+    for group in groups.values():
+        for start in range(0, len(group), _MOST_SUBJECTS):
+            first, *others = group[start : start + _MOST_SUBJECTS]
+            if len(others) < 2:
+                merged += [first, *others]
+            else:
+                likewise = f"Likewise {len(others)} more: {listed(p.subject for p in others)}."
+                merged.append(replace(first, found=f"{first.found} {likewise}", subject=""))
+    return merged
 
 
 def reworded(problems: Iterable[Problem], remedies: Mapping[str, str]) -> list[Problem]:

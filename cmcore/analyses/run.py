@@ -2,7 +2,8 @@
 
 from collections import Counter
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,8 +18,10 @@ from cmcore.kernel.panel import Panel
 from cmcore.kernel.pooled import PooledItems
 from cmcore.kernel.sweep import Progress
 from cmcore.kernel.weighting import needs_seeds, rule_problem, rule_problems, weighting_for
-from cmcore.problems import Place, Problem, StudyError, errors_in, raise_errors
+from cmcore.problems import Place, Problem, StudyError, errors_in, raise_errors, without_repeats
 from cmcore.study.checks import study_problems
+from cmcore.study.settings import Rule
+from cmcore.study.slips import POSSIBLE_SLIPS
 from cmcore.study.study import Study
 from cmcore.words import listed
 
@@ -36,6 +39,8 @@ class Results:
     experts: ExpertScores
     decision_makers: dict[str, DecisionMaker]
     notes: list[Problem]
+    # The notes on what may be a slip, each on its own.
+    slips: list[Problem]
     further: dict[str, Any]
 
     @property
@@ -44,9 +49,23 @@ class Results:
         return [(a, self.further[a.key]) for a in ANALYSES if self.further.get(a.key) is not None]
 
     @property
+    def first(self) -> DecisionMaker:
+        """The decision maker that the headline and the report are about."""
+        return next(iter(self.decision_makers.values()))
+
+    @cached_property
+    def equal_weights(self) -> DecisionMaker:
+        """The yardstick of the first decision maker: its group of experts, weighted equally."""
+        rule = Rule("Equal", "equal", group=self.first.rule.group)
+        for dm in self.decision_makers.values():
+            if replace(dm.rule, name=rule.name) == rule:
+                return dm
+        return DecisionMaker(PooledItems(self.panel, weighting_for(self.panel.given, rule)))
+
+    @property
     def headline(self) -> list[str]:
         """The findings, in a few lines of plain sentences."""
-        lines = opening_lines(*next(iter(self.decision_makers.items())))
+        lines = opening_lines(self)
         lines += [analysis.sentence(result) for analysis, result in self.done]
         return [line for line in lines if line]
 
@@ -88,7 +107,9 @@ def analyse(
     basis = Basis(panel, plan.pooled_items, progress=progress, executor=executor)
     makers = {name: DecisionMaker(pooled) for name, pooled in plan.pooled_items.items()}
     further = {a.key: a.run(basis, study.settings) for a in ANALYSES if a.is_asked(study)}
-    return Results(panel.study, panel, ExpertScores(panel), makers, plan.problems, further)
+    return Results(
+        panel.study, panel, ExpertScores(panel), makers, plan.problems, plan.slips, further
+    )
 
 
 class _Plan:
@@ -97,7 +118,7 @@ class _Plan:
     def __init__(self, study: Study) -> None:
         self.study, self.settings = study, study.settings
         self.pooled_items: dict[str, PooledItems] = {}
-        self.problems = [*study.notes, *study_problems(study)]
+        self.problems = study_problems(study)
         study_is_sound = not errors_in(self.problems)
         self._check_names()
         sound_rules = []
@@ -126,7 +147,10 @@ class _Plan:
             for analysis in ANALYSES:
                 if analysis.is_asked(study):
                     self.problems += analysis.check(basis, self.settings)
-        self.problems = list(dict.fromkeys(self.problems))
+        problems = list(dict.fromkeys(self.problems))
+        self.slips = [problem for problem in problems if problem.code in POSSIBLE_SLIPS]
+        others = (problem for problem in problems if problem.code not in POSSIBLE_SLIPS)
+        self.problems = [*without_repeats(self.slips), *study.notes, *without_repeats(others)]
 
     def _check_names(self) -> None:
         study, rules = self.study, self.settings.decision_makers
@@ -155,13 +179,17 @@ class _Plan:
             for part in pooled.blocks:
                 if isinstance(part, BayesianPool):
                     self._note_short_of_seeds(name, part)
-                for position in part.block.items[np.isnan(part.information[:, 0])]:
-                    item = self.panel.study.items[position].id
-                    cause = "none of its weighted experts answered it"
-                    if pooled.rule.weights == "bayes":
-                        cause += " at the seeds' levels"
-                    found = f"{name!r} has no answer on item {item!r}: {cause}."
-                    self._note("no_answer_on_item", found, self.study.origins.item(item, "id"))
+            self._note_unanswered(name, pooled)
+
+    def _note_unanswered(self, name: str, pooled: PooledItems) -> None:
+        lacking = [part.block.items[np.isnan(part.information[:, 0])] for part in pooled.blocks]
+        if ids := [self.panel.study.items[n].id for n in sorted(np.concatenate(lacking))]:
+            items, them = ("item", "it") if len(ids) == 1 else ("items", "them")
+            cause = f"none of its weighted experts answered {them}"
+            if pooled.rule.weights == "bayes":
+                cause += " at the seeds' levels"
+            found = f"{name!r} has no answer on {items} {listed(map(repr, ids), 40)}: {cause}."
+            self._note("no_answer_on_item", found, self.study.origins.item(ids[0], "id"))
 
     def _note_short_of_seeds(self, name: str, pool: BayesianPool) -> None:
         seeds = len(self.panel.seeds.items)

@@ -94,16 +94,18 @@ def position_of(kind: str, id_: str, study: Study) -> int:
 def value_axis(ax: Axes, item: Item) -> None:
     """The x axis in an item's unit and on its scale."""
     is_log = item.scale == "log"
-    number_axis(ax, "x", is_log)
+    number_axis(ax, "x", is_log, percent=item.shown_as_percent)
     ax.set_xlabel((label(item.unit, 32) or "Value") + (" (log scale)" if is_log else ""), **LITERAL)
 
 
-def number_axis(ax: Axes, which: str, log: bool = False, grid: bool = True) -> None:
+def number_axis(
+    ax: Axes, which: str, log: bool = False, grid: bool = True, percent: bool = False
+) -> None:
     axis: Axis = getattr(ax, f"{which}axis")
     if log:
         getattr(ax, f"set_{which}scale")("log")
     axis.set_major_locator(_Ticks(axis, log))
-    axis.set_major_formatter(_Numbers())
+    axis.set_major_formatter(_Numbers(percent))
     axis.set_minor_locator(NullLocator())
     if grid:
         axis.grid(color=GRID, linewidth=0.6)
@@ -112,11 +114,14 @@ def number_axis(ax: Axes, which: str, log: bool = False, grid: bool = True) -> N
 class _Numbers(Formatter):
     """Whole values at every tick: an offset in the corner is easily missed."""
 
+    def __init__(self, percent: bool) -> None:
+        self.percent = percent
+
     def __call__(self, x: float, pos: int | None = None) -> str:
-        return numbers([x], 6)[0]
+        return numbers([x], 6, self.percent)[0]
 
     def format_ticks(self, values: list[float]) -> list[str]:
-        return numbers(list(values), 12)
+        return numbers(values, 12, self.percent)
 
 
 class _Ticks(Locator):
@@ -133,7 +138,8 @@ class _Ticks(Locator):
         for most in (7, 5, 4, 3, 2):
             choose = _log_ticks if self.log and high >= 10 * low else _linear_ticks
             ticks = [tick for tick in choose(low, high, most) if low <= tick <= high]
-            widths = np.array([width_in_ems(text) + 0.6 for text in numbers(ticks, 12)])
+            texts = self.own.get_major_formatter().format_ticks(ticks)
+            widths = np.array([width_in_ems(text) + 0.6 for text in texts])
             gaps = ems * np.diff(scale(ticks)) / (scale(high) - scale(low))
             if (gaps >= (widths[1:] + widths[:-1]) / 2).all():
                 break

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
+    from cmcore.study.study import Item
+
 # The widths of a figure, in inches.
 WHOLE, HALF = 7.2, 3.56
 
@@ -19,6 +21,10 @@ Value = str | int | float | None
 # text: stays text. count: a whole number. probability: may be as small as 1e-18.
 # score: about 0 to 10. share: 0 to 1, shown as a percentage. value: in an item's own unit.
 Kind = Literal["text", "count", "probability", "score", "share", "value"]
+
+
+class Percent(float):
+    """A value that is shown as a percentage: 0.05 as 5%."""
 
 
 @dataclass(frozen=True)
@@ -101,6 +107,13 @@ def plain_values(numbers: Any) -> Any:
     values = np.asarray(numbers).astype(object)
     values[~np.isfinite(numbers)] = None
     return values.tolist()
+
+
+def as_shown(item: "Item", values: Iterable[float | None]) -> list[float | None]:
+    """An item's values, marked as percentages if that is how its own cells showed them."""
+    if not item.shown_as_percent:
+        return list(values)
+    return [None if value is None else Percent(value) for value in values]
 
 
 def table_of(

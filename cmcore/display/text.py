@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -49,8 +50,10 @@ def number(value: float, digits: int = 4) -> str:
     return f"{value + 0.0:{',' if size >= 1e4 else ''}.{max(digits, whole)}g}".replace("-", "−")
 
 
-def numbers(values: list[float], digits: int = 4) -> list[str]:
+def numbers(values: Sequence[float], digits: int = 4, percent: bool = False) -> list[str]:
     """With as many more digits as it takes for different values to look different."""
+    if percent:
+        return [f"{text}%" for text in numbers([100 * value for value in values], digits)]
     distinct = len({f"{value:.13g}" for value in values})
     while len(set(texts := [number(v, digits) for v in values])) < distinct and digits < 13:
         digits += 1

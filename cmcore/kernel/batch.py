@@ -4,7 +4,6 @@ A case is a choice of seeds and experts. A single decision maker is a batch of o
 along the last axis of every array, and NaN marks a score or an answer that does not exist.
 """
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -52,7 +51,6 @@ class Batch:
         experts: np.ndarray | None = None,
         power_share: np.ndarray | float = 1.0,
     ) -> None:
-        _reuse_freed_memory()
         self.panel, self.experts = panel, experts
         cases = 1 if experts is None else experts.shape[1]
         self.seeds = np.ones((len(panel.seeds.items), cases), bool) if seeds is None else seeds
@@ -236,14 +234,3 @@ def _combined_scores(trials: list[_Trial], shape: tuple[int, ...]) -> np.ndarray
     for trial in trials:
         combined[trial.ranks, trial.cases] = trial.combined
     return combined
-
-
-@cache
-def _reuse_freed_memory() -> None:
-    """Have glibc keep freed arrays for the next batch, rather than hand them back to the system.
-
-    It does so for arrays up to the largest that it has seen freed, if that is under 32 MB (see
-    M_MMAP_THRESHOLD in mallopt(3)). Otherwise every batch pays for fresh pages, which can double
-    the time of a sweep. This array is never written to, so it takes no physical memory.
-    """
-    np.empty(30_000_000, dtype=np.uint8)

@@ -85,6 +85,7 @@ def _run(
 def _run_chunk(
     work: Callable[[int, int], Result], start: int, stop: int, batch: int
 ) -> list[Result]:
+    _reuse_freed_memory()
     with _one_blas_thread():
         return [work(first, min(first + batch, stop)) for first in range(start, stop, batch)]
 
@@ -151,3 +152,14 @@ class Subsets:
 def _binomials(n: int, size: int) -> np.ndarray:
     rows = [[min(math.comb(m, k), 2**62) for m in range(n)] for k in range(size, 0, -1)]
     return np.array(rows, dtype=np.int64)
+
+
+@cache
+def _reuse_freed_memory() -> None:
+    """Have glibc keep freed arrays for the next batch, rather than hand them back to the system.
+
+    It does so for arrays up to the largest that it has seen freed, if that is under 32 MB (see
+    M_MMAP_THRESHOLD in mallopt(3)). Otherwise every batch pays for fresh pages, which can double
+    the time of a sweep. This array is never written to, so it takes no physical memory.
+    """
+    np.empty(30_000_000, dtype=np.uint8)

@@ -14,7 +14,8 @@ from cmcore.study.study import Study
 
 @dataclass(frozen=True)
 class Weighting:
-    """By included expert: who is in the rule's group, and their weight before performance."""
+    """A `Rule` applied to one study. By included expert: who is in its group, and their weight
+    before performance counts."""
 
     rule: Rule
     members: np.ndarray

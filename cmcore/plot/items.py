@@ -10,7 +10,7 @@ from matplotlib.ticker import PercentFormatter
 from cmcore.analyses.decision_maker import DecisionMaker
 from cmcore.display import style
 from cmcore.display.style import BLUE, FAINT, GREY, INK, RED, Makers
-from cmcore.display.text import LITERAL, label, number, numbers
+from cmcore.display.text import LITERAL, label, numbers
 from cmcore.kernel.piecewise import Curve
 from cmcore.problems import raise_errors, refusal
 from cmcore.study.answers import AnswerArrays, in_units, quietly
@@ -66,7 +66,7 @@ def item_ranges(
     _name_rows(ax, names)
     if about.realization is not None:
         ax.axvline(about.realization, color=RED, linestyle="--", linewidth=1.2, gid="realization")
-        words = f"Realization {number(about.realization, 6)}"
+        words = f"Realization {numbers([about.realization], 6, about.shown_as_percent)[0]}"
         ax.set_title(words, loc="right", y=1, color=RED, fontsize="medium")
     if zoom and (view := close_view(study, item)):
         _cut_axis(ax, view, np.vstack([group[1] for group in groups]))
@@ -128,7 +128,8 @@ def expert_ranges(
         style.legend(ax, entries)
     for row, item in enumerate(study.items):
         if len(given := study.values[own, row, shown[row]]):
-            words = " to ".join(numbers([given[0], given[-1]], 3)) + f" {label(item.unit, 14)}"
+            words = " to ".join(numbers([given[0], given[-1]], 3, item.shown_as_percent))
+            words += f" {label(item.unit, 14)}"
             words = words.strip() + (" (log)" if answers.is_log[row] else "")
             ax.text(1.01, row, words, transform=ax.get_yaxis_transform(), va="center", **LITERAL)
     ax.set_xlim(-0.03, 1.03)

@@ -1,27 +1,46 @@
 """One expert's feedback page.
 
 Nothing here may tell who the others are. So it takes no sentence, note or setting from the full
-report, and not even the decision maker's name: any of them can hold an id or a group.
+report: any of them can hold an id or a group. Nor may one other expert's answers be followed from
+item to item. So the pool has equal weights, as performance often gives one expert all the weight,
+and an item that only one other expert answered shows neither that answer nor the pool.
 """
 
 from dataclasses import replace
 
 import numpy as np
 
+from cmcore.analyses.decision_maker import DecisionMaker
 from cmcore.analyses.experts import SIGNIFICANCE
 from cmcore.analyses.run import Results
-from cmcore.display.tables import EXPERT, ITEM, Column, Findings, Part, Section, Table, plain_values
+from cmcore.display.tables import (
+    EXPERT,
+    ITEM,
+    Column,
+    Findings,
+    Part,
+    Section,
+    Table,
+    as_shown,
+    plain_values,
+)
 from cmcore.display.text import number
+from cmcore.kernel.panel import Panel
+from cmcore.kernel.pooled import PooledItems
+from cmcore.kernel.weighting import weighting_for
 from cmcore.plot.items import MOST_UNNAMED
 from cmcore.report import figures
 from cmcore.report.document import Document
 from cmcore.report.full import study_size
 from cmcore.results.record import fingerprint
 from cmcore.results.sheets import scores_table
-from cmcore.study.study import level_label
+from cmcore.study.answers import AnswerArrays
+from cmcore.study.settings import Rule
+from cmcore.study.study import Study, level_label
 from cmcore.version import __version__
 
 _POOL = "Pooled"
+_FEWEST_OTHERS = 2
 
 
 def feedback_page(results: Results, title: str, expert: str, names: bool) -> Document:
@@ -29,24 +48,42 @@ def feedback_page(results: Results, title: str, expert: str, names: bool) -> Doc
     own = study.expert_ids.index(expert)
     name = study.experts[own].name if names else ""
     record = f"Made by cmcore {__version__}, from inputs with the fingerprint {fingerprint(study)}."
+    shown, pool = _safe_to_show(results, own)
     sections = [
-        _scores(results, own),
-        *_items(results, expert),
+        _scores(results, shown, pool, own),
+        *_items(shown, pool, expert),
         Section("Your answers", [_answers(results, own), record]),
     ]
     heading = f"Feedback for expert {expert}" + (f" ({name})" if name else "")
     return Document(heading, f"{title}: {study_size(study)}.", sections)
 
 
-def _scores(results: Results, own: int) -> Section:
-    study, expert = results.study, results.study.expert_ids[own]
+def _safe_to_show(results: Results, own: int) -> tuple[Study, dict[str, DecisionMaker]]:
+    """The study without the answers that too few others gave, and the pool of what is left."""
+    answered = results.panel.answers.answered
+    is_crowded = np.delete(answered, own, axis=0).sum(axis=0) >= _FEWEST_OTHERS
+    values = np.where(is_crowded[:, None], results.study.values, np.nan)
+    pool = {}
+    if is_crowded.any():
+        # The study has passed these checks as a whole, and what is left of it need not.
+        crowded = replace(results.study, values=values)
+        panel = Panel(crowded, AnswerArrays(crowded), results.panel.values)
+        equal = weighting_for(crowded, Rule(_POOL, "equal"))
+        pool[_POOL] = DecisionMaker(PooledItems(panel, equal))
+    values[own] = results.study.values[own]
+    return replace(results.study, values=values), pool
+
+
+def _scores(results: Results, shown: Study, pool: dict[str, DecisionMaker], own: int) -> Section:
+    expert = shown.expert_ids[own]
     if np.isnan(results.experts.calibration[own]):
         unscored = "You have no scores, since you answered no question with a known answer."
         return Section("Your scores", [Findings([unscored])])
-    dm = next(iter(results.decision_makers.values()))
-    table = scores_table(results)
+    has_company = (~np.isnan(results.experts.calibration)).sum() > _FEWEST_OTHERS
+    pool = pool if has_company else {}
+    table = scores_table(replace(results, decision_makers=pool))
     kept = [n for n, column in enumerate(table.columns) if column.key not in ("alpha", "sets_n")]
-    rows = {expert: table.rows[own], f"{_POOL} answer": table.rows[len(study.experts)]}
+    rows = {expert: table.rows[own]} | {f"{name} answer": table.rows[-1] for name in pool}
     table = replace(
         table,
         columns=[EXPERT, *(table.columns[n] for n in kept[1:])],
@@ -54,28 +91,28 @@ def _scores(results: Results, own: int) -> Section:
         emphasis=[0],
     )
     parts: list[Part] = [
-        Findings(_findings(results, own)),
+        Findings(_findings(results, own, has_company)),
         "Seeds are the questions with a known answer, the realization. Calibration is high when "
         "realizations fall between your quantiles as often as their levels say; the last columns "
         "count where they fell. Information is high when your ranges are narrow. Neither measures "
         "what you know, only how well you stated your uncertainty.",
         table,
-        *figures.of_expert(study, expert, study.seed_ids, "own"),
-        figures.of_scores(results, {_POOL: dm}, name_only=expert),
+        *figures.of_expert(shown, expert, shown.seed_ids, "own"),
+        *([figures.of_scores(results, pool, name_only=expert)] if has_company else []),
     ]
     return Section("Your scores", parts)
 
 
-def _findings(results: Results, own: int) -> list[str]:
+def _findings(results: Results, own: int, has_company: bool) -> list[str]:
     scores = results.experts
     counts, levels = scores.bin_counts[own], scores.seed_levels
     calibration, information = scores.calibration[own], scores.information_seed[own]
     verdict = "are" if calibration >= SIGNIFICANCE else "are not"
+    median = f"; the panel's median is {np.nanmedian(scores.information_seed):.3g}"
     sentences = [
         f"Your answers {verdict} statistically accurate on the seeds: calibration "
         f"{number(calibration, 3)}, where {SIGNIFICANCE:g} or more counts as accurate.",
-        f"Your information is {information:.3g}; "
-        f"the panel's median is {np.nanmedian(scores.information_seed):.3g}.",
+        f"Your information is {information:.3g}{median if has_company else ''}.",
     ]
     if len(levels) > 1:
         expected = counts.sum() * (levels[-1] - levels[0])
@@ -88,9 +125,7 @@ def _findings(results: Results, own: int) -> list[str]:
     return sentences
 
 
-def _items(results: Results, expert: str) -> list[Section]:
-    study = results.study
-    pool = {_POOL: next(iter(results.decision_makers.values()))}
+def _items(study: Study, pool: dict[str, DecisionMaker], expert: str) -> list[Section]:
     targets, seeds = figures.shown_items(study)
     sections = []
     for title, items, ids in [
@@ -98,8 +133,9 @@ def _items(results: Results, expert: str) -> list[Section]:
         ("Targets", targets, study.target_ids),
     ]:
         note = (
-            "Your answer is on top, and the panel's pooled answer at the bottom. Between them are "
-            "the other experts, sorted anew on each item from low to high."
+            "Your answer is on top, and all answers pooled with equal weights at the bottom. "
+            "Between them are the other experts, sorted anew on each item from low to high. Where "
+            "fewer than two others answered, only your own answer is drawn."
         )
         if len(study.experts) > MOST_UNNAMED + 1:
             note += f" An even spread of at most {MOST_UNNAMED} of them is drawn."
@@ -120,7 +156,7 @@ def _answers(results: Results, own: int) -> Table:
         Column("unit", "Unit", "text"),
     ]
     rows = [
-        (item.id, item.question, *values, item.realization, item.unit)
+        (item.id, item.question, *as_shown(item, [*values, item.realization]), item.unit)
         for item, values in zip(study.items, plain_values(study.values[own]), strict=True)
     ]
     return Table("answers", "Quantiles", columns, rows)

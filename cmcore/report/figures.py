@@ -41,8 +41,7 @@ def shown_items(study: Study) -> tuple[list[Item], list[Item]]:
 
 def shown_experts(results: Results) -> list[str]:
     """Those with most weight, and then the best scores; in the study's order."""
-    dm = next(iter(results.decision_makers.values()))
-    merit = np.nan_to_num([results.experts.combined, dm.expert_weights])
+    merit = np.nan_to_num([results.experts.combined, results.first.expert_weights])
     return [results.experts.ids[n] for n in sorted(np.lexsort(-merit)[:MOST_EXPERTS])]
 
 
@@ -70,7 +69,7 @@ def of_item(
     name = file_name("item", f"{study.item_ids.index(item.id) + 1:03}", item.id)
     caption = f"{item.id}: {item.question}" if item.question else ""
     answered = any(dm.curve(item.id) for dm in makers.values())
-    kind = item.scale, item.realization is None, len(panels), answered
+    kind = item.scale, item.shown_as_percent, item.realization is None, len(panels), answered
     return Drawing(name, caption, panels, height, width, kind)
 
 

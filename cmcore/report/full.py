@@ -1,6 +1,6 @@
 """The report for the problem owner: the answer first, then what it rests on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -15,12 +15,13 @@ from cmcore.display.tables import (
     ResultSheet,
     Section,
     Table,
-    Value,
+    as_shown,
+    plain_values,
 )
 from cmcore.report import figures
 from cmcore.report.document import Document
 from cmcore.results.record import checks_table, record_sheet
-from cmcore.results.sheets import quantiles_sheet, quantiles_table, scores_sheet, weights_sheet
+from cmcore.results.sheets import quantiles_sheet, scores_sheet, weights_sheet
 from cmcore.study.study import Study, level_label
 
 _MOST_NOTES, _MOST_EXPERT_FIGURES = 200, 4
@@ -45,19 +46,9 @@ def study_size(study: Study) -> str:
 
 def _answer(results: Results) -> Section:
     study = results.study
-    name, dm = next(iter(results.decision_makers.items()))
     parts: list[Part] = [Findings(results.headline)]
     if study.target_ids:
-        table = quantiles_table(study, {name: dm})
-        levels = slice(2, 2 + len(study.levels))
-        targets = [item for item in study.items if item.realization is None]
-        rows = [
-            (item.id, item.question, *row[levels], item.unit, _remark(row[levels]))
-            for item, row in zip(targets, table.rows, strict=False)
-        ]
-        question, unit = Column("question", "Question", "text"), Column("unit", "Unit", "text")
-        columns = [ITEM, question, *table.columns[levels], unit, Column("note", "", "text")]
-        parts.append(Table("answer", f"The targets, according to {name}", columns, rows))
+        parts.append(_targets_table(results))
     else:
         parts.append("This study has no targets: every item has a realization.")
     lowest = level_label(study.levels[0])
@@ -70,8 +61,31 @@ def _answer(results: Results) -> Section:
     return Section("The answer", parts)
 
 
-def _remark(quantiles: Sequence[Value]) -> str:
-    return "no answer" if set(quantiles) == {None} else ""
+def _targets_table(results: Results) -> Table:
+    """Equal weights stand beside the answer, to show how much it owes to the weighting."""
+    study, dm, equal = results.study, results.first, results.equal_weights
+    labels = list(map(level_label, study.levels))
+    title = f"The targets, according to {dm.rule.name}"
+    columns = [ITEM, Column("question", "Question", "text")]
+    columns += [Column(label, label, "value") for label in labels]
+    quantiles = dm.quantile_array
+    if equal is not dm:
+        title += " and to equal weights"
+        columns += [Column(f"equal {label}", f"Equal {label}", "value") for label in labels]
+        quantiles = np.hstack([quantiles, equal.quantile_array])
+    columns += [Column("unit", "Unit", "text"), Column("note", "", "text")]
+    rows = [
+        (
+            item.id,
+            item.question,
+            *as_shown(item, values),
+            item.unit,
+            "no answer" if set(values[: len(labels)]) == {None} else "",
+        )
+        for item, values in zip(study.items, plain_values(quantiles), strict=True)
+        if item.realization is None
+    ]
+    return Table("answer", title, columns, rows)
 
 
 def _scores(results: Results, names: bool) -> Section:
@@ -94,7 +108,7 @@ def _weights(results: Results) -> Section:
             parts.append(figures.of_alpha(number, name, dm))
         if dm.rule.weights == "item":
             parts.append(figures.of_weights(number, name, dm))
-    weights = np.nan_to_num(next(iter(makers.values())).expert_weights)
+    weights = np.nan_to_num(results.first.expert_weights)
     heaviest = [n for n in np.argsort(-weights, kind="stable") if weights[n] >= 0.1]
     for n in heaviest if len(heaviest) <= _MOST_EXPERT_FIGURES else []:
         id_ = study.expert_ids[n]

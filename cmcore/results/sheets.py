@@ -23,6 +23,7 @@ from cmcore.display.tables import (
     ResultSheet,
     Table,
     Value,
+    as_shown,
     plain_values,
     table_of,
 )
@@ -180,7 +181,9 @@ def quantiles_table(study: Study, makers: Mapping[str, DecisionMaker]) -> Table:
             kind = "target" if item.realization is None else "seed"
             kind += ", no answer" if ends[n][0] is None else ""
             unit = item.unit or None
-            rows.append((item.id, name, *quantiles[n], unit, item.realization, *ends[n], kind))
+            own = as_shown(item, quantiles[n])
+            beside = as_shown(item, [item.realization, *ends[n]])
+            rows.append((item.id, name, *own, unit, *beside, kind))
     return Table("quantiles", "Quantiles", columns, rows)
 
 
@@ -202,10 +205,11 @@ def distributions_table(study: Study, makers: Mapping[str, DecisionMaker]) -> Ta
         Column("cdf", "Cumulative probability", "probability"),
     ]
     rows: list[tuple[Value, ...]] = []
-    for item in study.item_ids:
+    for item in study.items:
         for name, dm in makers.items():
-            if curve := dm.curve(item):
-                rows += zip(repeat(item), repeat(name), curve.x.tolist(), curve.p.tolist())
+            if curve := dm.curve(item.id):
+                values = as_shown(item, curve.x.tolist())
+                rows += zip(repeat(item.id), repeat(name), values, curve.p.tolist())
     return Table("distributions", "Distributions", columns, rows)
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from cmcore.analyses.catalogue import SETTING_OPTIONS
-from cmcore.display.tables import Value
+from cmcore.display.tables import Percent, Value, as_shown
 from cmcore.problems import Place, Problem, refusal
 from cmcore.sheets import styles
 from cmcore.sheets.page import Area, Page, Style
@@ -22,7 +22,7 @@ from cmcore.study.inputs import (
     InputTable,
 )
 from cmcore.study.settings import RULE_OPTIONS, CoreSettings, Option
-from cmcore.study.study import Source, Study, level_label
+from cmcore.study.study import Item, Source, Study, level_label
 
 ValueRows = list[list[Value]]
 
@@ -47,7 +47,7 @@ def study_rows(study: Study) -> dict[str, ValueRows]:
     study = _with_user_weights_on_experts(study)
     return {
         EXPERTS.name: _record_rows(EXPERTS, map(vars, study.experts)),
-        ITEMS.name: _record_rows(ITEMS, map(vars, study.items)),
+        ITEMS.name: _record_rows(ITEMS, map(_item_fields, study.items)),
         ASSESSMENTS.name: assessment_rows(study),
         **{
             table.name: _record_rows(
@@ -66,8 +66,8 @@ def assessment_rows(study: Study) -> ValueRows:
     items = [_cell(item) for item in study.item_ids]
     for expert, answers in zip(map(_cell, study.expert_ids), study.values.tolist(), strict=True):
         rows += [
-            [expert, item, *[value if value == value else None for value in values]]
-            for item, values in zip(items, answers, strict=True)
+            [expert, item, *as_shown(about, [v if v == v else None for v in values])]
+            for item, about, values in zip(items, study.items, answers, strict=True)
         ]
     return rows
 
@@ -94,6 +94,11 @@ def storable(text: str) -> str:
     return _UNSTORABLE.sub("\ufffd", text.replace("\r\n", "\n").replace("\r", "\n"))[:_LONGEST_TEXT]
 
 
+def _item_fields(item: Item) -> dict[str, Any]:
+    numbers = as_shown(item, [item.realization, item.lower, item.upper])
+    return vars(item) | dict(zip(("realization", "lower", "upper"), numbers, strict=True))
+
+
 def _record_rows(sheet: InputTable, records: Iterable[Mapping[str, Any]]) -> ValueRows:
     return [
         [column.header for column in sheet.columns],
@@ -109,7 +114,7 @@ def _cell(value: Any) -> Value:
         value = separator.join(map(str, value))
     if isinstance(value, str):
         return storable(value) or None
-    return value if value is None or isinstance(value, int) else float(value)
+    return value if value is None or isinstance(value, int | Percent) else float(value)
 
 
 def _with_user_weights_on_experts(study: Study) -> Study:
@@ -137,7 +142,7 @@ def _table_page(sheet: InputTable, rows: ValueRows) -> Page:
     return Page(
         sheet.name,
         list(rows),
-        [Area(styles.HEADER, 1, width=len(columns))],
+        [Area(styles.HEADER, 1, width=len(columns)), *_percent_areas(rows)],
         widths=[_width(column, rows, n) for n, column in enumerate(columns)],
         heights={**styles.wrapped_heights(rows, wrapping, 1), 1: 21},
         frozen=(1, ids),
@@ -145,6 +150,15 @@ def _table_page(sheet: InputTable, rows: ValueRows) -> Page:
         header_row=1,
         tab=styles.AMBER,
     )
+
+
+def _percent_areas(rows: ValueRows) -> Iterator[Area]:
+    """So that they read back as percentages."""
+    for row, cells in enumerate(rows, 1):
+        if Percent in map(type, cells):
+            marked = {n: cell for n, cell in enumerate(cells, 1) if isinstance(cell, Percent)}
+            style = Style(styles.exact_percent_format(marked.values()))
+            yield Area(style, row, min(marked), width=max(marked) - min(marked) + 1)
 
 
 def _width(column: InputColumn, rows: ValueRows, position: int) -> float:

@@ -4,7 +4,7 @@ import math
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 
-from cmcore.display.tables import Kind
+from cmcore.display.tables import Kind, Percent
 from cmcore.sheets.page import Style
 
 NAVY, GREY, LINE, AMBER = "1F3864", "595959", "D9D9D9", "E0A800"
@@ -34,6 +34,9 @@ NUMBER_FORMATS: dict[Kind, str] = {
 def value_format(values: Iterable[float]) -> str:
     """One format for values in the same unit: three digits of the least, and of their spread."""
     numbers = list(values)
+    if numbers and isinstance(numbers[0], Percent):
+        points = value_format(100 * number for number in numbers)
+        return f"{points}%" if points.startswith("#") else "0.0000000%"
     sizes = [abs(number) for number in numbers if number]
     if not sizes:
         return "General"
@@ -42,6 +45,12 @@ def value_format(values: Iterable[float]) -> str:
     if decimals > 6 or max(sizes) * 10**decimals >= 1e10:
         return _SCIENTIFIC if finest > max(sizes) / 100 or finest == min(sizes) else "General"
     return f"#,##0.{'0' * decimals}".rstrip(".")
+
+
+def exact_percent_format(values: Iterable[float]) -> str:
+    """With the decimals that show them all as they were typed, within reason."""
+    decimals = max((len(f"{100 * v:.6f}".rstrip("0").partition(".")[2]) for v in values), default=0)
+    return f"0.{'0' * decimals}".rstrip(".") + "%"
 
 
 def text_height(text: str, width: float) -> float:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cmcore.problems import Place, Problem, Severity, errors_in, raise_errors
+from cmcore.problems import Place, Problem, Severity, errors_in, raise_errors, with_confirmed
+from cmcore.study import slips
 from cmcore.study.answers import AnswerArrays, in_units, quietly, spread, tied_cells
 from cmcore.study.settings import CoreSettings, bad_values, options_of
 from cmcore.study.study import Study, level_label
@@ -38,13 +39,13 @@ def data_problems(study: Study) -> list[Problem]:
 
 
 def study_problems(study: Study) -> list[Problem]:
-    """Every error under the study's settings, and the notes on its answers."""
+    """Every error under the study's settings, and the notes: first those on possible slips."""
     answers, faults, under_settings = study.once(_examine)
     problems = faults + under_settings
     if answers is not None:
         problems += _gaps(answers)
         if not errors_in(problems):
-            problems += _missing_bounds(answers)
+            problems = [*slips.possible_slips(answers), *problems, *_missing_bounds(answers)]
     return problems
 
 
@@ -73,6 +74,7 @@ def _examine(study: Study) -> _Findings:
     under_settings = [*_ties(answers), *_too_few_seeds(answers)]
     if not errors_in(faults + under_settings):
         under_settings += _overflowing_ranges(answers)
+        under_settings += with_confirmed(slips.sure_slips(answers), study.settings.confirmed)
     return _Findings(answers, faults, under_settings)
 
 
@@ -277,10 +279,11 @@ def _gaps(answers: AnswerArrays) -> Iterator[Problem]:
         place = study.origins.expert(id_, "id")
         if answered[:, answers.is_seed].any() and not answered[expert, answers.is_seed].any():
             found = f"Expert {id_!r} answered no seed, so has no calibration or performance weight."
-            yield Problem("no_seed_answered", place, found, severity="note")
+            yield Problem("no_seed_answered", place, found, severity="note", subject=repr(id_))
         if skipped := [repr(study.items[item].id) for item in np.flatnonzero(blank[expert])]:
             found = f"Expert {id_!r} did not answer {listed(skipped, 8)}."
-            yield Problem("answers_missing", place, found, severity="note")
+            subject = f"{id_!r} ({listed(skipped, 3)})"
+            yield Problem("answers_missing", place, found, severity="note", subject=subject)
 
 
 def _missing_bounds(answers: AnswerArrays) -> Iterator[Problem]:
@@ -301,6 +304,7 @@ def _missing_bounds(answers: AnswerArrays) -> Iterator[Problem]:
                     f"though no answer crosses {bound}.",
                     f"If it cannot cross {bound}, set its {side.capitalize()} bound to {bound}.",
                     "note",
+                    subject=repr(item.id),
                 )
 
 
@@ -357,8 +361,13 @@ def _on_answer(
     who, what = study.experts[expert].id, study.items[item].id
     given = {study.levels[n]: study.values[expert, item, n] for n in np.flatnonzero(cells)}
     gave = listed(f"{value:.12g} at {level_label(level)}" for level, value in given.items())
+    # Every error is told in full, with its cells. Notes on ties differ in what was done.
+    detail = f" ({found})" if code == "tie_spread" else ""
+    subject = f"{who!r} on {what!r}{detail}" if severity == "note" else ""
     found = f"Expert {who!r} gave {gave} for item {what!r}, {found}."
-    return Problem(code, study.origins.answer(who, what, *given), found, remedy, severity)
+    return Problem(
+        code, study.origins.answer(who, what, *given), found, remedy, severity, subject=subject
+    )
 
 
 def _on_item(
@@ -371,7 +380,12 @@ def _on_item(
 ) -> Problem:
     id_ = answers.study.items[item].id
     return Problem(
-        code, answers.study.origins.item(id_, "id"), f"Item {id_!r} {found}", remedy, severity
+        code,
+        answers.study.origins.item(id_, "id"),
+        f"Item {id_!r} {found}",
+        remedy,
+        severity,
+        subject=repr(id_) if severity == "note" else "",
     )
 
 

@@ -29,9 +29,10 @@ from openpyxl.styles import Border, Font, PatternFill, Side
 from openpyxl.workbook.defined_name import DefinedName
 from openpyxl.worksheet.datavalidation import DataValidation
 
+from cmcore.analyses.experts import SIGNIFICANCE
 from cmcore.sheets import styles
 from cmcore.sheets.explorer.charts import FAINT, Look, Plot, Plots, Series
-from cmcore.sheets.explorer.data import THRESHOLD, data_page
+from cmcore.sheets.explorer.data import data_page
 from cmcore.sheets.explorer.formulas import (
     FIRST_LINE_ROW,
     ITEMS_NAME,
@@ -105,7 +106,7 @@ def _charts(plots: Plots) -> list[Any]:
     curves.y_axis.txPr = _text_properties(styles.GREY)
     scores = _chart(plots.scores, 0.06, 0, 0.93, 0.92)
     scores.x_axis.title = _title("Information (seeds)")
-    scores.y_axis.title = _title(f"Calibration (dashed: {THRESHOLD})", _UPRIGHT)
+    scores.y_axis.title = _title(f"Calibration (dashed: {SIGNIFICANCE})", _UPRIGHT)
     return [ranges, curves, scores]
 
 

@@ -130,6 +130,6 @@ def test_the_real_panel_of_the_random_expert_test_is_the_scored_one(accuracy):
 
 
 def test_identical_experts_tie_with_every_scramble():
-    study = typed([[[1, 2, 3]] * 4] * 3, [0, 1.5, 2.5, 2.7])
+    study = typed([[[1, 2, 3]] * 4] * 3, [0.5, 1.5, 2.5, 2.7])
     summary = cmcore.random_expert_test(study, scrambles=50).summary
     assert (summary.share == 0).all() and (summary.p_value == 1).all()

@@ -57,7 +57,9 @@ def test_the_report_leads_with_the_answer_and_ends_with_the_fingerprint(page_of)
     ((item, question, *quantiles, unit),) = rows(first, "answer")
     assert (item, question, unit) == ("T2", study.items[-1].question, "per year")
     dm = cmcore.decision_maker(study)
-    assert list(map(float, quantiles[1:])) == pytest.approx(dm.quantiles.loc["T2"][1:], rel=1e-3)
+    equal = cmcore.decision_maker(study, weights="equal")
+    for texts, maker in (quantiles[1:3], dm), (quantiles[4:], equal):
+        assert list(map(float, texts)) == pytest.approx(maker.quantiles.loc["T2"][1:], rel=1e-3)
     scores = cmcore.score_experts(study)
     shown = {row[0]: float(row[3]) for row in rows(page, "scores")[:8]}
     assert shown == pytest.approx(dict(scores.information_seed), abs=5e-4)

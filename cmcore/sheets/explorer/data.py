@@ -11,6 +11,7 @@ from enum import IntEnum, auto
 
 import numpy as np
 
+from cmcore.analyses.experts import SIGNIFICANCE
 from cmcore.analyses.run import Results
 from cmcore.display.labels import place_labels
 from cmcore.display.tables import ResultSheet, Value
@@ -21,7 +22,6 @@ from cmcore.sheets.page import Page
 DATA_SHEET = "Explorer data"
 # The charts are built before any run, so they have room for a fixed number of each.
 MOST_EXPERTS, MOST_MAKERS, MOST_LABELS = 60, 6, 24
-THRESHOLD = 0.05
 # In characters.
 _LONGEST_NAME, _LONGEST_LABEL = 18, 30
 
@@ -164,7 +164,7 @@ def _score_plot(information: np.ndarray, calibration: np.ndarray) -> _ScorePlot 
         [(float(x[n]), float(y[n])) if scored[n] else None for n in range(len(scored))],
         across.ticks(),
         [(n / decades, label) for n, label in enumerate(labels)],
-        float(up.position(THRESHOLD)),
+        float(up.position(SIGNIFICANCE)),
     )
 
 

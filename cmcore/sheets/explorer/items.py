@@ -5,7 +5,7 @@ A formula cannot rescale a chart, so every chart runs from 0 to 1, and the row h
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -39,6 +39,11 @@ def item_row(
     item: Item, levels: Sequence[float], answers: np.ndarray, curves: Sequence[Curve | None]
 ) -> list[Value]:
     """`answers` is lines × levels: a line for each of the `curves`, then one for each expert."""
+    if item.shown_as_percent:
+        # The Explorer's cells have one format for every item, so the sign goes with the unit.
+        realization = item.realization and float(f"{100 * item.realization:.15g}")
+        item = replace(item, unit=f"% {item.unit}".strip(), realization=realization)
+        answers, curves = 100 * answers, [c and replace(c, x=100 * c.x) for c in curves]
     # Three levels are shown: the lowest, the one nearest to the median, and the highest.
     asked = np.flatnonzero(np.isfinite(answers).any(axis=0)).tolist() or list(range(len(levels)))
     middle = min(asked[1:-1] or asked, key=lambda n: abs(levels[n] - 0.5))
