@@ -68,21 +68,21 @@ def _targets_table(results: Results) -> Table:
     title = f"The targets, according to {dm.rule.name}"
     columns = [ITEM, Column("question", "Question", "text")]
     columns += [Column(label, label, "value") for label in labels]
-    quantiles = dm.quantile_array
+    columns += [Column("unit", "Unit", "text"), Column("note", "", "text")]
     if equal is not dm:
         title += " and to equal weights"
         columns += [Column(f"equal {label}", f"Equal {label}", "value") for label in labels]
-        quantiles = np.hstack([quantiles, equal.quantile_array])
-    columns += [Column("unit", "Unit", "text"), Column("note", "", "text")]
+    both = (plain_values(maker.quantile_array) for maker in (dm, equal))
     rows = [
         (
             item.id,
             item.question,
-            *as_shown(item, values),
+            *as_shown(item, own),
             item.unit,
-            "no answer" if set(values[: len(labels)]) == {None} else "",
+            "no answer" if set(own) == {None} else "",
+            *(as_shown(item, beside) if equal is not dm else ()),
         )
-        for item, values in zip(study.items, plain_values(quantiles), strict=True)
+        for item, own, beside in zip(study.items, *both, strict=True)
         if item.realization is None
     ]
     return Table("answer", title, columns, rows)
