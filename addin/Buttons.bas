@@ -3,8 +3,6 @@ Attribute VB_Name = "Buttons"
 Option Explicit
 
 Private Const TITLE As String = "Classical model"
-Private Const WORKBOOK_TYPES As String = "Workbook with buttons (*.xlsm),*.xlsm,Plain workbook (*.xlsx),*.xlsx"
-Private Const EXPORT_TYPES As String = "EXCALIBUR (*.dtt),*.dtt,CSV (*.csv),*.csv,JSON (*.json),*.json,Workbook (*.xlsx),*.xlsx"
 
 ' One path a line. Python fetches them, so that no path has to survive a command line.
 Private chosen As String
@@ -56,7 +54,7 @@ End Function
 
 Private Sub StartPython(ByVal action As String)
     Dim code As String
-    code = "from cmcore.excel.click import click; click('" & action & "', '" & BUILT_FOR & "')"
+    code = "from cmcore.excel.adapter import click; click('" & action & "', '" & BUILT_FOR & "')"
     #If Mac Then
         ' Here RunPython returns at once, and Python alone restores Excel's state.
         RunPython code
@@ -105,32 +103,8 @@ Private Function FirstOf(ByVal characters As String, ByVal text As String) As St
     Next position
 End Function
 
-' False when the user cancels.
-Private Function AskForPaths(ByVal action As String) As Boolean
-    Select Case action
-        Case "new_study"
-            AskForPaths = Remember(AskNewFile("Save the new study as", "study", WORKBOOK_TYPES))
-        Case "import_study"
-            If Remember(AskFiles("Choose the study to import")) Then
-                AskForPaths = Remember(AskNewFile("Save the imported study as", "imported study", WORKBOOK_TYPES))
-            End If
-        Case "export_study"
-            AskForPaths = Remember(AskNewFile("Export the study as", "exported study", EXPORT_TYPES))
-        Case "forms"
-            AskForPaths = Remember(AskFolder("Choose a folder for the forms"))
-        Case "collect"
-            If Remember(AskFolder("Choose the folder of filled forms")) Then
-                AskForPaths = Remember(AskNewFile("Save the study with their answers as", "collected study", WORKBOOK_TYPES))
-            End If
-        Case "report"
-            AskForPaths = Remember(AskNewFile("Save the report as", "report", "Web page (*.html),*.html"))
-        Case Else
-            AskForPaths = True
-    End Select
-End Function
-
 ' A dialog answers with a path, an array of paths, or False.
-Private Function Remember(ByVal answer As Variant) As Boolean
+Public Function Remember(ByVal answer As Variant) As Boolean
     Dim one As Variant
     If VarType(answer) = vbBoolean Then Exit Function
     If Not IsArray(answer) Then answer = Array(answer)
@@ -141,7 +115,7 @@ Private Function Remember(ByVal answer As Variant) As Boolean
 End Function
 
 ' Excel for Mac's dialogs take neither file types nor several files.
-Private Function AskNewFile(ByVal prompt As String, ByVal suggestion As String, ByVal types As String) As Variant
+Public Function AskNewFile(ByVal prompt As String, ByVal suggestion As String, ByVal types As String) As Variant
     #If Mac Then
         AskNewFile = Application.GetSaveAsFilename(suggestion)
     #Else
@@ -149,7 +123,7 @@ Private Function AskNewFile(ByVal prompt As String, ByVal suggestion As String, 
     #End If
 End Function
 
-Private Function AskFiles(ByVal prompt As String) As Variant
+Public Function AskFiles(ByVal prompt As String) As Variant
     #If Mac Then
         AskFiles = Application.GetOpenFilename()
     #Else
@@ -157,7 +131,7 @@ Private Function AskFiles(ByVal prompt As String) As Variant
     #End If
 End Function
 
-Private Function AskFolder(ByVal prompt As String) As Variant
+Public Function AskFolder(ByVal prompt As String) As Variant
     AskFolder = False
     #If Mac Then
         ' Cancelling is an error in AppleScript.

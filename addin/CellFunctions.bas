@@ -13,7 +13,7 @@ Public Function CallCellFunction(ByVal arguments As Variant) As Variant
     #Else
         On Error GoTo failed
         If server Is Nothing Then Set server = XLPy
-        CallCellFunction = server.CallUDF("cmcore.excel.cell_host", "call", arguments, ActiveWorkbook, Application.Caller)
+        CallCellFunction = server.CallUDF("cmcore.excel.adapter", "call", arguments, ActiveWorkbook, Application.Caller)
         Exit Function
 failed:
         Set server = Nothing

@@ -15,6 +15,48 @@ Public Sub PaintSheet(ByVal bookName As String, ByVal sheetName As String, ByVal
     Next order
 End Sub
 
+Public Function HasComments(ByVal bookName As String, ByVal sheetName As String) As Boolean
+    Dim target As Object
+    Set target = Workbooks(bookName).Worksheets(sheetName)
+    HasComments = target.Comments.Count > 0
+    ' Excel 2016 has no threaded comments.
+    On Error Resume Next
+    If Not HasComments Then HasComments = target.CommentsThreaded.Count > 0
+End Function
+
+Public Sub CopySheet(ByVal bookName As String, ByVal sheetName As String, ByVal copyName As String)
+    With Workbooks(bookName)
+        ' After a hidden sheet, Excel may put the copy elsewhere, so it is found by its new name.
+        Dim known As String, one As Object
+        For Each one In .Worksheets
+            known = known & ":" & one.Name & ":"
+        Next one
+        .Worksheets(sheetName).Copy After:=.Sheets(.Sheets.Count)
+        For Each one In .Worksheets
+            If InStr(known, ":" & one.Name & ":") = 0 Then one.Name = copyName
+        Next one
+    End With
+End Sub
+
+Public Sub SaveCopy(ByVal bookName As String, ByVal path As String)
+    Workbooks(bookName).SaveCopyAs path
+End Sub
+
+Public Sub ClearSheet(ByVal bookName As String, ByVal sheetName As String)
+    LiftFilter bookName, sheetName
+    Workbooks(bookName).Worksheets(sheetName).Cells.Clear
+End Sub
+
+Public Sub AddSheet(ByVal bookName As String, ByVal sheetName As String, ByVal hidden As Boolean)
+    Dim added As Worksheet
+    With Workbooks(bookName)
+        Set added = .Worksheets.Add(After:=.Sheets(.Sheets.Count))
+    End With
+    added.Name = sheetName
+    If hidden Then added.Visible = xlSheetHidden
+End Sub
+
+' Excel passes over rows that a filter hides, and puts a block's values in the wrong ones.
 Public Sub LiftFilter(ByVal bookName As String, ByVal sheetName As String)
     ' It is an error if nothing is filtered.
     On Error Resume Next

@@ -15,35 +15,3 @@ Private Sub Press(ByVal action As String)
         Application.Run "'cmcore.xlam'!RunButton", action
     End If
 End Sub
-
-Public Sub PressNewStudy()
-    Press "new_study"
-End Sub
-
-Public Sub PressPrepareGrid()
-    Press "prepare_grid"
-End Sub
-
-Public Sub PressCheck()
-    Press "check"
-End Sub
-
-Public Sub PressCompute()
-    Press "compute"
-End Sub
-
-Public Sub PressRobustness()
-    Press "robustness"
-End Sub
-
-Public Sub PressImport()
-    Press "import_study"
-End Sub
-
-Public Sub PressExport()
-    Press "export_study"
-End Sub
-
-Public Sub PressSelfTest()
-    Press "self_test"
-End Sub

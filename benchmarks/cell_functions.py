@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from benchmarks.studies import made_up, shape
-from cmcore.excel import functions
+from cmcore.live import functions
 from cmcore.sheets.inputs import study_rows
 
 

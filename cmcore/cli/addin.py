@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from cmcore.cli.terminal import BAD_INPUT, Force, print_result, reporting
-from cmcore.excel.places import own_places
 
 addin = typer.Typer(help="The Excel add-in.", no_args_is_help=True, rich_markup_mode=None)
 
@@ -18,7 +17,7 @@ def install() -> None:
     """Install the add-in for this user and this Python. Close Excel first."""
     from cmcore.excel import installing
 
-    for path in installing.install(own_places()):
+    for path in installing.install(installing.own_places()):
         print_result(f"Wrote {path}")
     print_result("Start Excel, open the Classical model tab, and click Self-test.")
 
@@ -29,7 +28,7 @@ def uninstall() -> None:
     """Remove what install added. Your studies stay."""
     from cmcore.excel import installing
 
-    removed = installing.uninstall(own_places())
+    removed = installing.uninstall(installing.own_places())
     for line in [f"Removed {path}" for path in removed] or ["The add-in is not installed."]:
         print_result(line)
 
@@ -38,7 +37,7 @@ def uninstall() -> None:
 @reporting()
 def doctor() -> None:
     """Check each link between Excel and Python."""
-    from cmcore.excel.doctor import examine, unseen
+    from cmcore.excel.installing import examine, own_places, unseen
 
     places = own_places()
     findings = list(examine(places))

@@ -1,4 +1,5 @@
-"""Assemble `cmcore.xlam` from `addin/` and the installed xlwings.
+"""Assemble `cmcore.xlam` from `addin/`, the lists of buttons and functions, and
+the installed xlwings.
 
 xlwings' VBA names its DLL and AppleScript by version, so it is taken from the package that will
 answer the calls.
@@ -8,18 +9,26 @@ import re
 import shlex
 import tempfile
 import zipfile
+from collections.abc import Iterator
+from itertools import groupby
 from pathlib import Path
+from xml.etree.ElementTree import Element, SubElement, tostring
 from xml.sax.saxutils import escape
 
 import xlwings
 from pyopenvba import ExcelFile
 
-from cmcore.excel.sources import CONFIG_SHEET, PROJECT, crlf, source
-from cmcore.excel.wrappers import generated_module
+from cmcore.excel import CONFIG_SHEET, PROJECT, crlf, source, versions
+from cmcore.live.buttons import BUTTONS, Dialog
+from cmcore.live.functions import FUNCTIONS, CellFunction
+from cmcore.live.host import TITLE
 from cmcore.problems import refusal
+from cmcore.sheets import freshness, layout, start
 
 XLWINGS = Path(xlwings.__file__).parent
 APPLESCRIPT = XLWINGS / f"xlwings-{xlwings.__version__}.applescript"
+# Excel's limit on each text in the function wizard.
+LONGEST_HELP = 255
 
 _XLWINGS_EDITS = {
     'PROJECT_NAME As String = "myaddin"': f'PROJECT_NAME As String = "{PROJECT}"',
@@ -83,8 +92,6 @@ def _for_mac_shell(interpreter: str) -> str:
 
 
 def _write_macros(path: Path) -> None:
-    from cmcore.excel.functions import FUNCTIONS
-
     with ExcelFile(XLWINGS / "quickstart_addin_ribbon.xlam") as seed:
         project = seed.vba_project()
         project.delete_module("RibbonMyAddin")
@@ -93,7 +100,7 @@ def _write_macros(path: Path) -> None:
         seed.set_module("ThisWorkbook", crlf(events))
         for name in ("Buttons", "Painting", "Percentages", "CellFunctions"):
             project.add_module(name, crlf(source(f"{name}.bas")))
-        project.add_module("Generated", crlf(generated_module(FUNCTIONS)))
+        project.add_module("Generated", crlf(_generated_module()))
         seed.save(path)
 
 
@@ -112,7 +119,7 @@ def _edited(vba: str) -> str:
 def _part(name: str, data: bytes, settings: dict[str, str]) -> bytes | str:
     match name:
         case "customUI/customUI.xml":
-            return source("ribbon.xml")
+            return _ribbon()
         case "xl/workbook.xml":
             return data.replace(b"_myaddin.conf", CONFIG_SHEET.encode())
         case "xl/worksheets/sheet1.xml":
@@ -128,3 +135,85 @@ def _part(name: str, data: bytes, settings: dict[str, str]) -> bytes | str:
 
 def _cell(address: str, text: str) -> str:
     return f'<c r="{address}" t="inlineStr"><is><t>{escape(text)}</t></is></c>' if text else ""
+
+
+def _ribbon() -> str:
+    root = Element("customUI", xmlns="http://schemas.microsoft.com/office/2006/01/customui")
+    tab = SubElement(SubElement(SubElement(root, "ribbon"), "tabs"), "tab", id=PROJECT, label=TITLE)
+    for label, buttons in groupby(BUTTONS.values(), lambda button: button.group):
+        group = SubElement(tab, "group", id=f"group_{label.lower()}", label=label)
+        for button in buttons:
+            shown = {"label": button.label, "supertip": button.tip, "imageMso": button.icon}
+            size = "large" if button.large else "normal"
+            SubElement(group, "button", shown, id=button.id, size=size, onAction="Buttons.OnRibbon")
+    return tostring(root, encoding="unicode")
+
+
+def _generated_module() -> str:
+    lines = [
+        'Attribute VB_Name = "Generated"',
+        "' Written by cmcore when it built this add-in.",
+        "Option Explicit",
+        "",
+        f'Public Const BUILT_FOR As String = "{versions()}"',
+        f'Public Const CHECKSUM_NAME As String = "{freshness.CHECKSUM_NAME}"',
+        f'Public Const STATUS_CELLS As String = "{layout.STATUS_CELL},{start.STATUS_CELL}"',
+        *(line for function in FUNCTIONS.values() for line in _wrapper(function)),
+        "",
+        "Public Sub DescribeFunctions()",
+        *(line for function in FUNCTIONS.values() for line in _description(function)),
+        "End Sub",
+        "",
+        *_path_questions(),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _path_questions() -> Iterator[str]:
+    yield "' False when the user cancels."
+    yield "Public Function AskForPaths(ByVal action As String) As Boolean"
+    for button in BUTTONS.values():
+        for dialog in button.dialogs:
+            yield f'    If action = "{button.id}" Then'
+            yield f"        If Not Remember({_question(dialog)}) Then Exit Function"
+            yield "    End If"
+    yield "    AskForPaths = True"
+    yield "End Function"
+
+
+def _question(dialog: Dialog) -> str:
+    """A call of one of the functions in addin/Buttons.bas."""
+    if dialog.asks_for != "new_file":
+        return f"Ask{dialog.asks_for.title()}({_quoted(dialog.prompt)})"
+    types = ",".join(f"{name} (*.{suffix}),*.{suffix}" for name, suffix in dialog.types)
+    return f"AskNewFile({', '.join(map(_quoted, [dialog.prompt, dialog.suggestion, types]))})"
+
+
+def _wrapper(function: CellFunction) -> list[str]:
+    name, parameters = function.name, function.parameters
+    declared = [f"{'Optional ' if p.optional else ''}{p.name} As Variant" for p in parameters]
+    passed = ", ".join(["BUILT_FOR", f'"{name}"', *(p.name for p in parameters)])
+    return [
+        "",
+        f"Public Function {name}({', '.join(declared)}) As Variant",
+        f"    {name} = CallCellFunction(Array({passed}))",
+        "End Function",
+    ]
+
+
+def _description(function: CellFunction) -> list[str]:
+    helps = [_quoted(parameter.help) for parameter in function.parameters]
+    return [
+        f'    Application.MacroOptions Macro:="{function.name}", Category:="{TITLE}", _',
+        f"        Description:={_quoted(function.help)}, ArgumentDescriptions:=Array( _",
+        *(f"        {text}, _" for text in helps[:-1]),
+        f"        {helps[-1]})",
+    ]
+
+
+def _quoted(text: str) -> str:
+    """As a VBA string. VBA source has the system's code page, so only ASCII reads the same."""
+    text = " ".join(text.split())
+    if len(text) > LONGEST_HELP or not text.isascii():
+        raise ValueError(f"A text in VBA must be at most {LONGEST_HELP} ASCII characters: {text}")
+    return '"' + text.replace('"', '""') + '"'

@@ -8,19 +8,24 @@ from pathlib import Path
 from pyopenvba import ExcelFile
 from pyopenvba.apps.excel import ExcelApplication
 
-from cmcore.excel.sources import crlf, source
+from cmcore.excel import crlf, source
+from cmcore.live.buttons import BUTTONS
 from cmcore.sheets.start import BUTTONS_CELL, START
 
-# In the order of the work. Each has a macro in addin/SheetButtons.bas.
+# In the order of the work.
+_ON_START = (
+    "new_study",
+    "import_study",
+    "prepare_grid",
+    "check",
+    "compute",
+    "robustness",
+    "export_study",
+    "self_test",
+)
+# By label, the name of each one's macro.
 SHEET_BUTTONS = {
-    "New study": "PressNewStudy",
-    "Import": "PressImport",
-    "Prepare grid": "PressPrepareGrid",
-    "Check": "PressCheck",
-    "Compute": "PressCompute",
-    "Robustness": "PressRobustness",
-    "Export": "PressExport",
-    "Self-test": "PressSelfTest",
+    BUTTONS[key].label: "Press" + re.sub(r"\W", "", BUTTONS[key].label.title()) for key in _ON_START
 }
 _WIDTH, _HEIGHT, _GAP = 130, 26, 6
 _FONT = rb'<font face="Calibri" size="220" color="#000000">\2</font>'
@@ -43,9 +48,15 @@ def add_buttons(xlsx: Path, xlsm: Path) -> None:
         _pack(filled, _refilled(_parts(drawn), original))
         with ExcelFile(filled) as workbook:
             workbook.add_vba_project()
-            workbook.vba_project().add_module("SheetButtons", crlf(source("SheetButtons.bas")))
+            workbook.vba_project().add_module("SheetButtons", crlf(_macros()))
             workbook.save(done)
         Path(xlsm).write_bytes(done.read_bytes())
+
+
+def _macros() -> str:
+    pairs = zip(_ON_START, SHEET_BUTTONS.values(), strict=True)
+    subs = (f'\nPublic Sub {macro}()\n    Press "{key}"\nEnd Sub\n' for key, macro in pairs)
+    return source("SheetButtons.bas") + "".join(subs)
 
 
 def _parts(path: Path) -> dict[str, bytes]:

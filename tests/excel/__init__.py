@@ -1,3 +1,1 @@
-import pytest
-
-pytest.register_assert_rewrite("tests.excel.studies")
+"""What only the Excel add-in has. The buttons and functions are tested in tests/live."""

@@ -13,11 +13,11 @@ from oletools.olevba import VBA_Parser
 from openpyxl import load_workbook
 from openpyxl.chart import BarChart, Reference
 
-from cmcore.excel.click import ACTIONS
-from cmcore.excel.functions import FUNCTIONS
+from cmcore.excel import source
 from cmcore.excel.macro_workbook import SHEET_BUTTONS, add_buttons
-from cmcore.excel.sources import source
 from cmcore.jobs.new import create_workbook
+from cmcore.live.buttons import BUTTONS
+from cmcore.live.functions import FUNCTIONS
 from tests.needs import ROOT, libreoffice
 
 TEMPLATE = ROOT / "templates" / "template.xlsm"
@@ -52,7 +52,7 @@ def test_another_reader_finds_our_code_and_a_study_holds_no_path_or_version(addi
 
 def test_the_ribbon_has_every_button(addin):
     ribbon = ElementTree.fromstring(parts(addin)["customUI/customUI.xml"])
-    assert sorted(b.get("id") for b in ribbon.findall(".//{*}button")) == sorted(ACTIONS)
+    assert sorted(b.get("id") for b in ribbon.findall(".//{*}button")) == sorted(BUTTONS)
     ids = [element.get("id") for element in ribbon.findall(".//*[@id]")]
     assert len(ids) == len(set(ids))
 
@@ -105,7 +105,7 @@ def test_the_wizard_gets_its_help_once_a_workbook_is_visible(excel):
     assert not excel.wizard
     book = excel.host.add_workbook()
     excel.run("cmcore.xlam!ThisWorkbook.host_WorkbookActivate", book)
-    for function in FUNCTIONS:
+    for function in (listed.function for listed in FUNCTIONS.values()):
         category, summary, arguments = excel.wizard[function.__name__]
         assert category == "Classical model"
         assert summary.split()[:3] == function.__doc__.split()[:3]

@@ -8,8 +8,9 @@ import pytest
 import xlwings
 from typer.testing import CliRunner
 
+import cmcore.excel
 from cmcore.cli import app
-from cmcore.excel import doctor, installing, places, sources
+from cmcore.excel import installing
 from tests.rig.excel import Excel
 
 SCRIPT = f"xlwings-{xlwings.__version__}.applescript"
@@ -42,10 +43,11 @@ def home_on(tmp_path, monkeypatch):
         home.mkdir()
         monkeypatch.setenv("HOME", str(home))
         monkeypatch.setenv("APPDATA", str(home / "AppData/Roaming"))
-        monkeypatch.setattr(places, "sys", SimpleNamespace(platform=system))
+        monkeypatch.setattr(
+            installing, "sys", SimpleNamespace(platform=system, executable=sys.executable)
+        )
         # It takes seconds, and has a test of its own.
-        for module in (installing, doctor):
-            monkeypatch.setattr(module, "import_everything", lambda _: "")
+        monkeypatch.setattr(installing, "import_everything", lambda _: "")
         return home
 
     return make
@@ -109,9 +111,9 @@ def test_install_while_excel_has_the_addin_open_says_to_close_it(home_on):
 @pytest.mark.parametrize("system", STARTUP)
 def test_doctor_follows_each_link(home_on, system, tmp_path, monkeypatch):
     home = home_on(system)
-    monkeypatch.setattr(sys, "executable", str(tmp_path / "env/Scripts/python.exe"))
-    monkeypatch.setattr(doctor, "xlwings", SimpleNamespace(**vars(xlwings)))
-    doctor.xlwings.engines = []
+    monkeypatch.setattr(installing.sys, "executable", str(tmp_path / "env/Scripts/python.exe"))
+    monkeypatch.setattr(installing, "xlwings", SimpleNamespace(**vars(xlwings)))
+    installing.xlwings.engines = []
 
     def problems():
         result = addin_command("doctor")
@@ -122,12 +124,12 @@ def test_doctor_follows_each_link(home_on, system, tmp_path, monkeypatch):
     last_link = "no AppleScript" if system == "darwin" else "xlwings64"
     assert all(text in problems() for text in ("no add-in", "pip install", last_link))
     addin_command("install")
-    doctor.xlwings.engines = [SimpleNamespace(name="excel")]
+    installing.xlwings.engines = [SimpleNamespace(name="excel")]
     put(tmp_path / f"env/xlwings64-{xlwings.__version__}.dll")
     assert problems() == ""
-    monkeypatch.setattr(sources, "__version__", "9.9")
+    monkeypatch.setattr(cmcore.excel, "__version__", "9.9")
     assert "but this is cmcore 9.9" in problems()
-    monkeypatch.setattr(sys, "executable", "/another/bin/python")
+    monkeypatch.setattr(installing.sys, "executable", "/another/bin/python")
     assert "but this Python is /another" in problems()
     put(home / STARTUP[system] / "cmcore.xlam", "cut short")
     assert "cannot be read. Close Excel, and run: cmcore addin install" in problems()
@@ -166,7 +168,7 @@ def test_a_path_that_mac_cannot_quote_is_refused(tmp_path):
 
 
 def test_a_compute_click_imports_no_library_that_it_does_not_use():
-    code = "import sys, cmcore.excel.click, cmcore.excel.run_buttons; print(*sys.modules)"
+    code = "import sys, cmcore.excel.adapter; print(*sys.modules)"
     bare = "import sys, xlwings; print(*sys.modules)"
     ours, theirs = (
         set(subprocess.check_output([sys.executable, "-c", text], text=True).split())

@@ -3,6 +3,7 @@
 import re
 import traceback
 import zipfile
+from ast import literal_eval
 from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
@@ -29,6 +30,10 @@ class Book:
     def __init__(self, excel, model):
         self.excel, self.model = excel, model
         self.com = Dispatch(model, Meter())
+
+    @property
+    def name(self):
+        return self.model.name
 
     @property
     def sheet_names(self):
@@ -59,8 +64,31 @@ class Book:
         rows = self.get(sheet, f"A1:{last}")
         return trimmed(rows if isinstance(rows, list) else [[rows]])
 
+    def formula(self, sheet, address):
+        return self.range(sheet, address).Formula
+
+    def clear(self, sheet, address):
+        self.range(sheet, address).ClearContents()
+
+    def format(self, sheet, address, number_format):
+        self.range(sheet, address).NumberFormat = number_format
+
+    def comment(self, sheet, address, text):
+        self.range(sheet, address).AddComment(text)
+
+    def evaluate(self, formula):
+        name, inside = re.fullmatch(r"=(\w+)\((.*)\)", formula).groups()
+        arguments = [
+            self.range(*word.split("!")) if "!" in word else literal_eval(word) if word else MISSING
+            for word in inside.split(", ")
+        ]
+        return self.excel.call(name, *arguments)
+
     def add_sheet(self, name):
         self.com.Worksheets.Add().Name = name
+
+    def close(self):
+        self.com.Close(False)
 
     def save(self, path):
         return self.excel.host.save(path, workbook=self.model)

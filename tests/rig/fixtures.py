@@ -1,7 +1,7 @@
 import pytest
 
+from cmcore.excel import ADDIN_NAME
 from cmcore.excel.building import build_addin
-from cmcore.excel.sources import ADDIN_NAME
 from tests.rig.excel import PYTHON, Excel
 
 

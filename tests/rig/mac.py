@@ -15,7 +15,7 @@ from unittest.mock import MagicMock, patch
 
 import xlwings
 
-from cmcore.excel import cells
+from cmcore.excel import adapter
 from tests.rig.com import ComError, Dispatch
 from tests.rig.excel import Excel
 from tests.rig.windows import WARNING
@@ -171,7 +171,7 @@ class MacExcel(Excel):
         with ExitStack() as stack:
             for owner, name, value in [
                 (xlwings.main, "sys", SimpleNamespace(platform="darwin", argv=argv)),
-                (cells, "sys", SimpleNamespace(platform="darwin")),
+                (adapter, "sys", SimpleNamespace(platform="darwin")),
                 (xlwings.engines, "active", xlwings.Engine(impl=mac.engine)),
                 (mac.Apps, "__iter__", lambda _: iter([app])),
                 (mac.App, "pid", 1),

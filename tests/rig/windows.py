@@ -8,7 +8,7 @@ import traceback
 from contextlib import ExitStack
 from datetime import datetime
 from functools import cache
-from importlib import import_module
+from importlib import import_module, reload
 from types import SimpleNamespace
 from unittest.mock import MagicMock, patch
 
@@ -48,6 +48,8 @@ def engine():
     xlwings.engines.add(xlwings.Engine(impl=windows.engine))
     xlwings.engines.active = xlwings.engines["excel"]
     xlwings.func, xlwings.arg, xlwings.ret = udfs.xlfunc, udfs.xlarg, udfs.xlret
+    # If it was imported earlier, it has the decorators that do nothing, as on Linux.
+    reload(import_module("cmcore.excel.adapter"))
     return windows, udfs
 
 

@@ -1,4 +1,4 @@
-"""The open workbook: its live cells in, and result sheets out."""
+"""The open workbook as a study: its live cells in, and result sheets out."""
 
 import math
 import re
@@ -6,14 +6,11 @@ from collections.abc import Iterable
 from functools import cached_property
 from itertools import chain, count
 
-import xlwings
-
 from cmcore.analyses.run import Results
 from cmcore.display.tables import ResultSheet
-from cmcore.excel.cells import read_range, read_sheet
-from cmcore.excel.pages import bring_forward, replace_page, write_rows
 from cmcore.formats.reading import read_grids
 from cmcore.formats.tabular.assembly import Reading
+from cmcore.live.host import Book
 from cmcore.problems import Place, refusal
 from cmcore.results.sheets import RESULT_SHEET_NAMES, result_sheets
 from cmcore.sheets import freshness, layout, start
@@ -25,13 +22,16 @@ FAILED = f"{freshness.OUT_OF_DATE}: the last run failed. These results are from 
 UNTRACKED = "This workbook cannot show when its inputs change. Import makes one that can."
 
 
-class LiveBook:
+_START_ROW = int(start.STATUS_CELL[1:])
+
+
+class OpenStudy:
     """Only sheets that carry the layout's mark are ever cleared."""
 
-    def __init__(self, book: xlwings.Book) -> None:
+    def __init__(self, book: Book) -> None:
         self.book = book
-        # Excel ignores case in the names of sheets.
-        self.sheets = {sheet.name.lower(): sheet for sheet in book.sheets}
+        # Spreadsheets ignore case in the names of sheets.
+        self.sheets = {name.lower(): name for name in book.sheet_names()}
         if ASSESSMENTS.name.lower() not in self.sheets:
             raise refusal(
                 "not_a_study",
@@ -39,7 +39,7 @@ class LiveBook:
                 "Switch to your study, or make one with New study or Import.",
             )
         present = [name for name in INPUT_SHEETS if name.lower() in self.sheets]
-        self.grids = {name: read_sheet(self.sheets[name.lower()]) for name in present}
+        self.grids = {name: book.read(self.sheets[name.lower()]) for name in present}
 
     def read(self) -> Reading:
         return read_grids(list(self.grids.values()))
@@ -47,8 +47,8 @@ class LiveBook:
     @cached_property
     def stamp(self) -> float | None:
         """None in a workbook that has no formula to compare it with."""
-        tracked = freshness.CHECKSUM_NAME in self.book.names
-        if not tracked or len(self.grids) < len(INPUT_SHEETS):
+        first = self.sheets.get(start.START.lower())
+        if not first or len(self.grids) < len(INPUT_SHEETS) or not self.book.formulas(first, 1):
             return None
         return freshness.checksum({name: grid.rows for name, grid in self.grids.items()})
 
@@ -63,10 +63,10 @@ class LiveBook:
         written = [sheet.name for sheet in sheets]
         for name in sorted(set(RESULT_SHEET_NAMES) - set(written)):
             if (old := self.own_sheet(name)) and self._is_outdated(old):
-                replace_page(old, layout.empty_page(name))
-        if status := self._start_status():
+                self.book.replace(old, layout.empty_page(name))
+        if first := self._start_sheet():
             cells = [[cell] for cell in start.last_run_cells(results.headline, self.stamp)]
-            write_rows(status.sheet, cells, status.row, status.column)
+            self.book.write(first, cells, _START_ROW, 2)
         return written
 
     def show(self, sheet: ResultSheet) -> None:
@@ -76,48 +76,51 @@ class LiveBook:
         self.show_page(page)
 
     def show_page(self, page: Page) -> None:
-        replace_page(self.own_sheet(page.name) or self._add_sheet(page.name), page)
+        self.book.replace(self.own_sheet(page.name) or self._add_sheet(page.name), page)
 
     def mark_failed(self) -> None:
-        sheets = filter(None, map(self.own_sheet, [*RESULT_SHEET_NAMES, DATA_SHEET]))
-        statuses = [sheet.range(layout.STATUS_CELL) for sheet in sheets]
-        for status in filter(None, [*statuses, self._start_status()]):
-            if status.formula not in ("", start.NOT_RUN):
-                status.raw_value = FAILED
+        for sheet in filter(None, map(self.own_sheet, [*RESULT_SHEET_NAMES, DATA_SHEET])):
+            if self.book.read(sheet, 2).rows[1][0] is not None:
+                self.book.write(sheet, [[FAILED]], 2, 1)
+        if (first := self._start_sheet()) and self.book.read(first).rows[_START_ROW - 1][
+            1
+        ] != start.NOT_RUN:
+            self.book.write(first, [[FAILED]], _START_ROW, 2)
 
-    def own_sheet(self, name: str) -> xlwings.Sheet | None:
+    def own_sheet(self, name: str) -> str | None:
         """`Scores`, or `Scores (cmcore)` if a user's sheet had the name first."""
         pattern = re.compile(rf"{re.escape(name)}( \(cmcore( \d+)?\))?", re.IGNORECASE)
         for key in sorted(filter(pattern.fullmatch, self.sheets)):
-            if read_range(self.sheets[key].range(layout.MARK_CELL)) == [[layout.MARK]]:
+            if self._holds(self.sheets[key], 4, layout.MARK):
                 return self.sheets[key]
         return None
 
     def turn_to(self, name: str) -> None:
         if sheet := self.own_sheet(name):
-            bring_forward(sheet)
+            self.book.bring_forward(sheet)
 
-    def _add_sheet(self, name: str) -> xlwings.Sheet:
+    def _holds(self, sheet: str, row: int, text: object) -> bool:
+        return [[*cells[:1]] for cells in self.book.read(sheet, row).rows[row - 1 :]] == [[text]]
+
+    def _add_sheet(self, name: str) -> str:
         others = (f"{name} (cmcore{'' if n == 1 else f' {n}'})" for n in count(1))
         free = next(each for each in chain([name], others) if each.lower() not in self.sheets)
-        self.sheets[free.lower()] = self.book.sheets.add(free, after=self.book.sheets[-1])
-        return self.sheets[free.lower()]
+        self.book.add_sheet(free)
+        self.sheets[free.lower()] = free
+        return free
 
-    def _is_outdated(self, sheet: xlwings.Sheet) -> bool:
-        status = str(sheet.range(layout.STATUS_CELL).formula)
+    def _is_outdated(self, sheet: str) -> bool:
+        status = self.book.formulas(sheet, 2).get((1, 0))
         if not status or self.stamp is None:
-            return bool(status)
+            return self.book.read(sheet, 2).rows[1][0] is not None
         old, now = _first_number(status), _first_number(freshness.status_formula(self.stamp).text)
         return not math.isclose(old, now, rel_tol=1e-13)
 
-    def _start_status(self) -> xlwings.Range | None:
+    def _start_sheet(self) -> str | None:
         """None if the sheet is the user's own, or its rows have been moved."""
         sheet = self.sheets.get(start.START.lower())
-        if sheet is None or freshness.CHECKSUM_NAME not in self.book.names:
-            return None
-        status = sheet.range(start.STATUS_CELL)
-        heading = start.start_page().rows[status.row - 2][0]
-        return status if read_range(sheet.range(f"A{status.row - 1}")) == [[heading]] else None
+        heading = start.start_page().rows[_START_ROW - 2][0]
+        return sheet if sheet and self._holds(sheet, _START_ROW - 1, heading) else None
 
 
 def _first_number(formula: str) -> float:

@@ -1,19 +1,23 @@
-"""The buttons that analyse, from the built files."""
+"""Clicks and cell functions in what is particular to Excel, on Windows and Mac."""
 
 from dataclasses import replace
 
 import pytest
-from openpyxl import Workbook, load_workbook
+from openpyxl import load_workbook
+from pyopenvba.interpreter import _values as vba
 
-from cmcore.excel import run_buttons, sources
-from cmcore.excel.live_book import FAILED, UNTRACKED
+import cmcore
+import cmcore.excel
+from cmcore.excel import adapter
 from cmcore.excel.macro_workbook import add_buttons
-from cmcore.sheets.freshness import FRESH, INPUT_SHEETS, STALE
+from cmcore.live import buttons
+from cmcore.live.workbook import FAILED
+from cmcore.sheets.freshness import STALE
 from cmcore.sheets.start import STATUS_CELL
-from tests.excel.studies import (
+from cmcore.study.study import Item
+from tests.live.studies import (
     assert_same_results,
     headless,
-    named_study,
     nearly,
     saved,
     small_study,
@@ -21,6 +25,7 @@ from tests.excel.studies import (
 from tests.office import edited
 from tests.rig.excel import Excel
 from tests.rig.mac import MacExcel
+from tests.rig.windows import FunctionServer
 
 AWKWARD = ("1", "007", "1-2", "=1+1", "'quoted", "TRUE")
 MANUAL, SEMIAUTOMATIC = -4135, 2
@@ -35,62 +40,18 @@ def errors_on_checks(book):
     return [row[1:] for row in book.rows("Checks") if row[:1] == ["error"]]
 
 
-@pytest.mark.parametrize("name", ["example", "Erie Carps"])
-def test_each_analysis_button_equals_headless_mode(excel, tmp_path, name):
-    study = named_study(name).with_settings(
-        robustness_items=0, robustness_experts=0, sizes=(2,), scrambles=50
-    )
-    path = saved(study, tmp_path)
-    book = excel.open(path)
-    inputs = [book.rows(sheet) for sheet in INPUT_SHEETS]
-    for button, sheet, settings in [
-        ("Compute", "Scores", {}),
-        ("Robustness", "Robustness items", {"robustness_items": 1, "robustness_experts": 1}),
-        ("Cross-validation", "Cross-validation", {"cross_validation": True}),
-        ("Random experts", "Random experts", {"random_experts": True}),
-    ]:
-        excel.click(button)
-        assert not excel.messages
-        assert book.active_sheet == sheet
-        expected = headless(path, **settings)
-        assert_same_results(book, expected)
-    excel.click("Check")
-    assert excel.messages[0].startswith("No errors.")
-    assert book.rows("Checks") == expected["Checks"]
-    assert [book.rows(sheet) for sheet in INPUT_SHEETS] == inputs
-
-
 @pytest.mark.parametrize("system", [Excel, MacExcel])
 def test_awkward_ids_stay_text(addin_for, tmp_path, system):
     study = small_study(AWKWARD)
     study = replace(study, experts=tuple(replace(e, name="=1+1") for e in study.experts))
     excel, path = system(addin_for(system)), saved(study, tmp_path)
     book = excel.open(path)
-    book.range("Experts", "A2").NumberFormat = "General"
+    book.format("Experts", "A2", "General")
     book.set("Experts", "A2", 1.0)
     excel.click("Compute")
     assert not excel.messages
     assert set(AWKWARD) <= {row[0] for row in book.rows("Scores") if row}
     assert_same_results(book, headless(path))
-
-
-def test_a_second_run_with_fewer_experts_leaves_no_old_rows_and_keeps_formulas(excel, path):
-    book = excel.open(path)
-    excel.click("Cross-validation")
-    assert not excel.messages
-    book.add_sheet("Mine")
-    book.set("Mine", "A1", '=VLOOKUP("C",Scores!A1:C50,2,FALSE)')
-    excel.click("Compute")
-    assert book.get("Cross-validation", "A2") == FRESH
-    book.set("Experts", "E2", "no")
-    assert book.get("Scores", "A2") == book.get("Start", STATUS_CELL) == STALE
-    excel.click("Compute")
-    expected = headless(edited(path, path.with_name("fewer.xlsx"), {"Experts!E2": "no"}))
-    assert_same_results(book, expected)
-    assert "No results yet" in book.rows("Cross-validation")[2][0]
-    assert len(book.rows("Cross-validation")) == 4
-    (row,) = [row for row in expected["Scores"] if row[:1] == ["C"]]
-    assert book.get("Mine", "A1") == pytest.approx(row[1])
 
 
 @pytest.mark.parametrize(
@@ -117,59 +78,14 @@ def test_an_error_as_a_realization_fails_the_run_visibly(addin_for, path, system
     assert book.get("Scores", "A2") == book.get("Start", STATUS_CELL) == FAILED
 
 
-def test_check_lists_every_problem_and_computes_nothing(excel, path):
-    book = excel.open(path)
-    book.set("Items", "E3", "about 30")
-    book.set("Assessments", "C4", 1e9)
-    excel.click("Check")
-    assert {where.split(":")[0] for where, *_ in errors_on_checks(book)} == {
-        "Items!E3",
-        "Assessments!C4",
-    }
-    assert "No results yet" in book.get("Scores", "A3")
-
-
 def test_a_cell_in_a_currency_format_keeps_all_its_digits(excel, path):
     book = excel.open(path)
     book.set("Items", "E2", 2840.00004999)
-    book.range("Items", "E2").NumberFormat = "$#,##0.00"
+    book.format("Items", "E2", "$#,##0.00")
     assert book.get("Items", "E2") == 2840
     excel.click("Compute")
     exact = edited(path, path.with_name("exact.xlsx"), {"Items!E2": 2840.00004999})
     assert book.rows("Record") == headless(exact)["Record"]
-
-
-def test_a_users_own_sheets_are_never_written_to(excel, path):
-    own = Workbook()
-    own.active.title = "Start"
-    for name in ("SCORES", "Scores (cmcore)", "Checks", "Cross-validation", "notes.py"):
-        own.create_sheet(name)
-    own.create_sheet("cmcore.conf").append(["INTERPRETER_WIN", r"C:\other.exe"])
-    for sheet in own:
-        sheet["A2"] = sheet["B12"] = "mine"
-    theirs = own.sheetnames
-    for name in INPUT_SHEETS:
-        sheet = own.create_sheet(name)
-        for row in load_workbook(path)[name].values:
-            sheet.append(row)
-    own.save(mine := path.with_name("mine.xlsx"))
-    book = excel.open(mine)
-    before = [book.rows(name) for name in theirs]
-    excel.click("Compute")
-    names = book.sheet_names
-    book.set("Items", "E2", "=NA()")
-    excel.click("Compute")
-    assert book.get("Weights", "A2") == FAILED
-    assert book.get("Checks (cmcore)", "A2") == UNTRACKED
-    assert book.sheet_names == names
-    assert [book.rows(name) for name in theirs] == before
-    assert book.rows("Scores (cmcore 2)")[2:] == nearly(headless(path)["Scores"][2:])
-
-
-def test_a_workbook_that_is_no_study_is_left_alone(excel):
-    excel.click("Compute")
-    assert "is not a study" in excel.warnings[0]
-    assert excel.active.sheet_names == ["Sheet1"]
 
 
 @pytest.mark.parametrize("system", [Excel, MacExcel])
@@ -185,7 +101,7 @@ def test_state_comes_back_after_a_crash_with_no_traceback(addin_for, path, syste
         assert (app.Calculation, app.ScreenUpdating) == (MANUAL, False)
         raise MemoryError("full")
 
-    monkeypatch.setattr(run_buttons, "analyse", crash)
+    monkeypatch.setattr(buttons, "analyse", crash)
     excel.click("Compute")
     assert excel.warnings[0].endswith("MemoryError: full")
     assert (app.Calculation, app.ScreenUpdating, app.StatusBar) == (SEMIAUTOMATIC, True, False)
@@ -234,7 +150,7 @@ def test_state_comes_back_when_python_dies(excel, path):
 
 def test_what_stops_a_click_is_named(excel, path, monkeypatch):
     book = excel.open(path)
-    monkeypatch.setattr(sources, "__version__", "9.9")
+    monkeypatch.setattr(cmcore.excel, "__version__", "9.9")
     excel.click("Compute")
     excel.open(saved(small_study(), path.parent, "alpha=0.xlsx"))
     excel.click("Compute")
@@ -248,7 +164,7 @@ def test_what_stops_a_click_is_named(excel, path, monkeypatch):
 
 
 def test_a_cell_function_says_when_it_cannot_work(addin, addin_for, path, monkeypatch):
-    monkeypatch.setattr(sources, "__version__", "9.9")
+    monkeypatch.setattr(cmcore.excel, "__version__", "9.9")
     for excel, cause in [(Excel(addin), "9.9"), (MacExcel(addin_for(MacExcel)), "for Windows")]:
         book = excel.open(path)
         ranges = book.range("Assessments", "C2:E5"), book.range("Items", "E2:E5")
@@ -276,7 +192,7 @@ def test_sheet_buttons_go_through_the_addin_or_say_how_to_get_it(excel, path):
 
 def test_calls_into_excel_do_not_grow_with_the_study(addin, tmp_path, monkeypatch):
     # Progress is shown by the clock, not by the row.
-    monkeypatch.setattr("cmcore.excel.click._SECONDS_BETWEEN_UPDATES", 1e9)
+    monkeypatch.setattr("cmcore.live.buttons._SECONDS_BETWEEN_UPDATES", 1e9)
     calls = []
     for study in (small_study(), small_study("ABCDEFG", seeds=11)):
         excel = Excel(addin)
@@ -310,11 +226,54 @@ def test_results_look_as_they_do_in_headless_mode(excel, path):
         assert looks(ours[name]) == looks(theirs[name])
 
 
-def test_a_percentage_among_plain_numbers_is_refused_as_in_headless_mode(excel, path):
-    book = excel.open(path)
-    book.set("Assessments", "C3", [[0.05, 0.1, 0.2]])
-    book.range("Assessments", "C3:E3").NumberFormat = "0%"
+def test_from_an_empty_excel_to_results(excel, tmp_path):
+    excel.click("New study", tmp_path / "new v1.2")
+    book, study = excel.active, small_study(("1", "007", "1-2"))
+    study = replace(study, items=tuple(Item(i.id, realization=i.realization) for i in study.items))
+    assert book.name == "new v1.2.xlsm"
+    book.set("Experts", "A2", [[id_] for id_ in study.expert_ids])
+    book.set("Items", "A2", [[i.id, None, None, None, i.realization] for i in study.items])
+    book.press("Prepare grid")
+    pairs = [[expert, item] for expert in study.expert_ids for item in study.item_ids]
+    assert book.rows("Assessments")[1:] == pairs
+    book.set("Assessments", "C2", study.values.reshape(-1, 3).tolist())
+    book.press("Compute")
+    assert not excel.warnings
+    expected = headless(saved(study, tmp_path))["Scores"]
+    assert book.rows("Scores") == nearly(expected)
+
+
+def no_dll(*_):
+    raise vba.error(1, "Could not load the DLL")
+
+
+def test_self_test_passes_and_fails_when_excel_mangles_text(excel, monkeypatch):
+    excel.click("Self-test")
+    assert excel.messages[0].startswith("Self-test passed"), excel.messages
+    assert f"cmcore {cmcore.__version__} with xlwings" in excel.messages[0]
+    assert "Cell functions work." in excel.messages[0]
+    assert len(excel.host.workbooks()) == 2
+    typed = adapter._as_typed
+    monkeypatch.setattr(adapter, "_as_typed", lambda cell: cell if cell == "007" else typed(cell))
+    monkeypatch.setattr(FunctionServer, "vba_get", no_dll)
+    excel.click("Self-test")
+    assert "cell functions FAILED" in excel.warnings[0]
+    assert "Self-test FAILED" in excel.warnings[0]
+    assert "is 7.0, not '007'" in excel.warnings[0]
+
+
+def test_on_mac_a_chosen_folder_reaches_python(addin_for, tmp_path):
+    excel = MacExcel(addin_for(MacExcel))
+    excel.open(saved(small_study("AB"), tmp_path))
+    excel.click("Forms", tmp_path / "my forms")
+    assert sorted(path.name for path in (tmp_path / "my forms").iterdir()) == ["A.xlsx", "B.xlsx"]
+    excel.open(saved(small_study(), tmp_path, "$(date).xlsx"))
     excel.click("Compute")
-    errors = errors_on_checks(book)
-    assert [error[0] for error in errors] == [f"Assessments!{column}3" for column in "CDE"]
-    assert "A cell that shows 5% holds 0.05" in errors[0][1]
+    assert "cannot work with $" in excel.warnings[0]
+    assert len(excel.commands) == 1
+
+
+def test_a_range_in_parts_is_not_taken_for_its_first_part(excel, tmp_path):
+    book = excel.open(saved(small_study(), tmp_path))
+    parts = book.range("Assessments", "C2:E3,C7:E8")
+    assert "quantiles has several separate ranges" in excel.call("CM_INFORMATION", parts)

@@ -1,19 +1,97 @@
-"""The cell functions. Arguments arrive as rows of cells, and docstrings are the wizard's help."""
+"""The one list of cell functions, with their help.
 
-from typing import Annotated
+Arguments arrive as rows of cells, or as a `Range` for a table. Docstrings are the wizard's help.
+"""
+
+import functools
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Annotated, NamedTuple, ParamSpec, get_args, get_type_hints
+
+import numpy as np
 
 from cmcore.analyses import robustness
 from cmcore.analyses.discrepancy import Discrepancy, discrepancy_table
-from cmcore.excel.function_arguments import RANGE_OPTIONS, Rows, numbers, one_text, overrides
-from cmcore.excel.function_plain import plain_scores
-from cmcore.excel.function_results import Shown, cell_function, in_shape, spilled
-from cmcore.excel.function_study import Ranges
+from cmcore.display.tables import Table, Value
+from cmcore.live.arguments import RANGE_OPTIONS, Ranges, numbers, one_text, overrides, plain_scores
+from cmcore.live.host import Range, Rows
+from cmcore.problems import StudyError
 from cmcore.results.sheets import item_weights_table, quantiles_table, scores_table, weights_table
 
-Assessments = Annotated[Rows, "The answers with their headers, such as Assessments!A:Z."]
-Items = Annotated[Rows, "The items with their headers, such as Items!A:I."]
-Experts = Annotated[Rows, "The experts with their headers, such as Experts!A:E."]
-Settings = Annotated[Rows, "The settings and decision makers, such as Settings!A:F."]
+Shown = Value | Sequence[Sequence[Value]]
+Arguments = ParamSpec("Arguments")
+
+ERROR_MARK = "#cmcore: "
+# One longer text turns the whole array that a VBA function returns into #VALUE!.
+LONGEST_TEXT = 255
+
+
+class Parameter(NamedTuple):
+    """For one that `is_table`, a host passes a reference to cells as a `Range`."""
+
+    name: str
+    help: str
+    optional: bool
+    is_table: bool
+
+
+@dataclass(frozen=True)
+class CellFunction:
+    name: str
+    help: str
+    parameters: Sequence[Parameter]
+    function: Callable[..., Shown]
+
+    def call(self, *arguments: Rows | Range | None) -> Shown:
+        """One value or rows of them. An omitted argument is None, and a constant is `[[cell]]`."""
+        return self.function(*arguments)
+
+
+FUNCTIONS: dict[str, CellFunction] = {}
+
+
+def cell_function(function: Callable[Arguments, Shown]) -> Callable[Arguments, Shown]:
+    """Lists it. Bad input shows its cause as text, which no formula can take for a number."""
+
+    @functools.wraps(function)
+    def showing_errors(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Shown:
+        try:
+            return function(*args, **kwargs)
+        except StudyError as error:
+            first, *more = error.problems
+            rest = f" And {len(more):,} more." if more else ""
+            return _fitting(f"{ERROR_MARK}{first}{rest}")
+
+    hints, parameters = get_type_hints(function, include_extras=True), []
+    for name, declared in inspect.signature(function).parameters.items():
+        kind, text = get_args(hints[name])
+        parameters.append(Parameter(name, text, declared.default is None, Range in get_args(kind)))
+    name, summary = function.__name__, " ".join(str(function.__doc__).split())
+    FUNCTIONS[name] = CellFunction(name, summary, parameters, showing_errors)
+    return showing_errors
+
+
+def spilled(table: Table) -> Shown:
+    rows = [[column.header for column in table.columns], *table.rows]
+    return [list(map(_fitting, row)) for row in rows]
+
+
+def in_shape(values: np.ndarray) -> Shown:
+    return values.item() if values.size == 1 else values.tolist()
+
+
+def _fitting(value: Value) -> Value:
+    if isinstance(value, str) and len(value) > LONGEST_TEXT:
+        return value[: LONGEST_TEXT - 1] + "…"
+    # Excel would show an empty value as 0.
+    return "" if value is None else value
+
+
+Assessments = Annotated[Rows | Range, "The answers with their headers, such as Assessments!A:Z."]
+Items = Annotated[Rows | Range, "The items with their headers, such as Items!A:I."]
+Experts = Annotated[Rows | Range, "The experts with their headers, such as Experts!A:E."]
+Settings = Annotated[Rows | Range, "The settings and decision makers, such as Settings!A:F."]
 Maker = Annotated[Rows | None, "The name of a decision maker on Settings, such as Item."]
 Options = Annotated[Rows | None, "Overrides, as text such as: weights=item; alpha=0.05"]
 Item = Annotated[Rows, "The id of an item."]
@@ -153,16 +231,3 @@ def CM_ROBUSTNESS(
     """The scores of a decision maker when each set of seeds or experts is left out."""
     ranges = Ranges(assessments, items, experts, settings, options)
     return spilled(robustness.cases_table(ranges.robustness(leave_out, up_to, dm)))
-
-
-FUNCTIONS = (
-    CM_CALIBRATION,
-    CM_INFORMATION,
-    CM_SCORES,
-    CM_WEIGHTS,
-    CM_DM,
-    CM_QUANTILE,
-    CM_CDF,
-    CM_DISCREPANCY,
-    CM_ROBUSTNESS,
-)

@@ -1,4 +1,4 @@
-"""Every cell function, through the built add-in, against headless mode."""
+"""Every cell function, against headless mode."""
 
 import re
 from dataclasses import replace
@@ -8,20 +8,29 @@ import pytest
 
 import cmcore
 from cmcore.analyses.run import analyse
-from cmcore.excel import function_study, functions
 from cmcore.formats.cells import Unreadable
 from cmcore.jobs.new import EXAMPLES
+from cmcore.live import arguments as live_arguments
+from cmcore.live import functions
+from cmcore.problems import column_letters
 from cmcore.sheets.inputs import study_rows
-from tests.excel.studies import headless, named_study, nearly, saved, small_study
+from tests.live.studies import headless, named_study, nearly, saved, small_study
 from tests.needs import ROOT
-from tests.rig.excel import MISSING, trimmed
+from tests.rig.excel import trimmed
 
 SHEETS = ("Assessments", "Items", "Experts", "Settings")
 
 
 def ranges(book):
     """With blank rows to spare, as users select them."""
-    return [book.range(sheet, f"A1:I{len(book.rows(sheet)) + 3}") for sheet in SHEETS]
+    return ", ".join(f"{sheet}!A1:I{len(book.rows(sheet)) + 3}" for sheet in SHEETS)
+
+
+def typed(book, rows):
+    """Puts them on a new sheet, and returns their address."""
+    book.add_sheet(name := f"Typed{len(book.sheet_names)}")
+    book.set(name, "A1", rows)
+    return f"{name}!A1:{column_letters(len(rows[0]))}{len(rows)}"
 
 
 def as_cells(study):
@@ -37,73 +46,68 @@ def assert_on_sheet(spilled, sheet):
 
 
 @pytest.mark.parametrize("name", ["example", "Erie Carps"])
-def test_each_function_equals_headless_mode(excel, tmp_path, name):
+def test_each_function_equals_headless_mode(program, tmp_path, name):
     study = named_study(name)
     path = saved(study, tmp_path)
-    book, sheets = excel.open(path), headless(path)
+    book, sheets = program.open(path), headless(path)
     given = ranges(book)
-    for function, before, after, sheet in [
-        ("CM_SCORES", [], [], "Scores"),
-        ("CM_WEIGHTS", [], [], "Weights"),
-        ("CM_WEIGHTS", [], ["Global"], "Weights"),
-        ("CM_DM", [], [], "DM quantiles"),
-        ("CM_DISCREPANCY", [], [], "Discrepancy"),
-        ("CM_ROBUSTNESS", ["items", 1], [], "Robustness items"),
-        ("CM_ROBUSTNESS", ["experts", 1], [], "Robustness experts"),
+    for formula, sheet in [
+        ("=CM_SCORES({})", "Scores"),
+        ("=CM_WEIGHTS({})", "Weights"),
+        ('=CM_WEIGHTS({}, "Global")', "Weights"),
+        ("=CM_DM({})", "DM quantiles"),
+        ("=CM_DISCREPANCY({})", "Discrepancy"),
+        ('=CM_ROBUSTNESS("items", 1, {})', "Robustness items"),
+        ('=CM_ROBUSTNESS("experts", 1, {})', "Robustness experts"),
     ]:
-        assert_on_sheet(excel.call(function, *before, *given, *after), sheets[sheet])
+        assert_on_sheet(book.evaluate(formula.format(given)), sheets[sheet])
     target = study.target_ids[0]
     knots = [row[2:] for row in sheets["DM distributions"] if row[:2] == [target, "Equal"]]
     x, p = ([[knot[n]] for knot in knots] for n in (0, 1))
-    assert excel.call("CM_QUANTILE", target, p, *given, "Equal") == nearly(x)
-    assert excel.call("CM_CDF", target, x, *given, "Equal") == nearly(p)
+    assert book.evaluate(f'=CM_QUANTILE("{target}", {typed(book, p)}, {given}, "Equal")') == nearly(
+        x
+    )
+    assert book.evaluate(f'=CM_CDF("{target}", {typed(book, x)}, {given}, "Equal")') == nearly(p)
 
     side_by_side = study.values.transpose(1, 0, 2).reshape(len(study.items), -1)
     quantiles = np.where(np.isnan(side_by_side), None, side_by_side).tolist()
-    plain = (
-        quantiles,
-        [[i.realization] for i in study.items],
-        "5,50,95",
-        [[i.scale] for i in study.items],
-    )
+    truths, scales = [[i.realization] for i in study.items], [[i.scale] for i in study.items]
+    plain = f'{typed(book, quantiles)}, {typed(book, truths)}, "5,50,95", {typed(book, scales)}'
     scores = [row for row in sheets["Scores"] if row and row[0] in study.expert_ids]
-    assert [excel.call("CM_CALIBRATION", *plain)[0]] == nearly([[row[1] for row in scores]])
+    assert [book.evaluate(f"=CM_CALIBRATION({plain})")[0]] == nearly([[row[1] for row in scores]])
     # Plain ranges have no bounds.
     unbounded = replace(study, items=tuple(replace(i, lower=None, upper=None) for i in study.items))
     information = cmcore.score_experts(unbounded).information_all.tolist()
-    assert excel.call("CM_INFORMATION", *plain) == nearly([information])
+    assert book.evaluate(f"=CM_INFORMATION({plain})") == nearly([information])
 
 
-def test_the_formulas_that_the_example_shows_work(excel):
-    book = excel.open(ROOT / "templates" / "example.xlsx")
+def test_the_formulas_that_the_example_shows_work(program):
+    book = program.open(ROOT / "templates" / "example.xlsx")
     shown = [row[1] for row in book.rows("Cell functions")[3:]]
     assert shown == [formula for _, formula in EXAMPLES]
     used = set()
     for formula in shown:
-        name, inside = re.fullmatch(r"=(\w+)\((.*)\)", formula.replace("RAND()", "0.3")).groups()
-        arguments = [
-            book.range(*word.split("!")) if "!" in word else eval(word) if word else MISSING
-            for word in inside.split(", ")
-        ]
-        assert not isinstance(result := excel.call(name, *arguments), str), result
-        used.add(name)
-    assert used == {function.__name__ for function in functions.FUNCTIONS}
+        result = book.evaluate(formula.replace("RAND()", "0.3"))
+        assert not isinstance(result, str), result
+        used.add(formula[1:].split("(")[0])
+    assert used == set(functions.FUNCTIONS)
 
 
-def test_awkward_ids_an_edit_and_an_error_cell(excel, tmp_path):
+def test_awkward_ids_an_edit_and_an_error_cell(program, tmp_path):
     study = small_study(("1", "007", "1-2", "=1+1"))
-    book = excel.open(saved(study, tmp_path))
+    book = program.open(saved(study, tmp_path))
     book.set("Experts", "A2", 1.0)
     given = ranges(book)
-    ids = [row[0] for row in excel.call("CM_SCORES", *given)[1:5]]
+    ids = [row[0] for row in book.evaluate(f"=CM_SCORES({given})")[1:5]]
     assert ids == ["1", "007", "1-2", "=1+1"]
     book.set("Experts", "E3", "no")
     median = cmcore.decision_maker(study.without(experts=["007"]), "equal").ppf("T1", 0.5)
-    assert excel.call("CM_QUANTILE", "T1", 0.5, *given, MISSING, "weights=equal") == median
+    assert book.evaluate(f'=CM_QUANTILE("T1", 0.5, {given}, , "weights=equal")') == median
     book.set("Items", "E2", "=NA()")
-    assert re.match(r"#cmcore: Items!E2: .* the error #N/A", excel.call("CM_CDF", "T1", 1, *given))
-    plain = book.range("Assessments", "C2:E5"), book.range("Items", "E2:E5")
-    assert "the error #N/A" in excel.call("CM_CALIBRATION", *plain)
+    assert re.match(
+        r"#cmcore: Items!E2: .* the error #N/A", book.evaluate(f'=CM_CDF("T1", 1, {given})')
+    )
+    assert "the error #N/A" in book.evaluate("=CM_CALIBRATION(Assessments!C2:E5, Items!E2:E5)")
 
 
 @pytest.mark.parametrize(
@@ -167,15 +171,15 @@ def test_bad_plain_ranges(arguments, cause):
 
 def test_a_thousand_cells_cost_one_analysis_and_the_cache_is_bounded(monkeypatch):
     runs = []
-    monkeypatch.setattr(function_study, "analyse", lambda study: runs.append(1) or analyse(study))
+    monkeypatch.setattr(live_arguments, "analyse", lambda study: runs.append(1) or analyse(study))
     study = replace(small_study(), settings=replace(small_study().settings, title="counted"))
     given = as_cells(study)
     draws = [functions.CM_QUANTILE([["T1"]], [[n / 1000]], *given) for n in range(1000)]
     assert len(runs) == 1 and draws == sorted(set(draws))
-    for n in range(function_study.REMEMBERED):
+    for n in range(live_arguments.REMEMBERED):
         functions.CM_SCORES(*given, [[f"overshoot={n + 1}"]])
     functions.CM_DM(*given)
-    assert len(runs) == function_study.REMEMBERED + 2
+    assert len(runs) == live_arguments.REMEMBERED + 2
 
 
 def test_true_is_not_taken_for_a_remembered_1():
@@ -196,19 +200,13 @@ def test_what_does_not_apply_is_refused_by_name():
     assert "up_to has an empty cell" in functions.CM_ROBUSTNESS([["items"]], [[None]], *given)
 
 
-def test_empty_text_stands_for_no_experts_and_no_settings(excel, tmp_path):
-    given = ranges(excel.open(saved(small_study(), tmp_path)))
+def test_empty_text_stands_for_no_experts_and_no_settings(program, tmp_path):
+    book = program.open(saved(small_study(), tmp_path))
     expected = cmcore.decision_maker(small_study()).ppf("T1", 0.5)
-    assert excel.call("CM_QUANTILE", "T1", 0.5, *given[:2], "", "") == expected
+    assert book.evaluate('=CM_QUANTILE("T1", 0.5, Assessments!A:Z, Items!A:I, "", "")') == expected
 
 
 def test_no_text_is_longer_than_a_vba_function_can_return():
     shown = functions.CM_CALIBRATION([[1.0, 2.0, 3.0]], [[2.0]], options=[["x" * 300]])
     assert shown.startswith("#cmcore: The option 'xxx")
     assert len(shown) == 255
-
-
-def test_a_range_in_parts_is_not_taken_for_its_first_part(excel, tmp_path):
-    book = excel.open(saved(small_study(), tmp_path))
-    parts = book.range("Assessments", "C2:E3,C7:E8")
-    assert "quantiles has several separate ranges" in excel.call("CM_INFORMATION", parts)
