@@ -149,15 +149,13 @@ def _appendices(results: Results) -> Iterator[Section]:
 
 
 def _checks(results: Results) -> Section:
-    """The reader's notes stay out: they quote file names, sheets and headers, which name people."""
-    on_reading = set(results.study.notes)
-    notes = [note for note in results.notes if note not in on_reading][:_MOST_NOTES]
+    notes = results.notes[:_MOST_NOTES]
     text = "Notes on the input, which did not stop the analysis."
     if len(notes) < len(results.notes):
         text += f" Here are {len(notes)} of {len(results.notes):,}; cmcore check lists them all."
     table = checks_table(notes)
     table = replace(table, columns=table.columns[2:], rows=[row[2:] for row in table.rows])
-    return Section("Checks", [text, table] if notes else [text])
+    return Section("Checks", [text, table])
 
 
 def _sheet_parts(sheet: ResultSheet) -> list[Part]:

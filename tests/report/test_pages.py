@@ -84,7 +84,7 @@ def test_file_names_and_the_readers_notes_stay_out(page_of, tmp_path):
     )
     study, files = replace(study, notes=(note,)), [tmp_path / "Private.csv", tmp_path / "items.csv"]
     report = str(page_of(study, inputs=files))
-    assert "cmcore check lists them all" in report
+    assert "left out, as they may name people: 1." in report
     assert "Private" not in report + str(page_of(study, inputs=files[:1], expert="E0"))
     assert page_of(study, inputs=files[:1]).h1.text == "Private"
 
