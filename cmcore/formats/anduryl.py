@@ -103,6 +103,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def project_files(draft: Draft) -> Files:
     draft.keep_only_data(lacking=["groups"])
+    draft.note_fractions()
     draft.fit_ids(str)
     draft.avoid_no_values(step=1e-6)
     logs = [item for item in draft.study.items if item.scale == "log"]

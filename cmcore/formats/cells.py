@@ -46,16 +46,15 @@ class Percentage(float):
     @property
     def points(self) -> float:
         """The number before the sign: 7.0 for 7%, where 100 * 0.07 is 7.000000000000001."""
-        return _shifted(self, 2)
-
-    @classmethod
-    def of_points(cls, points: float) -> "Percentage":
-        return cls(_shifted(points, -2))
+        # A spreadsheet shows no more than 15 digits.
+        return float(Decimal(f"{self:.15g}").scaleb(2))
 
 
-def _shifted(number: float, places: int) -> float:
-    """Moves the decimal point, in the 15 digits that a spreadsheet keeps."""
-    return float(Decimal(f"{number:.15g}").scaleb(places))
+class EitherWay(float):
+    """A number from text such as 1.250, which some write for `other`."""
+
+    written: str
+    other: float
 
 
 Cell = str | float | bool | datetime.date | datetime.time | datetime.timedelta | Unreadable | None
@@ -174,7 +173,7 @@ class Numbers:
             raise _wrong(cell, "Enter a number, in a cell that is formatted as one.")
         if value is not None and not math.isfinite(value):
             raise _wrong(cell, "Enter a finite number.")
-        return None if value in NO_VALUES else value
+        return value
 
     def _parsed(self, cell: str) -> float | None:
         if _PLAIN.fullmatch(cell) and not _EITHER_WAY.fullmatch(cell):
@@ -189,8 +188,16 @@ class Numbers:
         marks = [self._mark(digits)] if _EITHER_WAY.fullmatch(digits) else _marks(digits)
         if not marks:
             raise _wrong(cell, "Enter just the number, or leave the cell empty.")
-        number = float(re.sub(rf"[^\deE+\-{marks[0]}]", "", digits).replace(",", "."))
-        return number if digits == written else Percentage.of_points(number)
+        plain = _plain(digits, marks[0])
+        if digits != written:
+            mantissa, e, exponent = plain.lower().partition("e")
+            return Percentage(f"{Decimal(mantissa).scaleb(-2):f}{e}{exponent}")
+        if not _EITHER_WAY.fullmatch(digits):
+            return float(plain)
+        number = EitherWay(plain)
+        number.written = digits
+        number.other = float(_plain(digits, "," if marks[0] == "." else "."))
+        return number
 
     def _mark(self, cell: str) -> str:
         seen = self._decimal_marks
@@ -208,6 +215,16 @@ class Numbers:
     def _decimal_marks(self) -> set[str]:
         texts = {_digits(cell) for cell in self._cells if isinstance(cell, str)}
         return {marks[0] for marks in map(_marks, texts) if len(marks) == 1}
+
+
+def unambiguous(number: float, as_percent: bool = False) -> str:
+    """Text that reads back as this very number: 1.234 is `1.2340`, as some write it for 1234."""
+    digits = f"{Decimal(repr(number)).scaleb(2):f}" if as_percent else repr(number)
+    return digits + "0" * bool(_EITHER_WAY.fullmatch(digits)) + "%" * as_percent
+
+
+def _plain(digits: str, decimal_mark: str) -> str:
+    return re.sub(rf"[^\deE+\-{decimal_mark}]", "", digits).replace(",", ".")
 
 
 def _tidied(cell: str) -> str:

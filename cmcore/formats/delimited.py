@@ -6,6 +6,7 @@ No spreadsheet runs the text that we write as a formula, and it reads back as th
 import csv
 import io
 import re
+from collections import UserString
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -13,12 +14,13 @@ from pathlib import Path
 
 from cmcore.analyses.catalogue import Settings
 from cmcore.display.tables import Value
-from cmcore.formats.cells import Cell, Grid
+from cmcore.formats.cells import Cell, Grid, unambiguous
 from cmcore.formats.draft import Draft, Files, fit_cells
 from cmcore.formats.tabular.layout import ROWS_SEARCHED, find_layout
+from cmcore.formats.tabular.rows import IN_THE_UNIT
 from cmcore.problems import Place, refusal
 from cmcore.sheets.inputs import ValueRows, study_rows
-from cmcore.study.inputs import ASSESSMENTS, EXPERTS, ITEMS, InputTable
+from cmcore.study.inputs import ASSESSMENTS, DETAILS, EXPERTS, ITEMS, InputTable
 from cmcore.study.study import Study
 
 _DELIMITERS = ",;\t|"
@@ -29,6 +31,10 @@ _CELL_START = r"(?:^|(?<=;))"
 # Text that has apostrophes there already gets one more, so that taking one off is always right.
 _RUNS = r"(?=['\"\s]*[=+\-@])"
 _UNGUARDED, _GUARD = re.compile(_CELL_START + _RUNS), re.compile(f"{_CELL_START}'{_RUNS}")
+
+
+class _Digits(UserString):
+    """A number as it is to be written. It is no `str`, so a minus sign gets no apostrophe."""
 
 
 def csv_grid(text: str, file: str) -> Grid:
@@ -81,14 +87,27 @@ def csv_files(draft: Draft) -> Files:
     return {draft.path: partial(write_rows, rows=_rows(draft.study))}
 
 
-def _rows(study: Study) -> Iterator[list[Value]]:
+def _rows(study: Study) -> Iterator[list[Value | _Digits]]:
     sheets = study_rows(replace(study, settings=Settings()))
     header, *answers = sheets[ASSESSMENTS.name]
     item_header, *items = _used_columns(ITEMS, sheets[ITEMS.name])
     expert_header, *experts = _used_columns(EXPERTS, sheets[EXPERTS.name])
-    yield header + item_header + expert_header
+    yield [*header, *item_header, *expert_header]
+    in_the_unit = [*header[2:], *(DETAILS[name].header for name in IN_THE_UNIT)]
+    is_quantity = [name in in_the_unit for name in header + item_header]
     for n, answer in enumerate(answers):
-        yield answer + items[n % len(items)] + experts[n // len(items)]
+        item = study.items[n % len(items)]
+        as_percent = item.shown_as_percent and not item.unit_is_percent
+        cells = zip(answer + items[n % len(items)], is_quantity, strict=True)
+        yield [
+            *(
+                _Digits(unambiguous(float(cell), as_percent))
+                if quantity and isinstance(cell, int | float)
+                else cell
+                for cell, quantity in cells
+            ),
+            *experts[n // len(items)],
+        ]
 
 
 def _used_columns(sheet: InputTable, rows: ValueRows) -> ValueRows:
@@ -101,7 +120,7 @@ def _used_columns(sheet: InputTable, rows: ValueRows) -> ValueRows:
     return [[row[n] for n in used] for row in rows]
 
 
-def write_rows(path: Path, rows: Iterable[Iterable[Value]]) -> None:
+def write_rows(path: Path, rows: Iterable[Iterable[Value | _Digits]]) -> None:
     """With a byte-order mark, without which Excel takes UTF-8 for Windows-1252."""
     with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
         csv.writer(file).writerows(

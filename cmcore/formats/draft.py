@@ -40,6 +40,12 @@ class Draft:
             found = f"The format has no place for {listed(lost)}, which is left out."
             self.note("table_left_out", found, KEEP_WORKBOOK)
 
+    def note_fractions(self) -> None:
+        """For a format that cannot show a number as a percentage."""
+        if ids := [repr(item.id) for item in self.study.items if item.shown_as_percent]:
+            found = f"The format has no percentages, so 12% is written 0.12 on {listed(ids, 8)}."
+            self.note("percentages_as_fractions", found, KEEP_WORKBOOK)
+
     def fit_ids(
         self, clean: Callable[[str], str], experts: int = 32_000, items: int = 32_000
     ) -> None:

@@ -67,7 +67,7 @@ def answers_grid(text: str, file: str) -> Grid:
         if match and ids:
             lines_of[match[1].strip()] += 1
             scale, numbers, question = match.groups()[-3:]
-            rows.append([*ids, scale, *numbers.split(), question])
+            rows.append([*ids, scale, *map(_value, numbers.split()), question])
             continue
         rows.append(())
         if line:
@@ -84,12 +84,16 @@ def realizations_grid(text: str, file: str) -> Grid:
     problems = []
     for number, line in enumerate(_lines(text), 1):
         match = next(filter(None, (pattern.fullmatch(line) for pattern in _REALIZATIONS)), None)
-        rows.append(match.groups() if match else ())
+        rows.append([match[1], _value(match[2]), *match.groups()[2:]] if match else ())
         if line and not match:
             remedy = "It needs: number, item, realization, and UNI or LOG."
             problems.append(_bad_line(file, number, line, remedy))
     raise_errors(problems)
     return Grid(file, "", rows, first_line=0)
+
+
+def _value(number: str) -> str | None:
+    return None if float(number.replace(",", ".")) in NO_VALUES else number
 
 
 def _split_ids(words: str, expected: int) -> tuple[str, str] | None:
@@ -116,6 +120,7 @@ def _bad_line(file: str, number: int, line: str, remedy: str) -> Problem:
 
 def excalibur_files(draft: Draft) -> Files:
     draft.keep_only_data(_LACKING)
+    draft.note_fractions()
     draft.fit_ids(_one_line, _EXPERT_WIDTH, _ITEM_WIDTH)
     draft.fit_texts(_one_line, ["question"], "the format holds one line of Windows-1252")
     _round(draft)

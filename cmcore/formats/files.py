@@ -3,17 +3,16 @@
 import logging
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from cmcore.formats import excalibur
 from cmcore.formats.anduryl import project_grids
-from cmcore.formats.cells import Grid, folded
+from cmcore.formats.cells import Grid
 from cmcore.formats.delimited import csv_grid
-from cmcore.formats.tabular.assembly import is_input_sheet
 from cmcore.problems import Place, refusal
-from cmcore.study.inputs import ASSESSMENTS, FORM_SHEETS
+from cmcore.study.inputs import FORM_SHEETS
 
 MAX_FILE_SIZE = 200_000_000
 WORKBOOKS = (".xlsx", ".xlsm")
@@ -21,6 +20,7 @@ TEXTS = (".csv", ".tsv", ".txt", ".dtt", ".rls", ".json")
 OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
 # Hidden files, the lock files that spreadsheets leave, and a readme.
 _NO_DATA = re.compile(r"\.|~\$|readme\.txt$", re.IGNORECASE)
+_ENCODINGS = ("utf", "cp1252", "windows-1252", "ascii")
 _PARTNERS = {".dtt": ".rls", ".rls": ".dtt"}
 
 # A results workbook, a table set aside from one, or a file that is still being saved.
@@ -31,8 +31,8 @@ _OUR_NAME = re.compile(r".*\.results\.(xlsx|\w+\.csv)|\.cmcore-.*", re.IGNORECAS
 logging.getLogger("bs4.dammit").addHandler(logging.NullHandler())
 
 
-def load_grids(path: Path, every_sheet: bool = False, sheet: str | None = None) -> list[Grid]:
-    """Of a workbook with an Assessments sheet only the input sheets, unless told otherwise."""
+def load_grids(path: Path, every_sheet: bool = False, sheets: Collection[str] = ()) -> list[Grid]:
+    """Of a workbook these `sheets`, or `every_sheet`, or else all that reading a study needs."""
     place, suffix = Place(str(path)), path.suffix.lower()
     try:
         if (size := path.stat().st_size) > MAX_FILE_SIZE:
@@ -45,9 +45,9 @@ def load_grids(path: Path, every_sheet: bool = False, sheet: str | None = None) 
         if suffix in WORKBOOKS:
             from cmcore.formats.xlsx import sheet_grids
 
-            if sheet is not None:
-                return sheet_grids(path, {sheet}.intersection)
-            return sheet_grids(path, list if every_sheet else input_sheets)
+            if sheets:
+                return sheet_grids(path, set(sheets).intersection)
+            return sheet_grids(path, sparingly=not every_sheet)
         if suffix in TEXTS or is_folder(path):
             return _text_grids(path.read_bytes(), str(path), suffix)
     except FileNotFoundError:
@@ -65,17 +65,6 @@ def load_grids(path: Path, every_sheet: bool = False, sheet: str | None = None) 
     raise refusal(
         "unknown_format", f"cmcore does not read {suffix or 'such'} files.", remedy, place
     )
-
-
-def is_our_layout(sheet_names: Sequence[str]) -> bool:
-    return folded(ASSESSMENTS.name) in map(folded, sheet_names)
-
-
-def input_sheets(names: Sequence[str]) -> list[str]:
-    """Beside an Assessments sheet, all others are results or the user's own."""
-    if is_our_layout(names):
-        return [name for name in names if is_input_sheet(name)]
-    return list(names)
 
 
 def study_files(paths: Iterable[str | Path]) -> list[Path]:
@@ -134,7 +123,11 @@ def files_in(folder: Path) -> list[Path]:
 def _text_grids(data: bytes, file: str, suffix: str) -> list[Grid]:
     from bs4 import UnicodeDammit
 
-    text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
+    text, encoding = decoded.unicode_markup or "", decoded.original_encoding or ""
+    if text and (decoded.contains_replacement_characters or not encoding.startswith(_ENCODINGS)):
+        found = "The file is not in UTF-8, UTF-16 or Windows-1252, so its letters would be garbled."
+        raise refusal("unknown_encoding", found, "Save it again as UTF-8.", Place(file))
     if suffix == ".json":
         return project_grids(text, file)
     if suffix == ".dtt" or (suffix == ".txt" and excalibur.is_answers(text)):

@@ -12,28 +12,34 @@ from cmcore.formats.files import (
     WORKBOOKS,
     files_in,
     is_folder,
-    is_our_layout,
     load_grids,
     study_files,
 )
 from cmcore.formats.reading import load
 from cmcore.formats.tabular.assembly import Reading
 from cmcore.formats.tabular.layout import expert_count, find_layout, has_realizations, study_sheets
+from cmcore.formats.tabular.sheets import holds_a_list, is_input_sheet, is_our_layout
 from cmcore.problems import Place, Problem, StudyError
 from cmcore.words import listed
 
 
 @dataclass(frozen=True)
 class Found:
-    """One study: its files, and its sheet if the workbook holds several."""
+    """One study: its files, and its sheet if the workbook holds several.
+
+    `beside` are then the workbook's sheets that list experts or items.
+    """
 
     name: str
     paths: tuple[Path, ...]
     sheet: str | None = None
     notes: tuple[Problem, ...] = ()
+    beside: tuple[str, ...] = ()
 
     def load(self, levels: Sequence[float] | None = None) -> Reading:
-        return load(*self.paths, levels=levels, sheet=self.sheet, surely_one=False)
+        return load(
+            *self.paths, levels=levels, sheet=self.sheet, beside=self.beside, surely_one=False
+        )
 
 
 class _Tables(NamedTuple):
@@ -57,9 +63,12 @@ def find_studies(paths: Iterable[Path]) -> list[Found]:
     for file in {file.resolve(): file for file in files}.values():
         alone = _stands_alone(file)
         grids = [] if alone else _grids_if_readable(file)
+        if is_our_layout([grid.sheet for grid in grids]):
+            grids = [grid for grid in grids if is_input_sheet(grid.sheet)]
         if sheets := study_sheets(grids):
             notes = _on_other_sheets(grids, sheets)
-            found += [Found(sheet, (file,), sheet, notes) for sheet in sheets]
+            lists = tuple(g.sheet for g in grids if g.sheet not in sheets and holds_a_list(g))
+            found += [Found(sheet, (file,), sheet, notes, lists) for sheet in sheets]
         elif layouts := list(filter(None, map(find_layout, grids))):
             has_items = any(own.kind == "items" or has_realizations(own) for own in layouts)
             by_folder[file.parent].append(_Tables(file, sum(map(expert_count, layouts)), has_items))

@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from cmcore.analyses.run import check_study
 from cmcore.formats.cells import BadCell, Grid
-from cmcore.formats.files import input_sheets, is_folder, load_grids, passed_over, study_files
+from cmcore.formats.files import is_folder, load_grids, passed_over, study_files
 from cmcore.formats.tabular.assembly import Reading, assemble
-from cmcore.formats.tabular.layout import (
-    study_sheets,
-)
+from cmcore.formats.tabular.layout import study_sheets
+from cmcore.formats.tabular.sheets import is_input_sheet, is_our_layout, is_users_own
 from cmcore.formats.tabular.vocabulary import parse_levels
 from cmcore.problems import Place, Problem, StudyError, errors_in, with_remedies
 from cmcore.study.checks import data_problems
@@ -59,24 +58,32 @@ def accepted_study(reading: Reading, *, refuse_faults: bool = False, **settings:
 def every_problem(reading: Reading) -> list[Problem]:
     """The reader's errors and notes, and those that a run would give."""
     of_study = check_study(reading.study) if reading.study else []
-    return list(dict.fromkeys([*reading.problems, *of_study]))
+    # A summary row may show itself both by its name and by its numbers.
+    doubts = {(own.code, own.confirmation) for own in reading.problems if own.confirmation}
+    further = (own for own in of_study if (own.code, own.confirmation) not in doubts)
+    return list(dict.fromkeys([*reading.problems, *further]))
 
 
 def load(
-    *paths: str | Path, levels: Levels = None, sheet: str | None = None, surely_one: bool = True
+    *paths: str | Path,
+    levels: Levels = None,
+    sheet: str | None = None,
+    beside: Sequence[str] = (),
+    surely_one: bool = True,
 ) -> Reading:
     """Never raises for bad input. `sheet` picks one study from a workbook of several.
 
+    The sheets `beside` it are not read, but must not contradict it.
     Files that the user named one by one are `surely_one` study. Those of a folder may be several.
     """
     files = study_files(paths)
-    grids, problems = _grids_of(files, sheet)
+    grids, problems = _grids_of(files, [] if sheet is None else [sheet, *beside])
     if not files:
         place = Place(", ".join(map(str, paths)))
         problems.append(
             Problem("no_study", place, "There is no study file here.", "Name the study's files.")
         )
-    reading = Reading(None, problems) if problems else read_grids(grids, levels)
+    reading = Reading(None, problems) if problems else read_grids(grids, levels, beside)
     may_be_several = not surely_one or any(is_folder(Path(path)) for path in paths)
     if reading.study and len(files) > 1 and may_be_several:
         reading.problems.extend(mixed_studies(reading.study))
@@ -86,12 +93,12 @@ def load(
     return reading.under()
 
 
-def _grids_of(files: Sequence[Path], sheet: str | None) -> tuple[list[Grid], list[Problem]]:
+def _grids_of(files: Sequence[Path], sheets: Sequence[str]) -> tuple[list[Grid], list[Problem]]:
     grids: list[Grid] = []
     problems: list[Problem] = []
     for file in files:
         try:
-            grids += load_grids(file, sheet=sheet)
+            grids += load_grids(file, sheets=sheets)
         except StudyError as error:
             problems += error.problems
     if len(files) == 1 and files[0].suffix.lower() == ".dtt" and not problems:
@@ -101,19 +108,21 @@ def _grids_of(files: Sequence[Path], sheet: str | None) -> tuple[list[Grid], lis
     return grids, problems
 
 
-def read_grids(grids: Sequence[Grid], levels: Levels = None) -> Reading:
-    """Never raises for bad input."""
-    chosen = []
+def read_grids(grids: Sequence[Grid], levels: Levels = None, beside: Sequence[str] = ()) -> Reading:
+    """Never raises for bad input. It may be given all the sheets of a workbook, and chooses."""
+    chosen, unread = [], [grid for grid in grids if grid.sheet in beside]
     for file in dict.fromkeys(grid.file for grid in grids):
-        own = [grid for grid in grids if grid.file == file]
-        wanted = input_sheets([grid.sheet for grid in own])
-        chosen += (own := [grid for grid in own if grid.sheet in wanted])
+        own = [grid for grid in grids if grid.file == file and grid.sheet not in beside]
+        if is_our_layout([grid.sheet for grid in own]):
+            unread += [grid for grid in own if is_users_own(grid.sheet, grid.hidden)]
+            own = [grid for grid in own if is_input_sheet(grid.sheet)]
+        chosen += own
         if sheets := study_sheets(own):
             found = f"The sheets {listed(map(repr, sheets), 8)} each hold a study."
             remedy = "Save each sheet as a file of its own."
             return Reading(None, [Problem("several_studies_on_sheets", Place(file), found, remedy)])
     try:
-        return assemble(chosen, None if levels is None else parse_levels(levels)).under()
+        return assemble(chosen, None if levels is None else parse_levels(levels), unread).under()
     except BadCell as bad:
         return Reading(None, [Problem("bad_option", Place(), f"levels is {bad.what}.", bad.remedy)])
     except StudyError as error:

@@ -76,6 +76,12 @@ class SettingsSheet:
                 columns = self._rule_columns(grid, number, names)
                 self.values.setdefault("decision_makers", ())
             elif columns and not all(map(is_blank, row)):
+                if any((number, n) in grid.struck_cells for n in columns.values()):
+                    found = "This is struck through, but it would count."
+                    remedy = "Clear the row, or take the line off."
+                    self.problems.append(
+                        Problem("struck_through", grid.place(number), found, remedy)
+                    )
                 take = self._take_rule if "name" in columns else self._take_option
                 take(grid, number, {k: row[n] for k, n in columns.items() if n < len(row)}, columns)
         if not columns and not all(is_blank(cell) for row in grid.rows for cell in row):

@@ -4,7 +4,7 @@ import io
 import re
 import warnings
 import zipfile
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -16,6 +16,8 @@ from openpyxl.worksheet._reader import FORMULA_TAG, VALUE_TAG, WorkSheetParser
 
 from cmcore.formats.cells import UNSTORED_FORMULA, Cell, Grid, Percentage, Unreadable
 from cmcore.formats.draft import Draft, Files, fit_cells
+from cmcore.formats.tabular.layout import ROWS_SEARCHED
+from cmcore.formats.tabular.sheets import holds_a_list, is_input_sheet, is_our_layout, is_users_own
 from cmcore.problems import Place, Problem, StudyError, errors_in, refusal
 from cmcore.study.checks import study_problems
 
@@ -31,9 +33,12 @@ _LITERAL = re.compile(r'"[^"]*"|[\\_*].')
 
 
 def sheet_grids(
-    path: Path, choose: Callable[[Sequence[str]], Collection[str]] = list
+    path: Path, choose: Callable[[Sequence[str]], Collection[str]] = list, sparingly: bool = False
 ) -> list[Grid]:
-    """The sheets that `choose` picks from all the names. The others are never parsed."""
+    """The sheets that `choose` picks from all the names. The others are never parsed.
+
+    `sparingly` leaves out what reading a study has no use for, such as the results.
+    """
     place = Place(str(path))
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         try:
@@ -42,7 +47,9 @@ def sheet_grids(
             reader.read()
             wanted = choose([sheet.title for sheet in reader.wb.worksheets])
             sheets = [sheet for sheet in reader.wb.worksheets if sheet.title in wanted]
-            return [Grid(str(path), sheet.title, _rows(sheet, place)) for sheet in sheets]
+            if sparingly and is_our_layout([sheet.title for sheet in sheets]):
+                return list(_needed_grids(sheets, place))
+            return [_grid(sheet, place) for sheet in sheets]
         except (StudyError, MemoryError):
             raise
         # A damaged file fails in zipfile, the XML parser or openpyxl, in any way at all.
@@ -53,6 +60,20 @@ def sheet_grids(
                 "If it has a password, or is damaged, open it in Excel and save a plain .xlsx.",
                 place,
             ) from error
+
+
+def _needed_grids(sheets: Sequence[Any], place: Place) -> Iterator[Grid]:
+    """Of the user's own sheets, which may be huge, the top is enough unless it heads a list."""
+    for sheet in sheets:
+        if is_input_sheet(sheet.title):
+            yield _grid(sheet, place)
+        elif is_users_own(sheet.title, _is_hidden(sheet)):
+            top = _grid(sheet, place, last_row=ROWS_SEARCHED)
+            yield _grid(sheet, place) if holds_a_list(top) else top
+
+
+def _is_hidden(sheet: Any) -> bool:
+    return bool(sheet.sheet_state != "visible")
 
 
 def sheet_names(path: Path) -> list[str]:
@@ -95,14 +116,24 @@ class _Parser(WorkSheetParser):
         return cell
 
 
+def _struck_styles(book: Any) -> set[int]:
+    """openpyxl has no public table of styles, and a cell object for each cell is slow."""
+    fonts = {n for n, font in enumerate(book._fonts) if font.strike}
+    return {n for n, style in enumerate(book._cell_styles) if style.fontId in fonts}
+
+
 def _percent_styles(book: Any) -> set[int]:
+    """From openpyxl's private tables, as `_struck_styles` is."""
     formats = BUILTIN_FORMATS | dict(enumerate(book._number_formats, BUILTIN_FORMATS_MAX_SIZE))
     shown = (formats.get(style.numFmtId, "") for style in book._cell_styles)
     return {n for n, code in enumerate(shown) if "%" in _LITERAL.sub("", code)}
 
 
-def _rows(sheet: Any, place: Place) -> list[Sequence[Cell]]:
-    """By each cell's own address: the dimensions that a sheet states are often stale."""
+def _grid(sheet: Any, place: Place, last_row: int | None = None) -> Grid:
+    """By each cell's own address: the dimensions that a sheet states are often stale.
+
+    openpyxl takes no parser of ours, so this feeds one the private parts that it gives its own.
+    """
     book = sheet.parent
     with sheet._get_source() as source:
         xml = _EMPTY_ROWS.sub(b"", source.read())
@@ -116,9 +147,15 @@ def _rows(sheet: Any, place: Place) -> list[Sequence[Cell]]:
     )
     parser.percent_styles = _percent_styles(book)
     rows: list[Sequence[Cell]] = []
-    count = 0
+    count, struck_styles, struck = 0, _struck_styles(book), set[tuple[int, int]]()
     parsed: Any = parser.parse()
     for number, cells in parsed:
+        if last_row and number > last_row:
+            break
+        if struck_styles:
+            struck |= {
+                (number - 1, c["column"] - 1) for c in cells if c["style_id"] in struck_styles
+            }
         if filled := {cell["column"]: cell["value"] for cell in cells if cell["value"] is not None}:
             count += (width := max(filled))
             if count > MAX_CELLS or number > _LAST_ROW:
@@ -128,7 +165,19 @@ def _rows(sheet: Any, place: Place) -> list[Sequence[Cell]]:
                 )
             rows += [()] * (number - len(rows))
             rows[number - 1] = [filled.get(column) for column in range(1, width + 1)]
-    return rows
+    hidden_rows = {
+        int(number) - 1
+        for number, attributes in parser.row_dimensions.items()
+        if attributes.get("hidden") in ("1", "true")
+    }
+    return Grid(
+        place.file,
+        sheet.title,
+        rows,
+        struck_cells=struck,
+        hidden_rows=hidden_rows,
+        hidden=_is_hidden(sheet),
+    )
 
 
 def workbook_files(draft: Draft, problems: Sequence[Problem] | None) -> Files:

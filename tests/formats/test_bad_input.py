@@ -39,7 +39,7 @@ WHOLE = "Expert,Item,5%,50%,95%\nA,q,1,2,3\nB,q,1,2,{}\n"
         ),
         ({"s.csv": WHOLE.format("1.234").replace(",", ";")}, "may mean 1234 or 1.234"),
         ({"s.csv": WHOLE.format("3,5")}, "line 3: The line has 6 fields, and the header has 5"),
-        ({"s.csv": WHOLE.format("5%")}, "the text '5%'"),
+        ({"s.csv": WHOLE.format("5%")}, "line 3: Item 'q' has 5% here, but 1 at"),
         ({"s.csv": WHOLE.format("#N/A")}, "the error #N/A"),
         ({"s.csv": WHOLE.format("1e999")}, "finite"),
         ({"s.csv": LONG.replace("7.5,", "7.5,3")}, "line 4: Item 'depth' has two different values"),
@@ -59,7 +59,7 @@ WHOLE = "Expert,Item,5%,50%,95%\nA,q,1,2,3\nB,q,1,2,{}\n"
         ({"s.csv": LONG.replace("5000,", "5000,5,")}, "line 3: The line has 7 fields"),
         (
             {"s.csv": LONG.replace("%", "% (km)").replace("tion", "tion (m)")},
-            "'m', and the answers",
+            "is in 'm' here, but in 'km'",
         ),
         ({"a.csv": ANSWERS, "i.csv": "Item,Truth (m),Truth (ft)\ndepth,1,3"}, "stands twice"),
         ({"a.csv": ANSWERS, "i.csv": "Item,Truth,Type\ndepth,1,LOG"}, "holds uni and log"),

@@ -106,7 +106,7 @@ def test_an_empty_file_gives_only_its_problem(tmp_path):
 def test_what_may_not_be_read_is_told(tmp_path, monkeypatch, closed, named):
     (folder := tmp_path / "study").mkdir()
     (folder / "late").mkdir()
-    saved(folder, LAYOUTS["per expert"] | {"late/C.csv": LAYOUTS["per expert"]["A.csv"]})
+    saved(folder, LAYOUTS["per expert"] | {"late/C.csv": "Item,5%,50%,95%\ndepth,1,4,9"})
     assert cmcore.read(folder).expert_ids == ("A", "B", "C")
     tmp_path.chmod(0o755)
     (folder / closed).chmod(0)

@@ -23,7 +23,7 @@ from tests.office import resaved
 HEADERS = ["Expert ID", "LabelQuestion", "5th percentile", "50th percentile", "95th percentile"]
 TRUTH = [float(10 * item + item % 3) for item in range(1, 7)]
 VALUES = [
-    [[10 * i - e - 0.5, 10 * i + e / 4, 10 * i + 3 * e] for i in range(1, 7)] for e in (1, 2, 3)
+    [[10 * i - e - 0.5, 10 * i + e / 4, 10 * i + 3 * e] for i in range(1, 7)] for e in (1, 2, 4)
 ]
 
 
@@ -125,7 +125,7 @@ POOLED = PER_EXPERT["A.csv"]
     ("sheets", "message"),
     [
         ({"Data": LONG, "DM": POOLED}, "DM, row 1: This table of answers has no Expert column"),
-        (per_expert() | {"Summary": POOLED}, "'Summary' looks like a summary"),
+        (per_expert() | {"Summary": POOLED}, "not an expert: its name is 'Summary'"),
         (per_expert() | {"C": "Nr,Vraag,5%,50%,95%\n1,depth,1,2,3"}, "C: The sheet holds no table"),
         ({"Data": ANSWERS + "\n\nExpert,Item,0.1,0.5,0.9\nA,x,1,2,3"}, "C7:E7: A second table"),
         (

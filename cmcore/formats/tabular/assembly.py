@@ -1,28 +1,39 @@
 """Joining what the tables say into one study."""
 
-import re
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import PurePath
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from cmcore.formats.cells import Grid, Percentage, folded
+from cmcore.formats.cells import Grid, folded
 from cmcore.formats.settings import SettingsSheet
-from cmcore.formats.tabular.layout import Layout, find_layout, row_of_levels
+from cmcore.formats.tabular.experts import (
+    copy_problems,
+    give_plain_ids,
+    join_by_name,
+    owner_problems,
+    owners,
+    row_number_problems,
+    summary_problems,
+)
+from cmcore.formats.tabular.layout import Layout, find_layout, has_rising_rows, row_of_levels
+from cmcore.formats.tabular.quantities import settle_quantities
 from cmcore.formats.tabular.register import Register
 from cmcore.formats.tabular.rows import Contents, TableReader, read_records
-from cmcore.problems import Place, Problem, Severity, errors_in, raise_errors, with_confirmed
+from cmcore.formats.tabular.sheets import (
+    hidden_problems,
+    is_input_sheet,
+    passed_over_problems,
+    struck_problems,
+)
+from cmcore.problems import Place, Problem, Severity, doubt, errors_in, raise_errors, with_confirmed
 from cmcore.study.checks import size_problems
-from cmcore.study.inputs import FURTHER_TABLES, INPUT_SHEETS, SETTINGS
+from cmcore.study.inputs import FURTHER_TABLES, SETTINGS
 from cmcore.study.study import Expert, Item, Origins, Source, Study
-from cmcore.words import listed
 
 _HEADERS_WANTED = "Give it headers such as Expert, Item, 5%, 50%, 95%; or Item, Realization."
-
-_UNNAMED = re.compile(r"(sheet|blad|feuil|tabelle|hoja|foglio) ?\d*|answers|")
 
 
 @dataclass(frozen=True)
@@ -42,12 +53,10 @@ class Reading:
         return Reading(study if notes == study.notes else replace(study, notes=notes), problems)
 
 
-def is_input_sheet(name: str) -> bool:
-    return folded(name) in map(folded, INPUT_SHEETS)
-
-
-def assemble(grids: Sequence[Grid], levels: Sequence[float] | None) -> Reading:
-    """Raises `StudyError` only where going on makes no sense."""
+def assemble(
+    grids: Sequence[Grid], levels: Sequence[float] | None, unread: Sequence[Grid] = ()
+) -> Reading:
+    """`unread` are the sheets beside them. Raises `StudyError` only where going on is no use."""
     contents, sheet = Contents(), SettingsSheet()
     further = {folded(table.name): table for table in FURTHER_TABLES}
     records, others = {}, []
@@ -63,6 +72,7 @@ def assemble(grids: Sequence[Grid], levels: Sequence[float] | None) -> Reading:
     contents.problems += owner_problems(layouts, names)
     for layout, owner in zip(layouts, names, strict=True):
         TableReader(layout, contents, owner).read(levels)
+    contents.drop_footnotes()
     problems = contents.problems + sheet.problems
     file = next(
         (layout.grid.file for layout in layouts if layout.answers), grids[0].file if grids else ""
@@ -72,13 +82,18 @@ def assemble(grids: Sequence[Grid], levels: Sequence[float] | None) -> Reading:
             "no_answers_table", Place(file), "There is no table of answers.", _HEADERS_WANTED
         )
         return Reading(None, problems if errors_in(problems) else [*problems, missing])
-    pairs = [(answer.expert, answer.item) for answer in contents.answers]
-    experts = Register("expert", contents.experts, pairs, problems)
-    items = Register("item", contents.items, [pair[::-1] for pair in pairs], problems)
-    raise_errors(size_problems(len(experts.values), len(items.values), len(contents.levels)))
+    experts, items = _registers(contents, problems)
+    problems += [
+        *hidden_problems(layouts),
+        *struck_problems(layouts, contents, experts, items),
+        *passed_over_problems(unread, experts, items),
+        *row_number_problems(layouts),
+        *copy_problems(contents, names, experts),
+    ]
+    problems += give_plain_ids(experts)
+    problems += summary_problems(layouts, experts)
     all_levels = tuple(sorted(contents.levels))
     values, sources = _values(contents, experts, items, all_levels, problems)
-    problems = list(dict.fromkeys([*problems, *percentage_problems(contents, items.ids)]))
     origins = Origins(
         file, experts.sources, items.sources, sources, items.realizations, sheet.rules, sheet.places
     )
@@ -91,7 +106,19 @@ def assemble(grids: Sequence[Grid], levels: Sequence[float] | None) -> Reading:
         origins,
         records={name: rows for name, rows in records.items() if rows},
     )
-    return Reading(study, problems)
+    return Reading(study, list(dict.fromkeys(problems)))
+
+
+def _registers(contents: Contents, problems: list[Problem]) -> tuple[Register, Register]:
+    join_by_name(contents)
+    pairs = [(answer.expert, answer.item) for answer in contents.answers]
+    experts = Register("expert", contents.experts, pairs, problems)
+    items = Register("item", contents.items, [pair[::-1] for pair in pairs], problems)
+    raise_errors(size_problems(len(experts.facts), len(items.facts), len(contents.levels)))
+    problems += settle_quantities(items, contents.answers)
+    experts.gather()
+    items.gather()
+    return experts, items
 
 
 def _layouts(grids: Sequence[Grid], problems: list[Problem]) -> list[Layout]:
@@ -109,8 +136,15 @@ def _layouts(grids: Sequence[Grid], problems: list[Problem]) -> list[Layout]:
                     _HEADERS_WANTED,
                 )
             )
+            continue
+        is_meant = is_input_sheet(grid.sheet) or row_of_levels(grid) is not None
+        if not is_meant and not grid.hidden and has_rising_rows(grid):
+            found_text = "The sheet looks like answers, but has no headers that cmcore knows."
+            entry = "pass over sheets without headers"
+            problems.append(
+                doubt("sheet_not_read", grid.place(), found_text, _HEADERS_WANTED, entry)
+            )
         elif any(cell is not None for row in grid.rows for cell in row):
-            is_meant = is_input_sheet(grid.sheet) or row_of_levels(grid) is not None
             severity: Severity = "error" if is_meant else "note"
             found_text = "The sheet holds no table that cmcore knows, and is not read."
             problems.append(
@@ -154,85 +188,3 @@ def _values(
         expert_rows, item_rows = numbers[:, :2].T.astype(int)[:, :, None]
         values[expert_rows, item_rows, np.searchsorted(levels, own_levels)] = numbers[:, 2:]
     return values, sources
-
-
-def owners(layouts: Sequence[Layout]) -> list[str]:
-    """For each layout; empty for those that name their experts."""
-    grids = [layout.grid for layout in layouts if layout.lacks_expert_column]
-    in_file = Counter(grid.file for grid in grids)
-    with_name = Counter(folded(grid.sheet) for grid in grids)
-
-    def owner(file: str, sheet: str) -> str:
-        says_nothing = in_file[file] == 1 and _UNNAMED.fullmatch(folded(sheet))
-        is_of_a_template = with_name[folded(sheet)] > 1
-        names = [sheet.strip(), PurePath(file).stem]
-        if says_nothing or is_of_a_template:
-            names.reverse()
-        return names[0] or names[1] or "Expert"
-
-    return [
-        owner(layout.grid.file, layout.grid.sheet) if layout.lacks_expert_column else ""
-        for layout in layouts
-    ]
-
-
-def owner_problems(layouts: Sequence[Layout], names: Sequence[str]) -> Iterator[Problem]:
-    """Beside a table of all experts, one without any is as likely to hold their pooled answers."""
-    has_experts = any(layout.answers and not layout.lacks_expert_column for layout in layouts)
-    for layout, name in zip(layouts, names, strict=True):
-        if name and has_experts:
-            found = "This table of answers has no Expert column, and others have."
-            remedy = f"Add one if {name!r} is an expert; if not, move the table elsewhere."
-            yield Problem("no_expert_column", layout.grid.place(layout.row), found, remedy)
-    if any(names):
-        experts = listed(map(repr, dict.fromkeys(filter(None, names))), 30)
-        found = f"The experts are named after their sheets or files: {experts}."
-        yield Problem("experts_from_file_names", Place(), found, severity="note")
-
-
-class _Number(NamedTuple):
-    value: float
-    source: Source
-    field: Hashable
-
-    def __str__(self) -> str:
-        is_percentage = isinstance(self.value, Percentage)
-        return f"{100 * self.value:.12g}%" if is_percentage else f"{self.value:.12g}"
-
-
-def percentage_problems(contents: Contents, item_ids: Mapping[str, str]) -> Iterator[Problem]:
-    """Whichever way of writing is the rarer on an item gets the blame."""
-    for item, numbers in _items_with_percentages(contents, item_ids).items():
-        percentages = [number for number in numbers if isinstance(number.value, Percentage)]
-        largest = max(abs(number.value) for number in percentages)
-        # A plain number that passes for a fraction of the same size is one.
-        limit = min(max(1, 2 * largest), 10 * largest)
-        plain = [number for number in numbers if abs(number.value) > limit]
-        odd, usual = sorted([plain, percentages], key=len)
-        for number in odd:
-            found = f"Item {item!r} has {number} here, but {usual[0]} at "
-            found += f"{usual[0].source.place(usual[0].field)}. A cell that shows 5% holds 0.05."
-            remedy = "Write all of the item's numbers as percentages, or none."
-            yield Problem("mixed_percentages", number.source.place(number.field), found, remedy)
-
-
-def _items_with_percentages(
-    contents: Contents, item_ids: Mapping[str, str]
-) -> dict[str, list[_Number]]:
-    def every_number() -> Iterator[tuple[str, float | None, Source, Hashable]]:
-        for answer in contents.answers:
-            for level, value in zip(answer.levels, answer.values, strict=True):
-                yield answer.item, value, answer.source, level
-        for fact in contents.items:
-            yield fact.id, fact.values.get("realization"), fact.source, "realization"
-
-    wanted = {
-        item_ids.get(typed)
-        for typed, value, _, _ in every_number()
-        if isinstance(value, Percentage) and value
-    }
-    numbers = defaultdict(list)
-    for typed, value, source, field in every_number() if wanted else ():
-        if value and typed in item_ids and item_ids[typed] in wanted:
-            numbers[item_ids[typed]].append(_Number(value, source, field))
-    return numbers

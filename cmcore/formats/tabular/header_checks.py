@@ -2,10 +2,10 @@
 
 import difflib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
-from cmcore.formats.cells import folded, is_blank, looks_numeric
-from cmcore.formats.tabular.layout import Layout
+from cmcore.formats.cells import Cell, folded, is_blank, looks_numeric
+from cmcore.formats.tabular.layout import EXCLUDE, Layout, header_text
 from cmcore.formats.tabular.vocabulary import (
     FIELDS,
     SCALES,
@@ -20,18 +20,23 @@ from cmcore.formats.tabular.vocabulary import (
     squeezed,
     written_level,
 )
-from cmcore.problems import Problem, column_letters
+from cmcore.problems import Problem, column_letters, doubt
 from cmcore.study.inputs import DETAILS
 from cmcore.study.study import level_label
 from cmcore.words import listed
 
 # Passing over one of these would change the results.
 _MUST_NOT_MISS = ("expert", *(name for name, column in DETAILS.items() if column.changes_results))
+# Columns that tell rows of answers apart, or qualify them.
+_QUALIFIER = re.compile(
+    r"(elicitation|delphi|survey)?(round|phase|stage|wave|iteration|revision|version|scenario)"
+    r"(no|nr|number|id)?|ronde|status|valid|use|keep|omit|drop|ignore|skip|withdrawn|multiplier"
+)
+_CONFIDENCE = re.compile(r"confiden(ce|t)|certainty|coverage|credib|(\b|_)(conf|sure|ci)(\b|_)")
 
 
 def header_problems(layout: Layout) -> Iterator[Problem]:
     yield from unused_column_problems(layout)
-    yield from _remark_problems(layout, layout.headers)
     yield from _rows_above(layout)
     if layout.answers and "include" in layout.fields:
         place = layout.grid.place(layout.row, layout.fields["include"])
@@ -67,6 +72,38 @@ def column_levels(
     return None
 
 
+def qualifier_problems(layout: Layout, levels: Collection[float]) -> Iterator[Problem]:
+    """Columns that are not read, though they say that the answers are not all alike."""
+    headers, used = layout.headers, set(layout.used)
+    covered = 100 * (max(levels) - min(levels))
+    for n, header in enumerate(headers[: first_gap(headers, max(used))]):
+        if n in used:
+            continue
+        if _QUALIFIER.fullmatch(squeezed(split_remark(header)[0])):
+            values = dict.fromkeys(header_text(cell) or str(cell) for cell in layout.filled(n))
+            values.pop(header, None)
+            if len(set(map(folded, values))) < 2:
+                continue
+            found = f"The column {header!r} holds {listed(map(repr, values), 4)}, and is not read"
+            found += ": all these rows would be pooled alike."
+            remedy, entry = "Keep only the rows that are to count.", f"ignore {header}"
+        elif _CONFIDENCE.search(folded(header).replace("uncertainty", "")):
+            if all(_states(cell, covered) for cell in layout.filled(n) if looks_numeric(cell)):
+                continue
+            found = f"The column {header!r} gives each interval its own confidence, and is not "
+            found += f"read: every interval would count as one of {covered:.10g}%."
+            remedy = f"Rescale the intervals to {covered:.10g}%, and delete the column."
+            entry = "ignore confidence"
+        else:
+            continue
+        yield doubt("qualifier_not_read", layout.grid.place(layout.row, n), found, remedy, entry)
+
+
+def _states(cell: Cell, percent: float) -> bool:
+    written = header_text(cell).replace(",", ".").rstrip("% ").removesuffix(".0")
+    return written in (f"{percent:.10g}", f"{percent / 100:.10g}", f"{percent / 100:.2f}")
+
+
 def _rows_above(layout: Layout) -> Iterator[Problem]:
     """Sorting a table along with its header leaves some of its rows where titles stand."""
     ids = [n for name, n in layout.fields.items() if name in ("expert", "item")]
@@ -83,25 +120,6 @@ def _rows_above(layout: Layout) -> Iterator[Problem]:
                 found,
                 "Move it below them, or clear it.",
             )
-
-
-def _remark_problems(layout: Layout, headers: list[str]) -> Iterator[Problem]:
-    """A remark in brackets is most often a unit, and no number is converted."""
-    if "realization" not in layout.fields:
-        return
-    column = layout.fields["realization"]
-    if not (remark := split_remark(headers[column])[1]):
-        return
-    place = layout.grid.place(layout.row, column)
-    of_levels = {split_remark(headers[n])[1] for n in layout.answers.get("", ())}
-    if len(of_levels) == 1 and (other := of_levels.pop()) not in ("", remark):
-        found = f"The realizations are in {remark!r}, and the answers in {other!r}."
-        yield Problem("conflicting_units", place, found, "Give both in one unit.")
-    else:
-        found = (
-            f"The column {headers[column]!r} is read as the realizations, in the answers' units."
-        )
-        yield Problem("realization_unit_assumed", place, found, severity="note")
 
 
 def unused_column_problems(layout: Layout) -> Iterator[Problem]:
@@ -139,7 +157,7 @@ def _fault_of_unused(layout: Layout, headers: list[str], column: int) -> tuple[s
         return f"The column {header!r} holds uni and log, and is not read.", "Call it Scale."
     if is_apart:
         return None
-    if squeezed(header) in ("exclude", "excluded") and "include" not in layout.fields:
+    if squeezed(header) in EXCLUDE and "include" not in layout.fields:
         return f"The column {header!r} is not read.", "Call it Include, with no to leave one out."
     if _stands_twice(layout, headers, header):
         return f"The header {header!r} stands twice.", "Rename one."

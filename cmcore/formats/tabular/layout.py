@@ -1,34 +1,44 @@
 """Finding the table in a grid: its header row, and what each column holds."""
 
+import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
-from cmcore.formats.cells import Cell, Grid, Percentage, folded, is_blank
+from cmcore.formats.cells import BadCell, Cell, Grid, Numbers, Percentage, folded, is_blank
 from cmcore.formats.tabular.vocabulary import (
     EXPERT_FIELDS,
     ITEM_FIELDS,
     Columns,
     field_columns,
+    field_of,
     first_gap,
     is_full_set,
     long_columns,
+    squeezed,
     wide_columns,
 )
 
 ROWS_SEARCHED = 60
+EXCLUDE = ("exclude", "excluded")
 Fields = dict[str, int]
 
 
 @dataclass
 class Layout:
-    """Columns count from 0. `answers` has each item's level columns: under "" in a long table."""
+    """Columns count from 0. `answers` has each item's level columns: under "" in a long table.
+
+    The headers are `stacked` if some stand one row higher, as cells merged over two rows do.
+    """
 
     grid: Grid
     row: int
     kind: Literal["long", "wide", "items", "experts", "further"]
     fields: Fields
     answers: dict[str, Columns] = field(default_factory=dict)
+    stacked: bool = False
 
     @property
     def used(self) -> list[int]:
@@ -36,7 +46,14 @@ class Layout:
 
     @property
     def headers(self) -> list[str]:
+        if self.stacked:
+            return _stacked_headers(self.grid, self.row)
         return [header_text(cell) for cell in self.grid.rows[self.row]]
+
+    @property
+    def body(self) -> Iterator[tuple[int, Sequence[Cell]]]:
+        """The rows under the headers, with their numbers."""
+        return enumerate(self.grid.rows[self.row + 1 :], self.row + 1)
 
     @property
     def lacks_expert_column(self) -> bool:
@@ -61,6 +78,9 @@ def find_layout(grid: Grid) -> Layout | None:
     """The first row that heads answers. Failing that the fullest list, as a title may seem one."""
     lists = []
     for row, headers in _top_rows(grid):
+        stacked = _stacked_headers(grid, row)
+        if stacked != headers and (layout := _long(grid, row, stacked, stacked=True)):
+            return layout
         if layout := _layout_under(grid, row, headers):
             if layout.answers:
                 return layout
@@ -78,6 +98,16 @@ def _top_rows(grid: Grid) -> Iterator[tuple[int, list[str]]]:
         yield number, [header_text(cell) for cell in row]
 
 
+def _stacked_headers(grid: Grid, row: int) -> list[str]:
+    """With the name of a field from the row above, where this row has nothing."""
+    headers = [header_text(cell) for cell in grid.rows[row]]
+    for n, above in enumerate(grid.rows[row - 1] if row else ()):
+        if isinstance(above, str) and not any(headers[n : n + 1]) and field_of(above):
+            headers += [""] * (n + 1 - len(headers))
+            headers[n] = header_text(above)
+    return headers
+
+
 def _states_levels(headers: Sequence[str]) -> bool:
     return is_full_set(long_columns(headers))
 
@@ -93,15 +123,15 @@ def _layout_under(grid: Grid, row: int, headers: Sequence[str]) -> Layout | None
     )
 
 
-def _long(grid: Grid, row: int, headers: Sequence[str]) -> Layout | None:
-    if not (levels := long_columns(headers)):
+def _long(grid: Grid, row: int, headers: Sequence[str], stacked: bool = False) -> Layout | None:
+    if not (levels := long_columns(headers)) or (stacked and not is_full_set(levels)):
         return None
     fields = _fields_of_table(headers, first_gap(headers, max(levels)))
     stated = any(level.is_stated for level in levels.values())
     about_items = "realization" in fields or len(levels) == 2
     if not stated and about_items and not fields.keys() & {"expert", "id"}:
         return None  # A list of items, with columns such as `min` and `max`.
-    layout = Layout(grid, row, "long", fields, {"": levels})
+    layout = Layout(grid, row, "long", fields, {"": levels}, stacked)
     if "expert" not in fields and (column := _stand_in_for_expert(layout)):
         fields["expert"] = fields.pop(column)
     _stand_in(fields, "item", "id", "question")
@@ -148,16 +178,23 @@ def _items(grid: Grid, row: int, fields: Fields) -> Layout | None:
         _take_unnamed_ids(layout, fields["realization"])
         if not layout.headers[0]:
             fields.setdefault("item", 0)
-    is_list = about_items or "include" in fields or folded(grid.sheet) == "items"
+    is_list = about_items or _chooses(layout) or folded(grid.sheet) == "items"
     has_ids = "item" in fields and "expert" not in fields
     return layout if is_list and has_ids else None
 
 
 def _experts(grid: Grid, row: int, fields: Fields) -> Layout | None:
-    is_list = fields.keys() & {*EXPERT_FIELDS, "include"} or folded(grid.sheet) == "experts"
-    _stand_in(fields, "expert", "id")
+    layout = Layout(grid, row, "experts", fields)
+    details = fields.keys() & EXPERT_FIELDS
+    is_list = "user_weight" in details or _chooses(layout) or folded(grid.sheet) == "experts"
+    _stand_in(fields, "expert", "id", *(["name"] if is_list else []))
     has_ids = "expert" in fields and "item" not in fields
-    return Layout(grid, row, "experts", fields) if is_list and has_ids else None
+    return layout if (is_list or details) and has_ids else None
+
+
+def _chooses(layout: Layout) -> bool:
+    """It has a column that says who or what is to be left out."""
+    return "include" in layout.fields or any(squeezed(own) in EXCLUDE for own in layout.headers)
 
 
 def _matrix(grid: Grid) -> Layout | None:
@@ -208,5 +245,27 @@ def study_sheets(grids: Sequence[Grid]) -> list[str]:
 
 def _is_meant(grid: Grid, layout: Layout | None) -> bool:
     if layout and layout.answers:
-        return expert_count(layout) > 0 and not layout.lacks_expert_column
-    return row_of_levels(grid) is not None
+        if not layout.lacks_expert_column:
+            return expert_count(layout) > 0
+        # Items that come again and again have experts, under a header that is not known.
+        items = layout.filled(layout.fields["item"])
+        return len(set(items)) < len(items) or has_realizations(layout)
+    return row_of_levels(grid) is not None or (not layout and has_rising_rows(grid))
+
+
+def has_rising_rows(grid: Grid) -> bool:
+    """Whatever its headers, nearly every row has an id and then three numbers that rise."""
+    rows = [row for row in grid.rows[:ROWS_SEARCHED] if sum(not is_blank(c) for c in row) > 3]
+    starts = Counter[int]()
+    for row in rows:
+        numbers = list(map(_number_or_nan, row[:30]))
+        triples = enumerate(zip(numbers[1:], numbers[2:], numbers[3:], strict=False))
+        starts.update(n for n, (a, b, c) in triples if a <= b <= c and a < c)
+    return max(starts.values(), default=0) >= max(3, 0.8 * (len(rows) - 1))
+
+
+def _number_or_nan(cell: Cell) -> float:
+    with suppress(BadCell):
+        if (number := Numbers()(cell)) is not None:
+            return number
+    return math.nan

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
-from cmcore.formats.cells import Percentage, folded
+from cmcore.formats.cells import NO_VALUES, folded
 from cmcore.formats.tabular.rows import Fact
 from cmcore.formats.tabular.vocabulary import squeezed
 from cmcore.problems import Place, Problem
@@ -13,22 +14,21 @@ from cmcore.study.study import Source
 from cmcore.words import listed
 
 # Wording may differ from row to row. These change numbers, so they may not.
-_MUST_AGREE = {name for name, column in DETAILS.items() if column.changes_results}
-
-# A row or a sheet of this name is about the experts, and is not one of them.
-_NOT_EXPERTS = {"total", "totals", "sum", "mean", "average", "median", "summary", "overview"}
-_NOT_EXPERTS |= {"results", "pooled", "combined", "example", "template", "decision maker"}
-_NOT_EXPERTS |= {"realization", "realisation", "truth", "true value"}
+MUST_AGREE = {name for name, column in DETAILS.items() if column.changes_results}
 
 
 class Register:
-    """The experts, or the items: their fields and sources by id, and the id of each spelling."""
+    """The experts, or the items: their fields and sources by id, and the id of each spelling.
+
+    `values` are empty until `gather`, so that the numbers in `facts` can be settled first.
+    """
 
     def __init__(
         self, kind: str, facts: list[Fact], pairs: list[tuple[str, str]], problems: list[Problem]
     ) -> None:
         self.kind, self.problems = kind, problems
         self.values: dict[str, dict[str, Any]] = {}
+        self.facts: dict[str, list[Fact]] = {}
         self.sources: dict[str, Source] = {}
         self.realizations: dict[str, Source] = {}
         rows = [fact for fact in facts if fact.listed]
@@ -46,19 +46,42 @@ class Register:
             self._check_known([fact for fact in used if fact.id not in self.ids], rows)
             used = [fact for fact in used if fact.id in self.ids]
         elif (answered := {self.ids[fact.id] for fact in used}) - on_list:
-            self._check_joined(
-                [f for f in rows if f.id not in answered and "realization" in f.values]
-            )
+            self._check_joined([f for f in rows if f.id not in answered and _has_realization(f)])
         for fact in rows + used if self.is_complete else used + rows:
-            self._take(self.ids[fact.id], fact)
+            self.facts.setdefault(self.ids[fact.id], []).append(fact)
+            self.sources.setdefault(self.ids[fact.id], fact.source)
         self._check_slips(partners, on_list)
+
+    def gather(self) -> None:
+        for id_, facts in self.facts.items():
+            for fact in facts:
+                self._take(id_, fact)
+
+    def includes(self, typed: str) -> bool:
+        return typed in self.ids and self.values[self.ids[typed]].get("include", True)
+
+    def id_of(self, text: str) -> str | None:
+        """For an id or a name on a table that is not part of the study."""
+        return self.ids.get(text) or self._by_loose_name.get(folded(text))
+
+    @cached_property
+    def _by_loose_name(self) -> dict[str, str]:
+        names = {folded(values.get("name", "")): id_ for id_, values in self.values.items()}
+        return names | {folded(id_): id_ for id_ in self.values}
+
+    def rename(self, new: Mapping[str, str]) -> None:
+        self.ids = {typed: new.get(id_, id_) for typed, id_ in self.ids.items()}
+        self.values = {new.get(id_, id_): own for id_, own in self.values.items()}
+        self.facts = {new.get(id_, id_): own for id_, own in self.facts.items()}
+        self.sources = {new.get(id_, id_): own for id_, own in self.sources.items()}
 
     def _take(self, id_: str, fact: Fact) -> None:
         values = self.values.setdefault(id_, {})
-        self.sources.setdefault(id_, fact.source)
         for name, typed in fact.values.items():
-            value = float(typed) if isinstance(typed, Percentage) else typed
-            if values.setdefault(name, value) != value and name in _MUST_AGREE:
+            if typed is None:
+                continue
+            value = float(typed) if isinstance(typed, float) else typed
+            if values.setdefault(name, value) != value and name in MUST_AGREE:
                 found = f"{self.kind.capitalize()} {id_!r} has two different values of {name}: "
                 found += f"{values[name]!r} and {value!r}."
                 self.problems.append(
@@ -66,7 +89,7 @@ class Register:
                         "conflicting_values", fact.source.place(name), found, "Keep the right one."
                     )
                 )
-        if "realization" in fact.values:
+        if fact.values.get("realization") is not None:
             self.realizations.setdefault(id_, fact.source)
 
     def _spellings(self, on_list: list[str], partners: Mapping[str, set[str]]) -> dict[str, str]:
@@ -92,14 +115,7 @@ class Register:
 
     def _check_slips(self, partners: Mapping[str, set[str]], on_list: set[str]) -> None:
         """With no list to check against, `depth.` would quietly take an answer from `depth`."""
-        for id_ in self.values.keys() - on_list:
-            if self.kind == "expert" and folded(id_) in _NOT_EXPERTS:
-                found = f"The row of {id_!r} looks like a summary or the like, not an expert."
-                remedy = "Delete it, or list it in a table of experts."
-                self.problems.append(
-                    Problem("summary_row", self.sources[id_].place("id"), found, remedy)
-                )
-        for ids in _grouped(self.values, squeezed):
+        for ids in _grouped(self.facts, squeezed):
             if len(ids) > 1 and not on_list.issuperset(ids) and not _overlap(ids, partners):
                 found = (
                     f"The {self.kind}s {listed(map(repr, ids))} look like one, typed differently."
@@ -157,10 +173,14 @@ def _overlap(ids: list[str], partners: Mapping[str, set[str]]) -> bool:
     return len(set(others)) < len(others)
 
 
+def _has_realization(fact: Fact) -> bool:
+    return fact.values.get("realization") not in (None, *NO_VALUES)
+
+
 def _is_realization(fact: Fact) -> bool:
     source = fact.source
     if folded(source.sheet) == folded(ITEMS.name) or source.row is None:
         return False
     return "realization" in source.columns and (
-        "realization" in fact.values or not source.columns.keys() & {"unit", "include"}
+        _has_realization(fact) or not source.columns.keys() & {"unit", "include"}
     )

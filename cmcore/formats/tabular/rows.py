@@ -1,36 +1,53 @@
 """The one table reader: from a layout's rows to what they say of experts, items and answers."""
 
+import math
 import re
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from cmcore.formats import cells
 from cmcore.formats.cells import BadCell, Cell, Grid, Numbers, is_blank
-from cmcore.formats.tabular.header_checks import column_levels, header_problems
+from cmcore.formats.tabular.header_checks import column_levels, header_problems, qualifier_problems
 from cmcore.formats.tabular.layout import Layout, header_text
 from cmcore.formats.tabular.vocabulary import (
     EXPERT_FIELDS,
     ITEM_FIELDS,
     SCALES,
+    field_of,
     spellings_of,
     squeezed,
+    unit_in,
 )
 from cmcore.problems import Place, Problem, Severity
 from cmcore.study.inputs import DETAILS, ColumnKind, InputColumn, InputTable
 from cmcore.study.study import Record, Source
 
 _NO_BOUND = re.compile(r"[+-]?(inf(inity)?|∞)", re.IGNORECASE)
+_PROSE = re.compile(r"^[*#(©]|: |(\S+ +){3}\S|^(notes?|sources?)\b", re.IGNORECASE)
+_FOOTNOTE = re.compile(r"[*©]|(notes?|sources?|remarks?|nb)\s*:", re.IGNORECASE)
+_REMARK = "The row has no answer and looks like a remark, so it is passed over."
+
+# The fields of an item that are in its unit, as its answers are.
+IN_THE_UNIT = ("realization", "lower", "upper")
+_Units = tuple[tuple[str, Place], ...]
 
 
 class Fact(NamedTuple):
-    """What one row says about an expert or an item. `listed` rows are those of a list of them."""
+    """What one row says about an expert or an item. `listed` rows are those of a list of them.
+
+    `id` `is_name` where it comes from a column of names, or from the name of a sheet or a file.
+    `header_units` are those that the headers above the item's numbers give.
+    """
 
     id: str
     values: dict[str, Any]
     source: Source
     listed: bool
+    is_name: bool = False
+    header_units: _Units = ()
 
 
 class Answer(NamedTuple):
@@ -48,6 +65,18 @@ class Contents:
     answers: list[Answer] = field(default_factory=list)
     levels: set[float] = field(default_factory=set)
     problems: list[Problem] = field(default_factory=list)
+
+    def drop_footnotes(self) -> None:
+        """A line such as `Source: minutes` under a list is no id, unless an answer has it."""
+        answered = {id_ for answer in self.answers for id_ in (answer.expert, answer.item)}
+        for facts in self.experts, self.items:
+            for fact in [f for f in facts if not f.values and f.id not in answered]:
+                if _FOOTNOTE.match(fact.id):
+                    facts.remove(fact)
+                    place = fact.source.place()
+                    self.problems.append(
+                        Problem("row_passed_over", place, _REMARK, severity="note")
+                    )
 
 
 class Row(NamedTuple):
@@ -192,6 +221,7 @@ class _AnswerColumns(NamedTuple):
     levels: tuple[float, ...]
     positions: list[int]
     columns: dict[Hashable, int]
+    units: _Units
 
 
 class TableReader:
@@ -207,12 +237,19 @@ class TableReader:
             for kind, names in [("expert", EXPERT_FIELDS), ("item", ITEM_FIELDS)]
         }
         self._told: set[tuple[Any, ...]] = set()
+        self._id_columns = [self.fields[name] for name in ("expert", "item") if name in self.fields]
+        column = self.fields.get("expert")
+        self._has_names = column is None or field_of(self.rows.headers[column]) == "name"
+        self._units_of = {
+            name: self._units([n]) for name, n in self.fields.items() if name in IN_THE_UNIT
+        }
 
     def read(self, levels: Sequence[float] | None) -> None:
         self.contents.problems += header_problems(self.layout)
         if not self.layout.answers:
             self._read_list(self.layout.kind.removesuffix("s"))
         elif blocks := list(self._blocks(levels)):
+            self.contents.problems += qualifier_problems(self.layout, blocks[0].levels)
             self._read_answers(blocks)
 
     def _read_list(self, kind: str) -> None:
@@ -225,17 +262,24 @@ class TableReader:
             if levels := column_levels(self.layout, written, given, self.contents.problems):
                 self.contents.levels.update(levels)
                 own = {level: n + 1 for level, n in zip(levels, written, strict=True)}
-                yield _AnswerColumns(item, levels, list(written), self.columns | own)
+                units = self._units(written)
+                yield _AnswerColumns(item, levels, list(written), self.columns | own, units)
+
+    def _units(self, columns: Iterable[int]) -> _Units:
+        """Remarks that all differ, as (hopeful) and (gloomy) do, are units only if short."""
+        units = {n: unit for n in columns if (unit := unit_in(self.rows.headers[n]))}
+        are_units = len(set(units.values())) < len(units) or all(
+            len(unit) < 4 if len(units) > 1 else len(unit.split()) == 1 for unit in units.values()
+        )
+        place = partial(self.layout.grid.place, self.layout.row)
+        return tuple((unit, place(n)) for n, unit in units.items() if are_units)
 
     def _read_answers(self, blocks: list[_AnswerColumns]) -> None:
-        if self.layout.kind == "wide" and "expert" not in self.fields:
-            found = "The table has no Expert column, so names are the ids, and results show them."
-            remedy = "Add a column Expert to keep them private."
-            self.contents.problems.append(Problem("names_as_ids", Place(), found, remedy, "note"))
-        for row in self.rows:
-            if self._is_remark(row):
-                found = "The row has no answer and lacks an id, so it is passed over."
-                self.rows.report("row_passed_over", row, [], found, "", "note")
+        rows = list(self.rows)
+        last = next((row.number for row in reversed(rows) if not self._is_empty(row)), math.inf)
+        for row in rows:
+            if self._is_remark(row) or (row.number > last and self._is_footer(row)):
+                self.rows.report("row_passed_over", row, [], _REMARK, "", "note")
                 continue
             expert = self._expert(row)
             for block in blocks:
@@ -248,15 +292,28 @@ class TableReader:
         self.contents.answers.append(Answer(expert, item, block.levels, values, source))
         for kind, id_ in [("item", item), ("expert", expert)]:
             # A long table repeats itself on every row.
-            said = (kind, id_, *[repr(row.cells[self.fields[name]]) for name in self._about[kind]])
+            told = [row.cells[self.fields[name]] for name in self._about[kind]]
+            said = (kind, id_, *map(repr, told), *map(type, told))
             if said not in self._told:
                 self._told.add(said)
-                self._tell(kind, id_, row)
+                self._tell(kind, id_, row, block.units)
 
     def _is_remark(self, row: Row) -> bool:
-        ids = (self.fields[name] for name in ("expert", "item") if name in self.fields)
-        if not any(is_blank(row.cells[n]) for n in ids):
-            return False
+        return any(is_blank(row.cells[n]) for n in self._id_columns) and self._is_empty(row)
+
+    def _is_footer(self, row: Row) -> bool:
+        """Of a row under the last answer: it starts as a sentence, or both its ids are new."""
+        columns = self._id_columns or self.layout.used[:1]
+        alone = [n for n in columns if self._counts[n][header_text(row.cells[n])] == 1]
+        is_prose = min(columns) in alone and _PROSE.search(header_text(row.cells[min(columns)]))
+        return bool(is_prose) or len(alone) == 2
+
+    @cached_property
+    def _counts(self) -> dict[int, Counter[str]]:
+        columns = self._id_columns or self.layout.used[:1]
+        return {n: Counter(map(header_text, self.layout.filled(n))) for n in columns}
+
+    def _is_empty(self, row: Row) -> bool:
         realization = [self.fields["realization"]] if "realization" in self.fields else []
         return all(is_blank(row.cells[n]) for n in self.rows.quantile_columns + realization)
 
@@ -266,14 +323,14 @@ class TableReader:
         return self.owner or self._name(row)
 
     def _name(self, row: Row) -> str:
-        parts = [self.fields[name] for name in ("first_name", "last_name") if name in self.fields]
-        parts = parts or [self.fields["name"]]
+        first = "first_name" if "first_name" in self.fields else "name"
+        parts = [self.fields[name] for name in (first, "last_name") if name in self.fields]
         name = " ".join(self.rows.cell(cells.text, row, n, "The name") or "" for n in parts).strip()
         if not name:
             self.rows.report("missing_id", row, parts, "The name is empty.", "Fill it in.")
         return name
 
-    def _tell(self, kind: str, id_: str, row: Row) -> None:
+    def _tell(self, kind: str, id_: str, row: Row, units: _Units = ()) -> None:
         values = {name: self.rows.field(row, name, id_) for name in self._about[kind]}
         # ELICIPY gives its targets a realization of 0.
         if cells.folded(values.pop("role", None) or "") == "target":
@@ -281,8 +338,12 @@ class TableReader:
         known = {name: value for name, value in values.items() if value not in (None, "", ())}
         columns = self.columns | ({"id": self.columns[kind]} if kind in self.columns else {})
         source = self.layout.grid.source(row.number, columns)
-        facts = self.contents.experts if kind == "expert" else self.contents.items
-        facts.append(Fact(id_, known, source, listed=not self.layout.answers))
+        fact = Fact(id_, known, source, listed=not self.layout.answers)
+        if kind == "expert":
+            self.contents.experts.append(fact._replace(is_name=self._has_names))
+        else:
+            units += tuple(unit for name in known for unit in self._units_of.get(name, ()))
+            self.contents.items.append(fact._replace(header_units=units))
 
 
 def read_records(grid: Grid, table: InputTable, problems: list[Problem]) -> tuple[Record, ...]:

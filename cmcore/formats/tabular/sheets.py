@@ -1,0 +1,133 @@
+"""Which sheets of a workbook are read, and what a sheet shows beyond its values."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from cmcore.formats.cells import Grid, Percentage, folded, is_blank
+from cmcore.formats.tabular.layout import Layout, find_layout
+from cmcore.formats.tabular.quantities import unit_key
+from cmcore.formats.tabular.register import MUST_AGREE, Register
+from cmcore.formats.tabular.rows import Contents, Fact, TableReader
+from cmcore.problems import Place, Problem, doubt
+from cmcore.results.sheets import RESULT_SHEET_NAMES
+from cmcore.sheets.explorer.formulas import EXPLORER
+from cmcore.sheets.start import START
+from cmcore.study.inputs import ASSESSMENTS, DETAILS, INPUT_SHEETS
+from cmcore.study.study import Expert, Item, Source
+
+_WRITTEN_BY_US = {START, EXPLORER, *RESULT_SHEET_NAMES}
+
+
+def is_our_layout(sheet_names: Sequence[str]) -> bool:
+    """Then only the input sheets are read. The others are results, or the user's own."""
+    return folded(ASSESSMENTS.name) in map(folded, sheet_names)
+
+
+def is_input_sheet(name: str) -> bool:
+    return folded(name) in map(folded, INPUT_SHEETS)
+
+
+def is_users_own(name: str, hidden: bool) -> bool:
+    """Of a sheet in our layout."""
+    return not (is_input_sheet(name) or hidden or name in _WRITTEN_BY_US)
+
+
+def holds_a_list(grid: Grid) -> bool:
+    """Of experts or of items."""
+    layout = find_layout(grid)
+    return layout is not None and not layout.answers
+
+
+def passed_over_problems(
+    grids: Sequence[Grid], experts: Register, items: Register
+) -> Iterator[Problem]:
+    """These sheets are not read. A list on one is harmless only while it agrees with the study."""
+    for layout in filter(None, map(find_layout, grids)):
+        grid = layout.grid
+        if layout.answers:
+            found = "The sheet holds a table of answers, which is not read."
+            remedy = f"If they are to count, move them to {ASSESSMENTS.name}."
+            yield Problem("answers_passed_over", grid.place(), found, remedy, "note")
+            continue
+        TableReader(layout, contents := Contents()).read(None)
+        register = experts if layout.kind == "experts" else items
+        facts = [(f, register.id_of(f.id)) for f in contents.experts + contents.items]
+        signs = [
+            (fact.source.place(name), f"gives {id_!r} another {DETAILS[name].header}")
+            for fact, id_ in facts
+            if id_
+            for name in _differences(fact, register, id_)
+        ]
+        if any(id_ for _, id_ in facts):
+            signs += [
+                (problem.place, "has a column that may change the results")
+                for problem in contents.problems
+                if problem.code == "doubtful_column"
+            ]
+        for place, sign in signs[:1]:
+            found = f"This table of {layout.kind} is not read, and it {sign}."
+            remedy = f"Put what should count on a sheet called {layout.kind.capitalize()}, "
+            remedy += "or with the study's own table, and remove it here."
+            yield doubt("table_passed_over", place, found, remedy, f"pass over {grid.sheet}")
+
+
+def _differences(fact: Fact, register: Register, id_: str) -> Iterator[str]:
+    record = (Expert if register.kind == "expert" else Item)(id_, **register.values[id_])
+    for name, value in fact.values.items():
+        held: Any = getattr(record, name)
+        readings = [value, value.points] if isinstance(value, Percentage) else [value]
+        is_other_unit = name == "unit" and held and unit_key(held) != unit_key(value)
+        if is_other_unit or (name in MUST_AGREE and held not in readings):
+            yield name
+
+
+def hidden_problems(layouts: Sequence[Layout]) -> Iterator[Problem]:
+    for layout in layouts:
+        grid = layout.grid
+        if grid.hidden and layout.answers and not is_input_sheet(grid.sheet):
+            found = "The sheet is hidden, and its answers would count."
+            remedy = "Unhide it, and delete it if it is a copy or out of date."
+            yield doubt("hidden_sheet", grid.place(), found, remedy, "hidden sheets")
+        hidden = set(grid.hidden_rows)
+        rows = [n for n, row in layout.body if n in hidden and not all(map(is_blank, row))]
+        if rows:
+            found = f"Hidden rows count like any other. This is the first of {len(rows):,}."
+            remedy = "To leave out an expert or an item, give it Include = no."
+            yield Problem("hidden_rows", grid.place(rows[0]), found, remedy, "note")
+
+
+def struck_problems(
+    layouts: Sequence[Layout], contents: Contents, experts: Register, items: Register
+) -> Iterator[Problem]:
+    """What is struck through would count, unless it is also excluded."""
+    # By file and sheet, then by row, counted from 1 as a `Source` does.
+    struck: dict[tuple[str, str], dict[int | None, set[int]]] = {}
+    for layout in layouts:
+        grid, own = layout.grid, defaultdict[int | None, set[int]](set)
+        for row, column in grid.struck_cells:
+            cells = grid.rows[row] if row < len(grid.rows) else ()
+            if column < len(cells) and not is_blank(cells[column]):
+                # A struck header, kept under None, strikes its whole column.
+                own[None if row == layout.row else row + 1].add(column + 1)
+        if own:
+            struck[grid.file, grid.sheet] = own
+    if not struck:
+        return
+    counted: list[Source] = [
+        answer.source
+        for answer in contents.answers
+        if experts.includes(answer.expert) and items.includes(answer.item)
+        if any(value is not None for value in answer.values)
+    ]
+    for register, facts in [(experts, contents.experts), (items, contents.items)]:
+        counted += [fact.source for fact in facts if fact.listed and register.includes(fact.id)]
+    found = "This is struck through, but it would count."
+    remedy = "Give the expert or the item Include = no, or delete it, or take the line off."
+    header_rows = {(own.grid.file, own.grid.sheet): own.row + 1 for own in layouts}
+    for source in counted:
+        table = source.file, source.sheet
+        for line in (source.row, None) if table in struck else ():
+            if columns := struck[table].get(line, set()) & {*source.columns.values()}:
+                place = Place(*table, line or header_rows[table], tuple(sorted(columns)))
+                yield Problem("struck_through", place, found, remedy)
