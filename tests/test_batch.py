@@ -1,3 +1,6 @@
+import multiprocessing
+import subprocess
+import sys
 from concurrent.futures.process import BrokenProcessPool
 
 import pytest
@@ -96,6 +99,16 @@ def test_someone_elses_summary_stays(tmp_path):
     assert (tmp_path / "summary.xlsx").read_text() == "mine"
 
 
+def test_a_note_typed_in_the_summary_stays(tmp_path):
+    cmcore.write(STUDY, tmp_path / "s.json")
+    command("batch", tmp_path, "-o", tmp_path)
+    path = edited(tmp_path / "summary.xlsx", tmp_path / "summary.xlsx", {"Summary!A9": "Redo s"})
+    assert "may hold someone's work" in command("batch", tmp_path, "-o", tmp_path, exits=1).stderr
+    assert sheet_rows(path, "Summary")[8][0] == "Redo s"
+    command("batch", tmp_path, "-o", tmp_path, "--force")
+    assert list(summary(tmp_path)) == ["s"]
+
+
 def test_converting_twice_gives_the_same_files(tmp_path):
     cmcore.write(STUDY, tmp_path / "s.xlsx")
     for _ in range(2):
@@ -116,3 +129,29 @@ def test_a_process_that_dies_costs_only_its_own_task():
         int,
         int,
     ]
+
+
+SLEEPERS = """
+import multiprocessing, os, sys, time
+from cmcore.jobs.workers import in_processes
+
+def work(seconds):
+    os.write(1, b"started\\n")
+    time.sleep(seconds)
+
+if __name__ == "__main__":
+    multiprocessing.set_start_method(sys.argv[1])
+    list(in_processes(work, [60, 60, 0], 3))
+"""
+
+
+@pytest.mark.parametrize("start", multiprocessing.get_all_start_methods())
+@pytest.mark.parametrize("end", ["terminate", "kill"])
+def test_busy_and_idle_workers_end_with_the_batch(tmp_path, start, end):
+    (script := tmp_path / "sleepers.py").write_text(SLEEPERS)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    batch = subprocess.Popen([sys.executable, script, start], **pipes)
+    assert [batch.stdout.readline().strip() for _ in range(3)] == [b"started"] * 3
+    getattr(batch, end)()
+    # The pipe closes only when the last process that shares it has ended.
+    assert batch.communicate(timeout=30)[0] == b""

@@ -137,7 +137,8 @@ def test_commands_merge_after_items_were_reordered_and_renamed(tmp_path):
 
 def test_an_answer_is_replaced_only_when_asked_and_never_cleared(returned, tmp_path):
     form = changed(returned[0], tmp_path, F4=1, G4="2,5", H4=3, F5=None, G5=None, H5=None, I5="Hm")
-    kept, replaced = (merge_forms(FULL, [form], replace=asked) for asked in (False, True))
+    kept = merge_forms(FULL, [form])
+    replaced = merge_forms(FULL, [form], replace=True, replace_seeds=True)
     assert (kept.study, kept.taken, kept.kept) == (FULL, [], replaced.taken)
     differs = (abs(replaced.study.values - FULL.values) > 0).any(axis=2)
     assert replaced.study.values[differs].tolist() == [[1, 2.5, 3]]
@@ -157,7 +158,6 @@ def test_a_pasted_fault_is_taken_and_named_at_its_cell(returned, tmp_path):
         ({"C4": "km"}, "C4: The unit is 'km'"),
         ({"B5": FULL.items[-1].question}, "also answered in row 4"),
         ({"F4": "about 5"}, "F4.*about 5"),
-        ({"F4": "5%"}, "F4.*5%"),
         ({"F4": "=1+1"}, "F4"),
         ({"B1": "E99"}, "no expert 'E99'"),
         ({"B1": "E2"}, "both from expert 'E2'"),
@@ -167,14 +167,6 @@ def test_a_pasted_fault_is_taken_and_named_at_its_cell(returned, tmp_path):
 def test_nothing_is_guessed(cells, words, returned, tmp_path):
     with pytest.raises(cmcore.StudyError, match=words):
         merge_forms(BLANK, [changed(returned[0], tmp_path, **cells), returned[1]])
-
-
-def test_twelve_percent_is_not_taken_for_0_12(returned, tmp_path):
-    book = load_workbook(returned[0])
-    book["Questions"]["F4"].value, book["Questions"]["F4"].number_format = 0.12, "0%"
-    book.save(tmp_path / "back.xlsx")
-    with pytest.raises(cmcore.StudyError, match=r"F4.*12%"):
-        merge_forms(BLANK, [tmp_path / "back.xlsx"])
 
 
 def test_a_form_sent_back_empty_leaves_its_expert_missing(returned, tmp_path):

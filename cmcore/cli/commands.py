@@ -79,6 +79,7 @@ def run(
     and --user-weights defines one decision maker, in place of the study's own.
     """
     from cmcore.formats.files import study_files
+    from cmcore.formats.leftovers import left_behind
     from cmcore.jobs.run import default_output, run_study
     from cmcore.results.privacy import shareable
     from cmcore.results.sheets import as_json
@@ -92,6 +93,7 @@ def run(
     show_problems(results.notes[:_MOST_NOTES])
     if unshown := len(results.notes[_MOST_NOTES:]):
         print_notice(f"The input has {counted(unshown, 'more note')}: see cmcore check.")
+    show_problems(left_behind(study_files(paths), study))
     if print_json:
         shown = results if names else shareable(results)
         typer.echo(json.dumps(as_json(shown), allow_nan=False))
@@ -144,6 +146,7 @@ def convert(
     """
     from cmcore.analyses.run import check_study
     from cmcore.formats.files import study_files
+    from cmcore.formats.leftovers import left_behind
     from cmcore.formats.writing import write_study
 
     study = reading_options(levels, confirmed).read(paths)
@@ -151,7 +154,7 @@ def convert(
     notes = write_study(
         study, destination, force=force, inputs=study_files(paths), problems=problems
     )
-    show_problems([*study.notes, *notes])
+    show_problems([*study.notes, *notes, *left_behind(study_files(paths), study)])
     for fault in errors_in(problems):
         print_notice(f"To mend before a run: {fault}")
     print_notice(f"Wrote {destination}.")
@@ -314,8 +317,17 @@ def collect(
         Path, typer.Option("-o", "--output", metavar="OUT.xlsx", help="The study with the answers.")
     ],
     replace: Annotated[
-        bool, typer.Option("--replace", help="Let a form replace an answer that the study has.")
+        bool, typer.Option("--replace", help="Let a form replace an earlier answer to a target.")
     ] = False,
+    replace_seeds: Annotated[
+        bool | None,
+        typer.Option(
+            "--replace-seeds/--keep-seeds",
+            help="Whether an expert who has answered before may change or add answers to seeds. "
+            "Replace them only if no realization has been shown.",
+            show_default=False,
+        ),
+    ] = None,
     force: Force = False,
     levels: Levels = None,
     confirmed: Confirmed = None,
@@ -330,6 +342,8 @@ def collect(
         returned,
         output,
         replace=replace,
+        replace_seeds=replace_seeds,
+        add_buttons=_add_buttons,
         force=force,
         inputs=inputs,
     )
@@ -338,6 +352,4 @@ def collect(
         print_notice(f"To mend: {fault}")
     for line in collected.summary:
         print_result(line)
-    print_notice(
-        f"Wrote {output}." + (" The cells to mend are marked." if collected.faults else "")
-    )
+    print_notice(f"Wrote {output}.")

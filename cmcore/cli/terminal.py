@@ -21,6 +21,8 @@ _QUIET_SECONDS = 1.0
 _REMEDIES = {
     "file_exists": "Choose another name, or add --force to replace it.",
     "answer_kept": "Add --replace to take the form's.",
+    "seed_answer_kept": "If they have not, add --replace-seeds.",
+    "seed_rewritten": "Add --keep-seeds to take only the targets, or else --replace-seeds.",
     "unstated_levels": "Give the levels with --levels, or use headers such as 5%.",
     "contradicted_levels": "Leave out --levels.",
     "several_studies_on_sheets": (

@@ -62,7 +62,7 @@ def _files(draft: Draft, problems: Sequence[Problem] | None) -> Files:
     if extension == ".xlsx":
         from cmcore.formats.xlsx import workbook_files
 
-        return workbook_files(draft, problems and _for_checks_sheet(problems, draft.study))
+        return workbook_files(draft, problems and for_checks_sheet(problems, draft.study))
     if extension in _DATA_FORMATS:
         return _DATA_FORMATS[extension](draft)
     found = f"cmcore writes no {extension} files." if extension else "The name has no extension."
@@ -74,7 +74,7 @@ def _files(draft: Draft, problems: Sequence[Problem] | None) -> Files:
     )
 
 
-def _for_checks_sheet(problems: Sequence[Problem], study: Study) -> list[Problem]:
+def for_checks_sheet(problems: Sequence[Problem], study: Study) -> list[Problem]:
     """One that has a cell in the new workbook keeps its place, for the writer to move it there."""
     moved = relocated(problems, study, file="")
     own = dict.fromkeys(old for old, new in zip(problems, moved, strict=True) if new != old)

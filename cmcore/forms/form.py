@@ -17,6 +17,12 @@ from cmcore.xlsx.pages import add_page, new_workbook
 INSTRUCTIONS, QUESTIONS = FORM_SHEETS
 EXPERT, NUMBER, QUESTION, UNIT, COMMENT = "Expert", "No.", "Question", "Unit", "Comment"
 MORE_THAN, LESS_THAN = "More than", "Less than"
+# Above the questions. The second is for a study that shows fractions as percentages. It does not
+# say on which items: before any answers only a realization shows that, so they would be the seeds.
+HINTS = (
+    "Fill in the yellow cells: plain numbers in the unit shown, rising from left to right.",
+    "Fill in the yellow cells, rising from left to right. Type a percentage with its sign: 12%.",
+)
 
 _HEADER_ROW, _FIRST_ROW = 3, 4
 _WIDTHS = {NUMBER: 8, QUESTION: 66, UNIT: 14, COMMENT: 34}
@@ -27,7 +33,8 @@ _WIDTH = 96
 _PARAGRAPH = Style(wrap=True, vertical="top")
 _STEPS = (
     "1. Think first of the lowest and highest values, then of the middle.",
-    "2. Type plain numbers in the unit shown. Where the unit is %, type 12 for 12%.",
+    "2. Type numbers in the unit shown. Where the unit is %, type 12 for 12%. Where it is not, "
+    "and you mean a percentage, type its sign too: 12%, which is 0.12.",
     "3. Values must rise from left to right, and no two may be equal. "
     "The sheet refuses others, and turns them red if you paste them.",
     "4. Give every value of a question. If you cannot answer it at all, leave its row empty.",
@@ -44,21 +51,28 @@ class Question(NamedTuple):
 
 
 def write_form(
-    path: Path, title: str, expert: str, questions: Sequence[Question], levels: Sequence[float]
+    path: Path,
+    title: str,
+    expert: str,
+    questions: Sequence[Question],
+    levels: Sequence[float],
+    *,
+    percentages: bool = False,
 ) -> None:
-    page = _questions_page(expert, questions, levels)
+    page = _questions_page(expert, questions, levels, HINTS[percentages])
     with new_workbook(path) as book:
         add_page(book, instructions_page(title, expert, len(questions), levels))
         _guard(add_page(book, page), page, levels)
 
 
-def _questions_page(expert: str, questions: Sequence[Question], levels: Sequence[float]) -> Page:
+def _questions_page(
+    expert: str, questions: Sequence[Question], levels: Sequence[float], hint: str
+) -> Page:
     fixed = _fixed_columns(questions)
     headers = [*fixed, *map(level_label, levels), COMMENT]
     widths: list[float] = [_WIDTHS.get(header, _NUMBER_WIDTH) for header in headers]
     page = Page(QUESTIONS, widths=widths, frozen=(_HEADER_ROW, 0), header_row=_HEADER_ROW)
     page.heights[page.add([EXPERT, expert], styles.HEADING._replace(align="left"))] = 20
-    hint = "Fill in the yellow cells: plain numbers in the unit shown, rising from left to right."
     page.heights[page.add([None, hint], styles.NOTE._replace(wrap=None, align="left"))] = 22
     page.heights[page.add(headers, styles.HEADER._replace(align="left"))] = 22
     page.rows += zip(*fixed.values(), strict=True)

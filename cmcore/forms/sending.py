@@ -10,7 +10,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 from cmcore.forms.form import Question, write_form
@@ -57,7 +57,11 @@ def write_forms(
     check_destinations(files.values(), force=force, inputs=inputs)
     questions = [_question(item) for item in sorted(study.items, key=_turn)]
     write = partial(
-        write_form, title=study.settings.title, questions=questions, levels=study.levels
+        write_form,
+        title=study.settings.title,
+        questions=questions,
+        levels=study.levels,
+        percentages=any(item.shown_as_percent for item in study.items),
     )
     for done, (expert, path) in enumerate(files.items(), 1):
         save(path, partial(write, expert=expert), force=force, inputs=inputs)
@@ -66,6 +70,7 @@ def write_forms(
     return Sent(files, notes)
 
 
+@lru_cache(maxsize=8192)
 def wording(text: str) -> str:
     """Text as it is compared: saving in another program may change its spaces and line ends."""
     return " ".join(unicodedata.normalize("NFC", storable(text)).split())

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from cmcore.analyses.run import check_study
 from cmcore.formats.files import files_in, is_folder, is_form, is_output
 from cmcore.formats.finding import Found, find_studies
+from cmcore.formats.leftovers import left_behind
 from cmcore.formats.reading import accepted_study
 from cmcore.formats.writing import write_study
 from cmcore.jobs.run import run_study
@@ -116,6 +117,8 @@ def _handle(task: _Task, order: Order, inputs: Sequence[Path]) -> Outcome:
         if order.to:
             path = order.folder / f"{task.name}.{order.to}"
             problems = _convert(study, path, order.force, inputs)
+            # Of a workbook with a study on each sheet, the other sheets have their own outputs.
+            problems += left_behind([] if task.found.sheet else task.found.paths, study)
         else:
             path = order.folder / f"{name}.results.xlsx"
             results = run_study(study, path, force=order.force, names=order.names, inputs=inputs)

@@ -18,8 +18,9 @@ from cmcore.study.study import Study
 
 # The reader's messages that quote nothing of the input but ids and numbers. Any other is withheld.
 _QUOTING_NO_NAME = {
-    *("hidden_rows", "hidden_columns", "row_passed_over", "other_levels"),
-    *("no_such_file", "file_not_opened", "no_table", "no_answers_table", "sheet_not_read"),
+    *("hidden_rows", "hidden_sheet", "row_passed_over", "sheet_not_read", "answers_passed_over"),
+    *("no_value_marks", "doubtful_no_value", "summary_row"),
+    *("no_such_file", "file_not_opened", "no_table", "no_answers_table"),
 }
 _WITHHELD: dict[Severity, tuple[str, str]] = {
     "error": ("errors_withheld", "Errors in reading the input are left out"),
@@ -34,12 +35,14 @@ def shareable(results: Results) -> Results:
 
 
 def shareable_study(study: Study) -> Study:
-    """It runs to the same results: `confirmed` keeps what the study's own checks ask for."""
+    """It still runs: `confirmed` keeps the entries that are in use, and quote no name."""
     if study.settings.confirmed:
-        needed = dict.fromkeys(
-            p.confirmation for p in study_problems(study) if p.severity == "note"
-        )
-        study = study.with_settings(confirmed="; ".join(filter(None, needed)))
+        of_reader = (note for note in study.notes if note.code in _QUOTING_NO_NAME)
+        problems = [*of_reader, *study_problems(study)]
+        in_use = dict.fromkeys(p.confirmation for p in problems if p.severity == "note")
+        private = _private_words(study)
+        kept = (entry for entry in in_use if entry and not (private and private.search(entry)))
+        study = study.with_settings(confirmed="; ".join(kept))
     experts = tuple(replace(expert, name="") for expert in study.experts)
     return replace(study, experts=experts, notes=())
 
@@ -88,7 +91,7 @@ def may_be_named_after_expert(file: Path, study: Study) -> bool:
 
 
 def _shareable_place(place: Place, one_file: bool) -> Place:
-    """A line or a cell says something only if there is no doubt of its file."""
+    """Without its file, a line or a cell can be found only if the study has just one."""
     is_plain = place.sheet in INPUT_SHEETS or (not place.sheet and one_file)
     return replace(place, file="") if is_plain and (one_file or not place.file) else Place()
 

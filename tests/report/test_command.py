@@ -5,6 +5,7 @@ import sys
 from xml.etree import ElementTree
 
 import pytest
+from PIL import Image
 
 from cmcore import write
 from cmcore.jobs.report import write_report
@@ -63,6 +64,10 @@ def test_other_figure_formats(study, tmp_path, kind, start):
     cmcore("report", study, "--expert", "E1", "--figures", tmp_path, "--figure-format", kind)
     assert (tmp_path / f"expert-E1.item-001-Q0.{kind}").read_bytes().startswith(start)
     assert (tmp_path / "study.expert-E1.html").exists()
+    figure = tmp_path / f"expert-E1.item-001-Q0.{kind}"
+    if kind == "png":
+        Image.open(figure).verify()
+    cmcore("report", study, "--expert", "E1", "--figures", tmp_path, "--figure-format", kind)
 
 
 def test_ids_cannot_steer_file_names(tmp_path):
