@@ -54,7 +54,11 @@ class EitherWay(float):
     """A number from text such as 1.250, which some write for `other`."""
 
     written: str
-    other: float
+
+    @property
+    def other(self) -> float:
+        whole = float(_without_marks(self.written))
+        return whole / 1000 if self == whole else whole
 
 
 Cell = str | float | bool | datetime.date | datetime.time | datetime.timedelta | Unreadable | None
@@ -176,7 +180,12 @@ class Numbers:
         return value
 
     def _parsed(self, cell: str) -> float | None:
-        if _PLAIN.fullmatch(cell) and not _EITHER_WAY.fullmatch(cell):
+        if _EITHER_WAY.fullmatch(cell):
+            is_decimal = self._mark(cell) in cell
+            number = EitherWay(cell.replace(",", ".") if is_decimal else _without_marks(cell))
+            number.written = cell
+            return number
+        if _PLAIN.fullmatch(cell):
             return float(cell)
         written = _tidied(cell)
         # R and pandas write these for an empty cell.
@@ -184,20 +193,17 @@ class Numbers:
             return None
         if written.startswith("#"):
             raise _wrong(Unreadable(written), "")
+        if _EITHER_WAY.fullmatch(written):
+            return self._parsed(written)
         digits = _digits(cell)
         marks = [self._mark(digits)] if _EITHER_WAY.fullmatch(digits) else _marks(digits)
         if not marks:
             raise _wrong(cell, "Enter just the number, or leave the cell empty.")
-        plain = _plain(digits, marks[0])
-        if digits != written:
-            mantissa, e, exponent = plain.lower().partition("e")
-            return Percentage(f"{Decimal(mantissa).scaleb(-2):f}{e}{exponent}")
-        if not _EITHER_WAY.fullmatch(digits):
+        plain = re.sub(rf"[^\deE+\-{marks[0]}]", "", digits).replace(",", ".")
+        if digits == written:
             return float(plain)
-        number = EitherWay(plain)
-        number.written = digits
-        number.other = float(_plain(digits, "," if marks[0] == "." else "."))
-        return number
+        mantissa, e, exponent = plain.lower().partition("e")
+        return Percentage(f"{Decimal(mantissa).scaleb(-2):f}{e}{exponent}")
 
     def _mark(self, cell: str) -> str:
         seen = self._decimal_marks
@@ -205,7 +211,7 @@ class Numbers:
             return next(iter(seen))
         if "." in cell and (not seen and self._delimiter not in (";", "\t")):
             return "."
-        whole, decimal = re.sub("[.,]", "", cell.strip()), cell.strip().replace(",", ".")
+        whole, decimal = _without_marks(cell), cell.replace(",", ".")
         raise BadCell(
             f"{cell!r}, which may mean {whole} or {decimal}, and nothing else settles it",
             f"Write {whole}, or {decimal}0.",
@@ -223,8 +229,8 @@ def unambiguous(number: float, as_percent: bool = False) -> str:
     return digits + "0" * bool(_EITHER_WAY.fullmatch(digits)) + "%" * as_percent
 
 
-def _plain(digits: str, decimal_mark: str) -> str:
-    return re.sub(rf"[^\deE+\-{decimal_mark}]", "", digits).replace(",", ".")
+def _without_marks(digits: str) -> str:
+    return digits.replace(".", "").replace(",", "")
 
 
 def _tidied(cell: str) -> str:

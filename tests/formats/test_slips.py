@@ -190,6 +190,7 @@ def test_libreoffice_keeps_what_is_struck_and_hidden(tmp_path):
         {"a.csv": LONG + "Source: workshop 3 May,draft\n"},
         {"a.csv": LONG + "\nChecked,twice\nExported,2031-02-03\n"},
         {"a.csv": WIDE + "All values as given on the day\n", "i.csv": ITEMS},
+        {"a.csv": WIDE + "-----\n", "i.csv": ITEMS},
         {"a.csv": ANSWERS, "i.csv": ITEMS + "Source: minutes\n"},
     ],
 )
@@ -201,6 +202,12 @@ def test_a_footer_is_no_expert_and_no_item(tmp_path, files):
 
 def test_an_expert_who_has_not_answered_yet_is_no_footer(tmp_path):
     assert cmcore.read(saved(tmp_path, {"a.csv": LONG + "C,depth\n"})).expert_ids == tuple("ABC")
+
+
+@pytest.mark.parametrize("typed", ["depht", "depth again"])
+def test_an_id_that_is_mistyped_on_one_row(tmp_path, typed):
+    saved(tmp_path, {"a.csv": f"{LONG}C,débit,1,5,9,\nC,{typed},1,3,6,"})
+    assert f"line 7: Item {typed!r} has one row, and 'depth' lacks just" in refusal(tmp_path)
 
 
 def forms(header, first, second):

@@ -14,6 +14,8 @@ from cmcore.problems import Place, Problem, doubt
 from cmcore.study.study import Item, Source
 
 _BOUNDS = ("lower", "upper")
+# How many times further from an item's numbers one reading of 1.250 must be than the other.
+_FAR = 30
 
 
 class _Number(NamedTuple):
@@ -71,7 +73,10 @@ def _needs_settling(facts: Sequence[Fact], answers: Sequence[Answer]) -> bool:
     values = [value for answer in answers for value in answer.values]
     values += [fact.values.get(name) for fact in facts for name in IN_THE_UNIT]
     kinds = set(map(type, values))
-    return Percentage in kinds or EitherWay in kinds or not set(values).isdisjoint(NO_VALUES)
+    if Percentage in kinds or not set(values).isdisjoint(NO_VALUES):
+        return True
+    sizes = [abs(value) for value in values if value] if EitherWay in kinds else [1]
+    return max(sizes) > _FAR * min(sizes)
 
 
 def _numbers(facts: Sequence[Fact], answers: Sequence[Answer]) -> Iterator[_Number]:
@@ -149,7 +154,9 @@ def _separator_problems(item: str, numbers: Sequence[_Number]) -> Iterator[Probl
 
     for number in numbers:
         value = number.value
-        if isinstance(value, EitherWay) and times_outside(value) > 30 * times_outside(value.other):
+        if isinstance(value, EitherWay) and times_outside(value) > _FAR * times_outside(
+            value.other
+        ):
             decimal, whole = sorted([value, value.other], key=abs)
             found = f"Item {item!r} has the text {value.written!r}, which reads as {number}, "
             found += f"but its other numbers are near {value.other:g}."

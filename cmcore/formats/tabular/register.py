@@ -51,6 +51,8 @@ class Register:
             self.facts.setdefault(self.ids[fact.id], []).append(fact)
             self.sources.setdefault(self.ids[fact.id], fact.source)
         self._check_slips(partners, on_list)
+        if not self.is_complete:
+            self._check_strays(partners)
 
     def gather(self) -> None:
         for id_, facts in self.facts.items():
@@ -124,6 +126,23 @@ class Register:
                 self.problems.append(
                     Problem("similar_ids", self.sources[ids[-1]].place("id"), found, remedy)
                 )
+
+    def _check_strays(self, partners: Mapping[str, set[str]]) -> None:
+        """An id on one row only, just where another id's only gap is, is that one mistyped."""
+        everyone = set[str]().union(*partners.values())
+        gaps = {
+            min(everyone - own): id_
+            for id_, own in partners.items()
+            if len(own) == len(everyone) - 1
+        }
+        for typed, own in partners.items() if len(everyone) > 2 else ():
+            meant = gaps.get(min(own)) if len(own) == 1 else None
+            if meant and squeezed(meant) != squeezed(typed):
+                found = f"{self.kind.capitalize()} {typed!r} has one row, and {meant!r} lacks "
+                found += "just that one, so this looks like a mistyped id."
+                remedy = f"Correct the id, or list each in a table of {self.kind}s."
+                place = self.sources[self.ids[typed]].place("id")
+                self.problems.append(Problem("similar_ids", place, found, remedy))
 
     def _check_duplicates(self, rows: Iterable[Fact]) -> None:
         first: dict[tuple[str, ...], Source] = {}

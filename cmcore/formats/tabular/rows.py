@@ -26,7 +26,7 @@ from cmcore.study.inputs import DETAILS, ColumnKind, InputColumn, InputTable
 from cmcore.study.study import Record, Source
 
 _NO_BOUND = re.compile(r"[+-]?(inf(inity)?|∞)", re.IGNORECASE)
-_PROSE = re.compile(r"^[*#(©]|: |(\S+ +){3}\S|^(notes?|sources?)\b", re.IGNORECASE)
+_PROSE = re.compile(r"^[*#(©]|^\W+$|: |(\S+ +){3}\S|^(notes?|sources?)\b", re.IGNORECASE)
 _FOOTNOTE = re.compile(r"[*©]|(notes?|sources?|remarks?|nb)\s*:", re.IGNORECASE)
 _REMARK = "The row has no answer and looks like a remark, so it is passed over."
 
