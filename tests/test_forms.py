@@ -83,9 +83,23 @@ def test_wording_that_cannot_go_out(fields, words, tmp_path):
 
 
 @pytest.mark.parametrize("question", ["Seed question: flow?", "S01. Flow?", "Flow (was 2840)?"])
-def test_wording_that_may_tell_is_noted(question, tmp_path):
+def test_wording_that_may_tell_goes_out_only_if_confirmed(question, tmp_path):
     study = with_item(BLANK.without(experts=FULL.expert_ids[1:]), 0, question=question)
-    assert len(write_forms(study, tmp_path).notes) == 1
+    with pytest.raises(cmcore.StudyError, match=r'may give away a seed.*add "wording of S01"'):
+        write_forms(study, tmp_path)
+    assert not list(tmp_path.iterdir())
+    assert len(write_forms(study.with_settings(confirmed="wording of S01"), tmp_path).notes) == 1
+
+
+def test_experts_with_only_names_get_no_forms_but_their_earlier_ones_are_read(returned, tmp_path):
+    (path := tmp_path / "named.csv").write_text(
+        "Name,Item,Question,5%,50%,95%\nPrivate name 1,Q,How far?,1,2,3\n"
+    )
+    said = command("forms", path, "-o", tmp_path / "forms", exits=1).stderr
+    assert "The experts have names but no ids, so a form could come back as another's." in said
+    named = replace(BLANK, experts=(Expert("X", "Private name 1"), *BLANK.experts[1:]))
+    form = changed(returned[0], tmp_path, B1="Private name 1")
+    assert merge_forms(named, [form]).returned == ["X"]
 
 
 def test_file_names_stay_apart_and_nothing_is_replaced(tmp_path):

@@ -112,18 +112,17 @@ class WorkbookCopy:
         entries = {n: {c: Entry(part or None) for c, part in enumerate(r, 1)} for n, r in new}
         self.package.enter(sheet, entries)
 
-    def show_checks(self, problems: Sequence[Problem]) -> bool:
-        """Whether it could: the sheet must be cmcore's own, with no comment or drawing on it."""
+    def show_checks(self, problems: Sequence[Problem]) -> None:
+        """Unless that sheet is the analyst's own, or has a comment or a drawing on it."""
         page, package = result_page(checks_sheet(problems)), self.package
         if sheet := self._named(page.name):
             added = (
                 package.related(package.sheets[sheet], kind) for kind in ("comments", "drawing")
             )
             if sheet != page.name or any(added) or not package.says(sheet, MARK):
-                return False
+                return
         if sheet or problems:
             package.put_page(page)
-        return True
 
     def read_back(self, path: Path, study: Study) -> Reading:
         """The copy, saved to `path`, must be that study. This is what makes the edits safe."""

@@ -243,6 +243,8 @@ class _Reader:
             column = labels.index(_label(form.EXPERT)) + 2
             given = _key(self._at(row, column))
             alike = [id_ for id_ in ids if _label(id_) == given.casefold()]
+            # A form of an earlier release has the name, where the study had no ids.
+            alike = alike or [e.id for e in self.study.experts if given and _key(e.name) == given]
             if given in ids or len(alike) == 1:
                 return given if given in ids else alike[0]
             remedy = f"Add it on Experts, or correct this cell to one of: {listed(ids, 20)}."

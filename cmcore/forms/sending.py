@@ -13,9 +13,10 @@ from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
 
+from cmcore.formats.cells import Percentage
 from cmcore.forms.form import Question, write_form
 from cmcore.kernel.sweep import Progress
-from cmcore.problems import Place, Problem, raise_errors
+from cmcore.problems import Place, Problem, doubt, raise_errors, with_confirmed
 from cmcore.saving import check_destinations, file_stems, save
 from cmcore.sheets.inputs import storable
 from cmcore.study.checks import data_problems
@@ -33,7 +34,7 @@ _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 
 @dataclass(frozen=True)
 class Sent:
-    """`files` are by expert id. `notes` name wording that may give something away."""
+    """`files` are by expert id. `notes` name wording that may tell, but is confirmed."""
 
     files: dict[str, Path]
     notes: list[Problem]
@@ -51,8 +52,8 @@ def write_forms(
     # Named among all, so that excluding one expert does not hand their file to another.
     stems = dict(zip(study.expert_ids, file_stems(study.expert_ids), strict=True))
     study, inputs = study.included(), list(inputs)
-    notes = list(_wording_problems(study))
-    raise_errors([*_emptiness(study), *_design_problems(study), *notes])
+    notes = with_confirmed(_wording_problems(study), study.settings.confirmed)
+    raise_errors([*_emptiness(study), *_unsteady_ids(study), *_design_problems(study), *notes])
     files = {expert: folder / f"{stems[expert]}.xlsx" for expert in study.expert_ids}
     check_destinations(files.values(), force=force, inputs=inputs)
     questions = [_question(item) for item in sorted(study.items, key=_turn)]
@@ -103,6 +104,14 @@ def _emptiness(study: Study) -> Iterator[Problem]:
             )
 
 
+def _unsteady_ids(study: Study) -> Iterator[Problem]:
+    """The reader numbers experts who have only names, and a new row would renumber them."""
+    if any(note.code == "ids_for_names" for note in study.notes):
+        found = "The experts have names but no ids, so a form could come back as another's."
+        remedy = "Add a column Expert with an id for each, or convert the study to a workbook."
+        yield Problem("no_expert_ids", Place(study.origins.file), found, remedy)
+
+
 def _wording_problems(study: Study) -> Iterator[Problem]:
     telling = [id_ for id_ in study.item_ids if _TELLING_ID.fullmatch(id_)]
     first_with: dict[bytes, Item] = {}
@@ -124,10 +133,8 @@ def _wording_problems(study: Study) -> Iterator[Problem]:
             found = f"{about} has the id {id_!r} in its wording, which tells what the seeds are."
             yield Problem("telling_id", place, found, "Take the id out.")
         elif hint := _hint(item):
-            remedy = "If that gives away a seed, reword it and write the forms again."
-            yield Problem(
-                "telling_wording", place, f"{about} has {hint} in its wording.", remedy, "note"
-            )
+            found = f"{about} has {hint} in its wording, which may give away a seed."
+            yield doubt("telling_wording", place, found, "Reword it.", f"wording of {item.id}")
 
 
 def _mentioned(ids: Sequence[str], item: Item) -> str | None:
@@ -143,7 +150,10 @@ def _hint(item: Item) -> str | None:
         return repr(words[0].strip())
     if _CODE.fullmatch(item.id) and re.match(rf"\W*{re.escape(item.id)}\b", item.question):
         return f"its id, {item.id!r},"
-    numbers = map(float, _NUMBER.findall(item.question))
-    if item.realization is not None and abs(item.realization) in numbers:
-        return f"its realization, {item.realization:.12g},"
+    if item.realization is None:
+        return None
+    numbers = set(map(float, _NUMBER.findall(item.question)))
+    size = abs(item.realization)
+    if size in numbers or (item.shown_as_percent and Percentage(size).points in numbers):
+        return "its realization"
     return None
