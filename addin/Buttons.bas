@@ -30,10 +30,11 @@ End Sub
 Private Sub CalculateStatusLines()
     Dim page As Worksheet, place As Variant
     On Error GoTo untracked
-    ActiveWorkbook.Names(CHECKSUM_NAME).RefersToRange.Calculate
+    ActiveWorkbook.Worksheets(COPY_SHEET).Range("C2").Calculate
+    ActiveWorkbook.Worksheets(COPY_SHEET).Range("A2").Calculate
     For Each page In ActiveWorkbook.Worksheets
         For Each place In Split(STATUS_CELLS, ",")
-            If InStr(page.Range(place).Formula, CHECKSUM_NAME) > 0 Then page.Range(place).Calculate
+            If InStr(page.Range(place).Formula, COPY_SHEET) > 0 Then page.Range(place).Calculate
         Next place
     Next page
 untracked:

@@ -1,6 +1,6 @@
 Attribute VB_Name = "Painting"
-' Formats a sheet in one call from Python. Number formats set from VBA mean the same in every
-' language of Excel, and on Mac.
+' What Python does to a whole sheet, each in one call. Number formats set from VBA mean the same
+' in every language of Excel, and on Mac.
 Option Explicit
 
 ' Each line of orders is an address, a property and its value, with tabs between.

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from decimal import Decimal
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +15,12 @@ from xlwings.conversion import Accessor, Pipeline
 from cmcore.excel import ADDIN_NAME, OFFICE_FOLDER, require_same_versions
 from cmcore.formats.cells import Cell, Grid, Percentage, Unreadable
 from cmcore.live.buttons import press
-from cmcore.live.functions import ERROR_MARK, FUNCTIONS
-from cmcore.live.host import TITLE, Rows
-from cmcore.problems import StudyError, column_letters
+from cmcore.live.functions import ERROR_MARK, FUNCTIONS, Parameter
+from cmcore.live.host import TITLE, Range, Rows
+from cmcore.problems import StudyError, column_letters, refusal
 from cmcore.sheets.freshness import OUT_OF_DATE
 from cmcore.sheets.inputs import storable
+from cmcore.sheets.layout import MARK
 from cmcore.sheets.page import Area, Content, ContentRows, Formula, Page, Style
 
 # COM gives every number as a float, and an error as this plus Excel's number for it. xlwings knows
@@ -117,16 +119,14 @@ class Workbook:
         return [sheet.name for sheet in self._book.sheets]
 
     def read(self, sheet: str, most_rows: int | None = None) -> Grid:
-        rows = read_range(self._used(sheet, most_rows))
-        for block in (self._run("PercentBlocks", sheet) or "").splitlines():
-            top, left, height, width = map(int, block.split())
-            span = slice(left - 1, left - 1 + width)
-            for row in rows[top - 1 : top - 1 + height]:
-                row[span] = [Percentage(c) if type(c) is float else c for c in row[span]]
-        return Grid("", sheet, rows)
+        cells, address = _from_a1(self._book.sheets[sheet], most_rows)
+        rows = read_range(cells)
+        # Result sheets have thousands of formats, and nothing asks for them.
+        is_ours = [row[0] for row in rows[3:4]] == [MARK]
+        return _grid(sheet, rows, "" if is_ours else self._run("SheetLooks", sheet, address))
 
     def formulas(self, sheet: str, most_rows: int | None = None) -> dict[tuple[int, int], str]:
-        cells = self._used(sheet, most_rows)
+        cells, _ = _from_a1(self._book.sheets[sheet], most_rows)
         # The text '=1+1 is given as a formula too, but is its own value.
         rows = zip(_as_rows(cells.formula), read_range(cells), strict=True)
         return {
@@ -171,11 +171,6 @@ class Workbook:
     def _run(self, macro: str, *arguments: object) -> Any:
         return _macro(self._app, macro, self.name, *arguments)
 
-    def _used(self, name: str, most_rows: int | None) -> xlwings.Range:
-        sheet = self._book.sheets[name]
-        _, column, row = sheet.used_range.address.split(":")[-1].split("$")
-        return sheet.range(f"A1:{column}{min(int(row), most_rows or int(row))}")
-
     def _put(self, name: str, rows: ContentRows, top: int, left: int) -> None:
         """Ranges are named by address: xlwings' `resize` and `offset` each cost dozens of calls."""
         sheet = self._book.sheets[name]
@@ -190,6 +185,36 @@ class Workbook:
 
 def _macro(app: xlwings.App, name: str, *arguments: object) -> Any:
     return app.macro(f"'{ADDIN_NAME}'!{name}")(*arguments)
+
+
+def _from_a1(sheet: xlwings.Sheet, most_rows: int | None = None) -> tuple[xlwings.Range, str]:
+    """The cells up to the last used one, and their address."""
+    _, column, row = sheet.used_range.address.split(":")[-1].split("$")
+    address = f"A1:{column}{min(int(row), most_rows or int(row))}"
+    return sheet.range(address), address
+
+
+def _grid(sheet: str, rows: list[list[Cell]], looks: object, top: int = 1, left: int = 1) -> Grid:
+    """`looks` are the lines of addin/Looks.bas, for `rows` that start at this row and column."""
+    lines = looks.splitlines() if isinstance(looks, str) else []
+    struck: set[tuple[int, int]] = set()
+    visible: set[int] = set()
+    for kind, *numbers in (line.split() for line in lines if line != "hidden"):
+        row, column, height, width = map(int, numbers)
+        down = range(row - top, min(row - top + height, len(rows)))
+        across = range(column - left, min(column - left + width, len(rows[0])))
+        if kind == "visible":
+            visible.update(down)
+        elif kind == "struck":
+            struck.update(product(down, across))
+        else:
+            for r, c in product(down, across):
+                if type(cell := rows[r][c]) is float:
+                    rows[r][c] = Percentage(cell)
+    hidden_rows = set(range(len(rows))) - visible if visible else set()
+    return Grid(
+        "", sheet, rows, struck_cells=struck, hidden_rows=hidden_rows, hidden="hidden" in lines
+    )
 
 
 def read_range(cells: xlwings.Range) -> list[list[Cell]]:
@@ -250,7 +275,9 @@ def _as_typed(cell: Content) -> str | float:
     """Excel reads text as if it were typed: without the apostrophe, 1-2 is a date and 007 is 7."""
     if isinstance(cell, str):
         return f"'{storable(cell)}" if cell else ""
-    return "" if cell is None or isinstance(cell, Formula) else float(cell)
+    if cell is None or isinstance(cell, Formula):
+        return ""
+    return cell if isinstance(cell, bool) else float(cell)
 
 
 def _orders(page: Page) -> Iterator[tuple[str, str, object]]:
@@ -283,11 +310,10 @@ def _setting(name: str, value: str | float) -> object:
 
 # A range this long is probably whole columns, which are slow to fetch and nearly all empty.
 _LONG = 20_000
-_IN_PARTS = object()
 
 
-class _AsRows(Accessor):
-    """Any argument as rows of cells, by the reader that the buttons use."""
+class _AsGiven(Accessor):
+    """A reference as its range, and any other argument as rows of cells."""
 
     @classmethod
     def reader(cls, options: Any) -> Pipeline:
@@ -295,34 +321,35 @@ class _AsRows(Accessor):
 
     @staticmethod
     def _read(context: Any) -> None:
-        cells = context.range
-        if cells is None:
-            context.value = from_com(context.value)
-        else:
-            # Of (A1:C9,G1:I9), Excel would hand over only the first part.
-            context.value = _IN_PARTS if cells.api.Areas.Count > 1 else read_range(_trimmed(cells))
-
-
-def _trimmed(cells: xlwings.Range) -> xlwings.Range:
-    height = cells.api.Rows.Count
-    if height < _LONG:
-        return cells
-    used = cells.sheet.used_range.last_cell.row - cells.row + 1
-    return cells.resize(row_size=max(1, min(height, used)))
+        context.value = from_com(context.value) if context.range is None else context.range
 
 
 @xlwings.func
-@xlwings.arg("arguments", _AsRows)
-def call(built_for, name, *arguments):  # type: ignore[no-untyped-def]
+@xlwings.arg("arguments", _AsGiven)
+def call(built_for, name, looks, *arguments):  # type: ignore[no-untyped-def]
     """Where every cell function arrives, in xlwings' long-lived Python process."""
     # xlwings would take annotations here for converters. An omitted argument arrives as None.
     try:
         require_same_versions(built_for)
+        function = FUNCTIONS[name]
+        given = zip(function.parameters, arguments, looks.split("|")[1:], strict=True)
+        return function.call(*(_argument(*each) for each in given))
     except StudyError as error:
         return f"{ERROR_MARK}{error}"
-    function = FUNCTIONS[name]
-    for parameter, rows in zip(function.parameters, arguments, strict=True):
-        if rows is _IN_PARTS:
-            found = f"{parameter.name} has several separate ranges."
-            return f"{ERROR_MARK}{found} Give one, or use HSTACK."
-    return function.call(*arguments)
+
+
+def _argument(parameter: Parameter, cells: Any, looks: str) -> Rows | Range | None:
+    if not isinstance(cells, xlwings.Range):
+        return cells
+    # Of (A1:C9,G1:I9), Excel would hand over only the first part.
+    if cells.api.Areas.Count > 1:
+        found = f"{parameter.name} has several separate ranges."
+        raise refusal("bad_argument", found, "Give one, or use HSTACK.")
+    sheet, top, left, height = cells.sheet, cells.row, cells.column, cells.api.Rows.Count
+    if parameter.is_table:
+        grid = _grid(sheet.name, read_range(_from_a1(sheet)[0]), looks)
+        return Range(grid, top - 1, left - 1, height, cells.api.Columns.Count)
+    if height >= _LONG:
+        used = sheet.used_range.last_cell.row - top + 1
+        cells = cells.resize(row_size=max(1, min(height, used)))
+    return _grid("", read_range(cells), looks, top, left).rows

@@ -98,7 +98,7 @@ def _write_macros(path: Path) -> None:
         seed.set_module("xlwings", _edited(crlf(seed.get_module("xlwings"))))
         events = seed.get_module("ThisWorkbook") + source("ThisWorkbook.cls")
         seed.set_module("ThisWorkbook", crlf(events))
-        for name in ("Buttons", "Painting", "Percentages", "CellFunctions"):
+        for name in ("Buttons", "Painting", "Looks", "CellFunctions"):
             project.add_module(name, crlf(source(f"{name}.bas")))
         project.add_module("Generated", crlf(_generated_module()))
         seed.save(path)
@@ -156,7 +156,7 @@ def _generated_module() -> str:
         "Option Explicit",
         "",
         f'Public Const BUILT_FOR As String = "{versions()}"',
-        f'Public Const CHECKSUM_NAME As String = "{freshness.CHECKSUM_NAME}"',
+        f'Public Const COPY_SHEET As String = "{freshness.COPY_SHEET}"',
         f'Public Const STATUS_CELLS As String = "{layout.STATUS_CELL},{start.STATUS_CELL}"',
         *(line for function in FUNCTIONS.values() for line in _wrapper(function)),
         "",
@@ -192,10 +192,12 @@ def _question(dialog: Dialog) -> str:
 def _wrapper(function: CellFunction) -> list[str]:
     name, parameters = function.name, function.parameters
     declared = [f"{'Optional ' if p.optional else ''}{p.name} As Variant" for p in parameters]
-    passed = ", ".join(["BUILT_FOR", f'"{name}"', *(p.name for p in parameters)])
+    passed = ", ".join(["BUILT_FOR", f'"{name}"', "looks", *(p.name for p in parameters)])
     return [
         "",
         f"Public Function {name}({', '.join(declared)}) As Variant",
+        "    Dim looks As String",
+        *(f'    looks = looks & "|" & ArgumentLooks({p.is_table}, {p.name})' for p in parameters),
         f"    {name} = CallCellFunction(Array({passed}))",
         "End Function",
     ]

@@ -2,8 +2,9 @@
 
 import hashlib
 import math
+import pickle
 from collections import OrderedDict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -17,20 +18,22 @@ from cmcore.analyses.robustness import Robustness
 from cmcore.analyses.run import Results, analyse
 from cmcore.display.tables import Value
 from cmcore.formats import cells
-from cmcore.formats.cells import BadCell, Cell, Grid, Numbers, is_blank
+from cmcore.formats.cells import BadCell, Cell, Grid, Numbers, Percentage, is_blank
 from cmcore.formats.reading import accepted_study, read_grids
 from cmcore.formats.settings import OVERRIDES, as_settings, override_value
 from cmcore.formats.tabular.vocabulary import parse_levels
 from cmcore.live.host import Range, Rows
-from cmcore.problems import StudyError, refusal
+from cmcore.problems import StudyError, column_letters, errors_in, refusal, with_remedies
 from cmcore.study.inputs import ASSESSMENTS, EXPERTS, ITEMS, SETTINGS
 from cmcore.study.settings import RULE_OPTIONS
-from cmcore.study.study import level_label
+from cmcore.study.study import Study, level_label
 from cmcore.words import listed
 
 # All that information and discrepancy depend on, or are stopped by.
 RANGE_OPTIONS = ("overshoot", "spread_ties", "min_answered")
 _USUAL_LEVELS = (0.05, 0.5, 0.95)
+# Plain ranges have no units and no settings.
+_PLAIN_REMEDIES = {"mixed_percentages": "Write all of its numbers as percentages, or none."}
 REMEMBERED = 16
 _OPTIONS = (*RULE_OPTIONS, "user_weights", *SCORING_OPTIONS, "scale_power")
 _analyses: OrderedDict[tuple[Any, ...], Results | StudyError] = OrderedDict()
@@ -94,14 +97,11 @@ class Ranges:
         options: Rows | None,
     ) -> None:
         self.options = options
-        self.sheets = {
-            ASSESSMENTS.name: _inside(assessments),
-            ITEMS.name: _inside(items),
-            EXPERTS.name: _inside(experts),
-            SETTINGS: _inside(settings),
-        }
-        # By repr, since TRUE equals 1 and must not be taken for it.
-        self.digest = hashlib.blake2b(repr((self.sheets, options)).encode()).digest()
+        names = (ASSESSMENTS.name, ITEMS.name, EXPERTS.name, SETTINGS)
+        self.given = dict(zip(names, (assessments, items, experts, settings), strict=True))
+        self.grids = {name: _inside(name, table) for name, table in self.given.items()}
+        # Pickled, since TRUE equals 1 and 5% equals 0.05, but neither may be taken for the other.
+        self.digest = hashlib.blake2b(pickle.dumps((self.given, options))).digest()
 
     def results(self, **extras: Any) -> Results:
         """The scores and decision makers, and only the further analyses that `extras` set."""
@@ -155,22 +155,115 @@ class Ranges:
         )
 
     def _analysed(self, extras: dict[str, Any]) -> Results | StudyError:
-        grids = [Grid("", name, rows) for name, rows in self.sheets.items()]
+        grids = list(self.grids.values())
         try:
             for grid in grids:
                 # A range whose sheet was deleted arrives as one error cell.
                 one_text([grid.rows[0][:1]], f"The first cell of {grid.sheet}")
+            for name, table in self.given.items():
+                if isinstance(table, Range):
+                    self._require_whole(name, table)
             changes = NO_FURTHER_ANALYSES | overrides(self.options, _OPTIONS) | extras
             return analyse(accepted_study(read_grids(grids), **changes))
         except StudyError as error:
             return error
 
+    def _require_whole(self, name: str, table: Range) -> None:
+        """Refuses a range if the study reads otherwise with the rest of its table.
 
-def _inside(table: Rows | Range) -> Rows:
+        Reading the rest unasked would not do: an edit there recalculates nothing.
+        """
+        others = [r for r in self.given.values() if isinstance(r, Range) and r is not table]
+        others = [other for other in others if other.sheet.sheet == table.sheet.sheet]
+        is_own_sheet = not others and cells.folded(table.sheet.sheet) == cells.folded(name)
+        filled = {
+            (r, c)
+            for r, row in enumerate(table.sheet.rows)
+            for c, cell in enumerate(row)
+            if not is_blank(cell) and not any(_covers(other, r, c) for other in others)
+        }
+        if all(_covers(table, *place) for place in filled):
+            return
+        everything = _around(table, filled)
+        # Notes may stand beside a table and, on a sheet that is not its own, below it.
+        near = _grown(table, filled, all_rows=is_own_sheet)
+        as_given = self._read_with(name, table)
+        for larger in [near, everything] if is_own_sheet else [near]:
+            whole = self._read_with(name, larger)
+            if whole != as_given and (whole or larger is near):
+                last = column_letters(larger.left + larger.width)
+                raise refusal(
+                    "range_cut_off",
+                    f"The range for {name.lower()} leaves out part of its table.",
+                    f"Give the whole columns {column_letters(larger.left + 1)}:{last}"
+                    f" of {table.sheet.sheet}. To leave out an expert or an item, use Include.",
+                )
+
+    def _read_with(self, name: str, table: Range) -> Study | None:
+        reading = read_grids(list((self.grids | {name: _inside(name, table)}).values()))
+        return None if errors_in(reading.problems) else reading.study
+
+
+def _inside(name: str, table: Rows | Range) -> Grid:
+    """The cells that were given, as the input sheet of this name."""
     if not isinstance(table, Range):
-        return table
-    rows = table.sheet.rows[table.top : table.top + table.height]
-    return [row[table.left : table.left + table.width] or [None] for row in rows] or [[None]]
+        return Grid("", name, table)
+    sheet, top, left, height, width = table
+    rows = [row[left : left + width] for row in sheet.rows[top : top + height]]
+    struck = {(r - top, c - left) for r, c in sheet.struck_cells if _covers(table, r, c)}
+    hidden = {row - top for row in sheet.hidden_rows if top <= row < top + height}
+    return Grid("", name, rows or [[]], struck_cells=struck, hidden_rows=hidden)
+
+
+def _covers(table: Range, row: int, column: int) -> bool:
+    return 0 <= row - table.top < table.height and 0 <= column - table.left < table.width
+
+
+def _around(table: Range, places: Collection[tuple[int, int]]) -> Range:
+    """The least range that holds this one and these cells."""
+    rows = [table.top, table.top + table.height - 1, *(row for row, _ in places)]
+    columns = [table.left, table.left + table.width - 1, *(column for _, column in places)]
+    top, left = min(rows), min(columns)
+    return Range(table.sheet, top, left, max(rows) - top + 1, max(columns) - left + 1)
+
+
+def _grown(table: Range, filled: set[tuple[int, int]], all_rows: bool) -> Range:
+    """Up to the first empty column on each side, and the first empty row or else the last row."""
+    rows = {r for r, c in filled if table.left <= c < table.left + table.width}
+    top, bottom = _run_around(table.top, table.top + table.height - 1, rows)
+    if all_rows:
+        top, bottom = min([top, *rows]), max([bottom, *rows])
+    columns = {c for r, c in filled if top <= r <= bottom}
+    left, right = _run_around(table.left, table.left + table.width - 1, columns)
+    return _around(table, [(top, left), (bottom, right)])
+
+
+def _run_around(first: int, last: int, filled: set[int]) -> tuple[int, int]:
+    while first in filled and first - 1 in filled:
+        first -= 1
+    while last in filled and last + 1 in filled:
+        last += 1
+    return first, last
+
+
+def item_values(rows: Rows, item: str, maker: DecisionMaker, study: Study) -> np.ndarray:
+    """Numbers in the item's unit: where that is a percentage, 12% is 12."""
+    values = numbers(rows, "value")
+    if not any(each.id == item and each.unit_is_percent for each in study.items):
+        return values
+    read = [cell if isinstance(cell, float) else Numbers()(cell) for cell in flat(rows)]
+    if any(isinstance(cell, Percentage) for cell in read):
+        points = [cell.points if isinstance(cell, Percentage) else cell for cell in read]
+        return np.reshape(np.array(points, dtype=float), values.shape)
+    # 12% typed inside a formula arrives as a plain 0.12.
+    largest = values.max()
+    if 0 < largest < 1 and 10 * largest < maker.ppf(item, 0.5) and maker.cdf(item, largest) < 0.05:
+        raise refusal(
+            "mixed_percentages",
+            f"Item {item!r} is in %, where {largest:g} is {largest:g}%, far below its answers.",
+            f'For {100 * largest:g}%, give {100 * largest:g}. If it is meant, give "{largest:g}%".',
+        )
+    return values
 
 
 def plain_scores(
@@ -194,7 +287,8 @@ def plain_scores(
             [expert, f"row {n}", *row[start : start + len(stated)], truth, kind]
             for n, (row, truth, kind) in enumerate(zip(quantiles, truths, kinds, strict=True), 1)
         ]
-    study = accepted_study(read_grids([Grid("", "", table, placed=False)]))
+    with with_remedies(_PLAIN_REMEDIES):
+        study = accepted_study(read_grids([Grid("", "", table, placed=False)]))
     scores = getattr(ExpertScores(panel_with(study, overrides(options, SCORING_OPTIONS))), score)
     if all(map(math.isnan, scores)):
         raise refusal(

@@ -1,9 +1,11 @@
-"""The one list of buttons, and what each does. None replaces a file."""
+"""The one list of buttons, at the end, and what each does. None replaces a user's file."""
 
+import os
 import time
 import webbrowser
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,16 +14,17 @@ from typing import Any, Literal, NamedTuple
 from cmcore.analyses.catalogue import ANALYSES
 from cmcore.analyses.declaration import Analysis
 from cmcore.analyses.run import analyse, check_study
+from cmcore.formats.files import WORKBOOKS
 from cmcore.formats.reading import accepted_study, every_problem, load
 from cmcore.formats.tabular.layout import find_layout
 from cmcore.live.host import Book, Cancelled, Program
 from cmcore.live.workbook import OpenStudy
 from cmcore.problems import Place, Problem, StudyError, errors_in, refusal, reworded
-from cmcore.results.record import checks_sheet
 from cmcore.saving import save
 from cmcore.sheets.layout import SHEET_ROWS
 from cmcore.study.inputs import ASSESSMENTS
 from cmcore.study.study import Study
+from cmcore.words import listed
 
 _SECONDS_BETWEEN_UPDATES = 0.5
 _SHOWN = 5
@@ -57,11 +60,18 @@ class Click:
         self.program, self.book = program, book
         self._label, self._shown_at = "", 0.0
         self.to_open: list[Path] = []
+        self.kept: dict[str, str] = {}
 
     @cached_property
     def paths(self) -> list[Path]:
         """What the user picked in the button's dialogs, in order."""
         return self.program.chosen_paths()
+
+    @cached_property
+    def study(self) -> OpenStudy:
+        study = OpenStudy(self.book)
+        self.kept = study.kept
+        return study
 
     def open_afterwards(self, path: Path) -> None:
         """A workbook opened while calculation is manual would keep that mode when saved."""
@@ -87,11 +97,16 @@ def press(button: str, program: Program, book: Book) -> None:
         for path in click.to_open:
             program.open(path)
     except Cancelled:
-        return
+        message, failed = None, False
     except StudyError as error:
         message, failed = box_text(for_buttons(error.problems)), True
     except Exception as error:
         message, failed = _unexpected(error), True
+    if click.kept:
+        kept = (
+            f"What you had added to {listed(click.kept)} is kept on {listed(click.kept.values())}."
+        )
+        message = f"{message or ''}\n\n{kept}".strip()
     if message:
         program.tell(message, failed)
 
@@ -117,9 +132,8 @@ def box_text(paragraphs: Sequence[object]) -> str:
 
 
 def check(click: Click) -> str:
-    live = OpenStudy(click.book)
-    problems = every_problem(live.read())
-    _show_problems(live, problems)
+    problems = every_problem(click.study.read())
+    click.study.show_problems(for_buttons(problems))
     if errors := errors_in(problems):
         raise _pointing_at_checks(errors)
     return "No errors. Checks has notes that are worth reading." if problems else "No errors."
@@ -130,20 +144,23 @@ def compute(click: Click) -> None:
 
 
 @contextmanager
-def problems_on_checks(live: OpenStudy) -> Iterator[None]:
+def problems_on_checks(click: Click) -> Iterator[None]:
     try:
         yield
     except StudyError as error:
-        # A file that is in the way is no fault of the study's.
-        if all(problem.place.file and not problem.place.sheet for problem in error.problems):
+        # A file that is in the way is no fault of the study's, and only a study has Checks.
+        if all(
+            p.code == "not_a_study" or (p.place.file and not p.place.sheet) for p in error.problems
+        ):
             raise
-        _show_problems(live, error.problems)
+        shown = [_without_folders(problem, click.paths) for problem in error.problems]
+        click.study.show_problems(for_buttons(shown))
         raise _pointing_at_checks(errors_in(error.problems)) from None
 
 
 def _run(click: Click, to_show: str, adjusted: Callable[[Study], Study]) -> None:
-    live = OpenStudy(click.book)
-    with problems_on_checks(live):
+    live = click.study
+    with problems_on_checks(click):
         try:
             results = analyse(adjusted(accepted_study(live.read())), click.progress)
             click.status("writing")
@@ -156,9 +173,14 @@ def _run(click: Click, to_show: str, adjusted: Callable[[Study], Study]) -> None
     live.turn_to(to_show if to_show in written else "Checks")
 
 
-def _show_problems(live: OpenStudy, problems: Sequence[Problem]) -> None:
-    live.show(checks_sheet(for_buttons(problems)))
-    live.turn_to("Checks")
+def _without_folders(problem: Problem, paths: Iterable[Path]) -> Problem:
+    """The workbook gets passed around, and a folder's name may be its owner's."""
+    found, remedy = problem.found, problem.remedy
+    folders = {path if path.is_dir() else path.parent for path in paths} - {Path()}
+    for folder in sorted(folders, key=lambda folder: len(folder.parts), reverse=True):
+        for old, new in [(f"{folder}{os.sep}", ""), (str(folder), folder.name)]:
+            found, remedy = found.replace(old, new), remedy.replace(old, new)
+    return replace(problem, found=found, remedy=remedy)
 
 
 def _pointing_at_checks(errors: Sequence[Problem]) -> StudyError:
@@ -170,9 +192,8 @@ def _pointing_at_checks(errors: Sequence[Problem]) -> StudyError:
 
 def prepare_grid(click: Click) -> str:
     """Rows go below everything on the sheet, so nothing there moves or changes."""
-    live = OpenStudy(click.book)
-    with problems_on_checks(live):
-        reading = live.read()
+    with problems_on_checks(click):
+        reading = click.study.read()
         if (study := reading.study) is None:
             raise StudyError(errors_in(reading.problems))
     if not study.experts or not study.items:
@@ -181,7 +202,7 @@ def prepare_grid(click: Click) -> str:
     missing = [pair for pair in pairs if pair not in study.origins.answers]
     if not missing:
         return "Assessments already has a row for every expert and item."
-    grid, place = live.grids[ASSESSMENTS.name], Place(sheet=ASSESSMENTS.name)
+    grid, place = click.study.grids[ASSESSMENTS.name], Place(sheet=ASSESSMENTS.name)
     layout = find_layout(grid)
     if layout is None or not {"expert", "item"} <= layout.fields.keys():
         raise refusal(
@@ -223,39 +244,48 @@ def export_study(click: Click) -> str:
 def forms(click: Click) -> str:
     from cmcore.forms.sending import write_forms
 
-    (folder,), live = click.paths, OpenStudy(click.book)
-    with problems_on_checks(live):
-        sent = write_forms(accepted_study(live.read()), folder, progress=click.progress)
+    (folder,) = click.paths
+    with problems_on_checks(click):
+        sent = write_forms(accepted_study(click.study.read()), folder, progress=click.progress)
     return box_text([f"Wrote {len(sent.files):,} forms to {folder}.", *sent.notes])
 
 
 def collect(click: Click) -> str:
-    from cmcore.forms.collecting import merge_forms
+    """The answers go into a copy of the workbook as it is now, with all the user's own work."""
+    from cmcore.forms.collecting import collect_forms
 
-    live = OpenStudy(click.book)
-    with problems_on_checks(live):
-        collected = merge_forms(accepted_study(live.read()), click.paths[:1])
-    about_checks = _open_as_new(click, collected.study, [*collected.faults, *collected.notes])
-    return "\n".join([*collected.summary, about_checks]).strip()
+    study, path, program = _open_study(click), _workbook_path(click), click.program
+    with TemporaryDirectory(dir=program.scratch) as folder, problems_on_checks(click):
+        copy = click.book.save_copy(Path(folder))
+        if copy.suffix.lower() not in WORKBOOKS:
+            found = f"Collect cannot copy a workbook that is saved as {copy.suffix}."
+            raise refusal("wrong_extension", found, "Save it as .xlsx.", Place(click.book.name))
+        collected = collect_forms(
+            study, click.paths[:1], path, inputs=[copy], add_buttons=program.add_buttons
+        )
+    click.open_afterwards(path)
+    notes = [*collected.faults, *(n for n in collected.notes if n.code != "expert_comment")]
+    return "\n".join([*collected.summary, "", box_text(for_buttons(notes))]).strip()
 
 
 def report(click: Click) -> str:
     from cmcore.jobs.report import write_report
 
-    (path,), live = click.paths, OpenStudy(click.book)
+    (path,) = click.paths
     path = path if path.suffix else path.with_suffix(".html")
-    with problems_on_checks(live):
+    with problems_on_checks(click):
         # Only for its name, which heads a study that has no title.
         inputs = [Path(click.book.name)]
-        write_report(accepted_study(live.read()), path, inputs=inputs, progress=click.progress)
+        write_report(
+            accepted_study(click.study.read()), path, inputs=inputs, progress=click.progress
+        )
     webbrowser.open(path.resolve().as_uri())
     return f"The report is at {path}."
 
 
 def _open_study(click: Click) -> Study:
-    live = OpenStudy(click.book)
-    with problems_on_checks(live):
-        return accepted_study(live.read())
+    with problems_on_checks(click):
+        return accepted_study(click.study.read())
 
 
 def _workbook_path(click: Click) -> Path:

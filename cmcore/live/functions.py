@@ -14,7 +14,15 @@ import numpy as np
 from cmcore.analyses import robustness
 from cmcore.analyses.discrepancy import Discrepancy, discrepancy_table
 from cmcore.display.tables import Table, Value
-from cmcore.live.arguments import RANGE_OPTIONS, Ranges, numbers, one_text, overrides, plain_scores
+from cmcore.live.arguments import (
+    RANGE_OPTIONS,
+    Ranges,
+    item_values,
+    numbers,
+    one_text,
+    overrides,
+    plain_scores,
+)
 from cmcore.live.host import Range, Rows
 from cmcore.problems import StudyError
 from cmcore.results.sheets import item_weights_table, quantiles_table, scores_table, weights_table
@@ -199,8 +207,9 @@ def CM_CDF(
     options: Options = None,
 ) -> Shown:
     """The probability that an item is at most a value, by the first or the named decision maker."""
-    maker = Ranges(assessments, items, experts, settings, options).decision_maker(dm)
-    return in_shape(maker.cdf(one_text(item, "item"), numbers(value, "value")))
+    ranges = Ranges(assessments, items, experts, settings, options)
+    maker, id_ = ranges.decision_maker(dm), one_text(item, "item")
+    return in_shape(maker.cdf(id_, item_values(value, id_, maker, ranges.results().study)))
 
 
 @cell_function

@@ -99,7 +99,7 @@ class Program(Protocol):
         """Its own and the adapter's, for the report of Self-test."""
 
     def chosen_paths(self) -> list[Path]:
-        """What the user picked in the button's `dialogs`, in order. None was cancelled."""
+        """What the user picked in the button's `dialogs`, in order. Empty if it has none."""
 
     def busy(self) -> AbstractContextManager[object]:
         """Holds redrawing and recalculation, and afterwards restores them and the status bar."""

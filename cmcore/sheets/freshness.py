@@ -1,109 +1,158 @@
-"""Whether inputs changed since a run: one checksum, as a native formula and in Python.
+"""Whether the inputs changed since a run: a hidden copy of them, and a formula that compares.
 
-Start holds the formula. A run works out the same sum, and stamps it into the status formula of
-each sheet that it writes. No copy of the inputs is kept. The sum takes in every number, and the
-length and four characters of every text, each weighted by its position.
+A run's stamp is a number made from its inputs. The copy shows its stamp while the inputs equal
+it, and each result sheet's status asks for the stamp of its own run. The formulas need no array
+entry, and no function later than Excel 2007.
 """
 
-import math
-from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime, timedelta
-from functools import lru_cache
+import hashlib
+import re
+from collections.abc import Mapping, Sequence
+from datetime import date, datetime, time, timedelta
 
-from cmcore.sheets.page import Formula
-from cmcore.study.inputs import INPUT_SHEETS
+from cmcore.display.tables import Value
+from cmcore.sheets.inputs import storable
+from cmcore.sheets.page import Area, Content, Formula, Page, Style
+from cmcore.study.inputs import ASSESSMENTS, EXPERTS, INPUT_SHEETS
 
-CHECKSUM_NAME = "cmcore_checksum"
-FRESH = "Up to date: the inputs are as they were at this run."
+FRESH = "Up to date: the inputs hold the same values as at this run."
 # A status that starts with these words shows in red.
 OUT_OF_DATE = "Out of date"
 STALE = f"{OUT_OF_DATE}: the inputs have changed since this run. Run again."
 
-# Counting filled cells finds the end of a table. These margins allow for gaps in it.
-_SPARE_ROWS, _SPARE_COLUMNS = 200, 3
-_ERROR_TERM = 0.77
+COPY_SHEET = "cmcore last run"
+SHEET_ROWS, SHEET_COLUMNS = 1_048_576, 16_384
+_NOTE = "A copy of the inputs at the last run. The status lines compare the inputs with it."
+# The note, then the row that compares, stand above the copy.
+_FIRST_ROW = 3
+
+# What the copy holds for a cell that it cannot or must not repeat, and the test of such a cell.
+_NAME, _ERROR, _DATE, _TEXT = "#name", "#error", "#date ", "#text "
+_TESTS = {
+    _NAME: '{copy}="#name"',
+    _ERROR: 'ISERROR({cells})*({copy}="#error")',
+    _DATE: '{copy}="#date "&ROUND({cells}*86400,0)',
+    _TEXT: 'EXACT({copy},"#text "&CLEAN({cells}))',
+}
+# EXACT tells a from A, and 0 from an empty cell. = tells the number 1 from the text 1.
+# LibreOffice's EXACT finds no two numbers in arrays the same, so those pass by ISNUMBER.
+_SAME = "(EXACT({cells},{copy})+ISNUMBER({cells})*ISNUMBER({copy})>0)*({cells}={copy})"
 _DAY_ZERO = datetime(1899, 12, 30)
 
-
-def range_names() -> dict[str, str]:
-    """The defined names that the checksum needs. They survive inserting and deleting cells."""
-    names = {}
-    for sheet in INPUT_SHEETS:
-        whole = f"{sheet}!$1:$1048576"
-        rows = f"COUNTA(INDEX({whole},0,1))+{_SPARE_ROWS}"
-        columns = f"COUNTA(INDEX({whole},1,0))+{_SPARE_COLUMNS}"
-        names[_range_name(sheet)] = f"INDEX({whole},1,1):INDEX({whole},{rows},{columns})"
-    return names
+Rows = Sequence[Sequence[object]]
 
 
-def checksum_formula(value: float | None = None) -> Formula:
-    sums = [_sum_formula(_range_name(sheet), n) for n, sheet in enumerate(INPUT_SHEETS)]
-    return Formula("=" + "+".join(sums), array=True, value=value)
+def stamp_of(inputs: Mapping[str, Rows]) -> int:
+    """Of the rows of each input sheet that there is, alike from a study and from its live cells.
+
+    It has 14 digits, so that a cell holds it exactly.
+    """
+    digest = hashlib.blake2b(digest_size=8)
+    for sheet in filter(inputs.__contains__, INPUT_SHEETS):
+        lines = ("\x01".join(map(_spelled, row)).rstrip("\x01") for row in inputs[sheet])
+        text = "\x02".join([sheet, *lines]).rstrip("\x02")
+        digest.update(text.encode(errors="surrogatepass"))
+    return 10**13 + int.from_bytes(digest.digest()) % (9 * 10**13)
+
+
+def _spelled(cell: object) -> str:
+    if type(cell) in (float, int):
+        return f"{cell:.15g}"
+    if isinstance(cell, float):
+        return f"{cell:.15g}%"
+    return "" if cell is None or cell == "" else f"'{cell}"
 
 
 def status_formula(stamp: float) -> Formula:
-    # Programs add in different orders, so the last digits of the sum differ.
-    tolerance = 1e-8 + 1e-12 * abs(stamp)
-    same = f"ABS({CHECKSUM_NAME}-({stamp:.15G}))<{tolerance:.1E}"
+    same = f"'{COPY_SHEET}'!$A$2={stamp:.0f}"
     return Formula(f'=IF(IFERROR({same},FALSE),"{FRESH}","{STALE}")', value=FRESH)
 
 
-def checksum(sheets: Mapping[str, Sequence[Sequence[object]]]) -> float:
-    """What the formula gives for these rows of cells from A1, by the name of each input sheet."""
-    return math.fsum(
-        _term(cell) * (2 + math.sin(1.1 * row + 2.3 * column + n))
-        for n, sheet in enumerate(INPUT_SHEETS)
-        for row, column, cell in _cells_in_range(sheets[sheet])
-    )
+def copy_page(inputs: Mapping[str, Rows], stamp: int) -> Page:
+    """The input sheets side by side. Row 2 has the stamp or 0, the stamp, and the comparison."""
+    rows: list[list[Content]] = []
+    tests, left = [], 0
+    for sheet, cells in inputs.items():
+        # Whatever does not fit counts as a change.
+        cells = cells[: SHEET_ROWS - _FIRST_ROW] or [[]]
+        width = min(max(1, *map(len, cells)), SHEET_COLUMNS // len(inputs))
+        odd: set[str] = set()
+        names = _private_names(inputs) if sheet == EXPERTS.name else set()
+        rows += ([] for _ in range(len(cells) - len(rows)))
+        for row, own in zip(rows, cells, strict=False):
+            row += [None] * (left - len(row))
+            row += [c if type(c) is float else _copied(c, names, odd) for c in own[:width]]
+        copy = Area(Style(), _FIRST_ROW, left + 1, len(cells), width)
+        tests.append(_comparison(sheet, copy, odd))
+        left += width
+    same = Formula(f"=IFERROR(1*AND({','.join(tests)}),0)", value=1)
+    # INDIRECT is worked out after every edit, so it stays out of the slow comparison.
+    absent = (name for name in INPUT_SHEETS if name not in inputs)
+    still_absent = "".join(f"*(1-ISREF(INDIRECT(\"'{name}'!A1\")))" for name in absent)
+    shown = Formula(f"=B2*C2{still_absent}", value=stamp)
+    return Page(COPY_SHEET, [[_NOTE], [shown, stamp, same], *rows])
 
 
-def _range_name(sheet: str) -> str:
-    return f"cmcore_{sheet.lower()}"
+def _comparison(sheet: str, copy: Area, odd: set[str]) -> str:
+    """Found by INDEX, the range stays where it is when cells are inserted, deleted or moved."""
+    whole = f"'{sheet}'!$1:${SHEET_ROWS}"
+    cells = f"INDEX({whole},1,1):INDEX({whole},{copy.height},{copy.width})"
+    # No IF: LibreOffice would find the range anew for each cell.
+    matches = _SAME
+    if odd:
+        ways = [_SAME, *(_TESTS[kind] for kind in sorted(odd))]
+        matches = f"SIGN({'+'.join(f'ISNUMBER(1/({way}))' for way in ways)})"
+    count = f"SUMPRODUCT({matches.format(cells=cells, copy=copy.address)})"
+    return f"{count}={copy.height * copy.width},COUNTA({whole})=COUNTA({cells})"
 
 
-def _cells_in_range(rows: Sequence[Sequence[object]]) -> Iterable[tuple[int, int, object]]:
-    height = sum(1 for cells in rows if cells and cells[0] is not None) + _SPARE_ROWS
-    width = sum(cell is not None for cells in rows[:1] for cell in cells) + _SPARE_COLUMNS
-    for row, cells in enumerate(rows[:height], 1):
-        for column, cell in enumerate(cells[:width], 1):
-            if cell is not None:
-                yield row, column, cell
+def _private_names(inputs: Mapping[str, Rows]) -> set[object]:
+    """The names on Experts that change no result, as no answer or id goes by them.
+
+    They are not copied: whoever clears them to pass the workbook on must not leave them behind.
+    """
+    rows = inputs[EXPERTS.name]
+    (declared,) = (column for column in EXPERTS.columns if column.field == "name")
+    spellings = {_letters(declared.header), *declared.spellings.split()}
+    headed = ((r, c) for r, row in enumerate(rows) for c, cell in enumerate(row) if cell)
+    found = next(((r, c) for r, c in headed if _letters(rows[r][c]) in spellings), None)
+    if found is None:
+        return set()
+    top, column = found
+    names = {row[column] for row in rows[top + 1 :] if len(row) > column}
+    others = [*inputs[ASSESSMENTS.name], *([*row[:column], *row[column + 1 :]] for row in rows)]
+    texts = {cell for row in others for cell in row if isinstance(cell, str)}
+    in_use = set(map(_letters, texts))
+    return {name for name in names if isinstance(name, str) and _letters(name) not in in_use}
 
 
-def _sum_formula(cells: str, n: int) -> str:
-    def code(position: str) -> str:
-        return f"_xlfn.UNICODE(MID({cells},{position},1))"
-
-    length = f"LEN({cells})"
-    text = (
-        f"{length}/7+LN({code('1')}+2.1*{code(f'INT({length}/2)+1')}"
-        f"+4.3*{code(f'{length}-({length}>1)')}+8.9*{code(length)})"
-    )
-    # On a log scale, a change to 1e-12 counts as much as a change to 1e12.
-    number = f"SIGN({cells}+0)*(LN(ABS({cells}+0)+1E-300)+0.37)+1.9"
-    # No IF: LibreOffice would find the range anew for each cell, which takes minutes on 100,000.
-    term = (
-        f"(IFERROR(ISTEXT({cells})*({text}),0)+ISERROR({cells})*{_ERROR_TERM}"
-        f"+IFERROR((1-ISTEXT({cells})-ISBLANK({cells}))*({number}),0))"
-    )
-    return f"SUM({term}*(2+SIN(1.1*ROW({cells})+2.3*COLUMN({cells})+{n})))"
+def _letters(cell: object) -> str:
+    return re.sub(r"[\W_]", "", str(cell)).casefold()
 
 
-def _term(cell: object) -> float:
-    if isinstance(cell, str):
-        return _text_term(cell)
-    if isinstance(cell, datetime):
-        cell = (cell - _DAY_ZERO) / timedelta(days=1)
-    if not isinstance(cell, int | float):
-        return _ERROR_TERM
-    return ((cell > 0) - (cell < 0)) * (math.log(abs(cell) + 1e-300) + 0.37) + 1.9
+def _copied(cell: object, names: set[object], odd: set[str]) -> Value:
+    """Adds to `odd` the kind of a cell that needs a test of its own."""
+    if cell is None or isinstance(cell, int | float):
+        return cell
+    if cell in names:
+        kind, rest = _NAME, ""
+    elif isinstance(cell, str):
+        if cell.isprintable() or storable(cell) == cell:
+            return cell
+        kind, rest = _TEXT, re.sub("[\x00-\x1f]", "", cell)
+    elif isinstance(cell, date | time | timedelta):
+        kind, rest = _DATE, str(round(_since_day_zero(cell).total_seconds()))
+    else:
+        kind, rest = _ERROR, ""
+    odd.add(kind)
+    return kind + rest
 
 
-@lru_cache(maxsize=8192)
-def _text_term(text: str) -> float:
-    if not text:
-        return 0
-    first, middle, before_last, last = map(
-        ord, (text[0], text[len(text) // 2], text[-2:][0], text[-1])
-    )
-    return len(text) / 7 + math.log(first + 2.1 * middle + 4.3 * before_last + 8.9 * last)
+def _since_day_zero(moment: date | time | timedelta) -> timedelta:
+    if isinstance(moment, timedelta):
+        return moment
+    if isinstance(moment, time):
+        return datetime.combine(_DAY_ZERO, moment) - _DAY_ZERO
+    if isinstance(moment, datetime):
+        return moment - _DAY_ZERO
+    return moment - _DAY_ZERO.date()

@@ -1,19 +1,22 @@
-"""Where a result's title, status, note and tables stand on its sheet."""
+"""Where a result's title, status, note and tables stand on its sheet, and its seal."""
 
-from collections.abc import Iterator, Sequence
-from itertools import accumulate, groupby
+import hashlib
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate, chain, groupby
+
+import numpy as np
 
 from cmcore.display.tables import Column, ResultSheet, Table
 from cmcore.sheets import styles
-from cmcore.sheets.freshness import status_formula
-from cmcore.sheets.page import Area, Content, Page, Style
+from cmcore.sheets.freshness import SHEET_COLUMNS, SHEET_ROWS, status_formula
+from cmcore.sheets.inputs import storable
+from cmcore.sheets.page import Area, Formula, Page, Style
 
 # A sheet with this text in this cell is ours to replace. Any other is the user's.
 MARK = "Written by cmcore. Each run replaces this whole sheet."
 MARK_CELL = "A4"
 STATUS_CELL = "A2"
 
-SHEET_ROWS, SHEET_COLUMNS = 1_048_576, 16_384
 _NOTE_WIDTH, _SPARE_WIDTH, _WIDEST_TEXT = 105, 12, 60
 _NUMBER_WIDTH = {"count": 10, "probability": 10, "score": 9, "share": 10, "value": 13}
 _FITTED = ("text", "count", "score")
@@ -22,9 +25,9 @@ _MOST_FORMATTED_ROWS = 5000
 
 
 def result_page(sheet: ResultSheet, stamp: float | None = None) -> Page:
-    """`stamp` is the checksum of the inputs at this run. Without it there is no status line."""
+    """`stamp` is that of the inputs at this run. Without it there is no status line."""
     page = Page(sheet.name, widths=_widths(sheet.tables), tab=styles.NAVY)
-    _add_top(page, sheet, None if stamp is None else status_formula(stamp))
+    _add_top(page, sheet)
     header_rows: list[int] = []
     for table in sheet.tables:
         if header_rows:
@@ -35,7 +38,32 @@ def result_page(sheet: ResultSheet, stamp: float | None = None) -> Page:
     if sheet.tables and all(_heads(sheet.tables[0], table) for table in sheet.tables):
         page.header_row = header_rows[0]
     page.frozen = (page.header_row or 2, 1 if sum(page.widths) > 150 else 0)
+    if stamp is not None:
+        page.rows[1] = [sealed(status_formula(stamp), seal_of(page.rows))]
     return page
+
+
+def seal_of(rows: Iterable[Sequence[object]]) -> str:
+    """A digest of the cells, by which a button sees that someone has typed among them.
+
+    It outlasts sorting, and saving by a program that keeps fewer digits.
+    """
+    cells = list(chain.from_iterable(rows))
+    # A cell holds infinity as text, and NaN as nothing.
+    texts = sorted(c for c in cells if isinstance(c, str) and c not in ("", "inf", "-inf"))
+    with np.errstate(over="ignore"):
+        numbers = np.array([c for c in cells if isinstance(c, int | float)], dtype=np.float32)
+    # Adding 0 makes -0 into 0.
+    digest = hashlib.blake2b(np.sort(numbers[np.isfinite(numbers)] + 0).tobytes(), digest_size=6)
+    digest.update("\n".join(map(storable, texts)).encode())
+    return digest.hexdigest()
+
+
+def sealed(status: Formula | str, seal: str) -> Formula:
+    """The status line carries the seal in its formula, where it does not show."""
+    if isinstance(status, str):
+        status = Formula(f'="{status}"', value=status)
+    return Formula(f'{status.text}&LEFT("seal {seal}",0)', value=status.value)
 
 
 def empty_page(name: str) -> Page:
@@ -60,13 +88,13 @@ def _heads(first: Table, other: Table) -> bool:
     return list(other.columns[1:]) == list(first.columns[1 : len(other.columns)])
 
 
-def _add_top(page: Page, sheet: ResultSheet, status: Content) -> None:
+def _add_top(page: Page, sheet: ResultSheet) -> None:
     while sum(page.widths) < _NOTE_WIDTH:
         page.widths.append(_SPARE_WIDTH)
     reach = list(accumulate(page.widths))
     across = next(n for n, width in enumerate(reach, 1) if width >= _NOTE_WIDTH)
     page.heights[page.add([sheet.title], styles.TITLE)] = 26
-    page.add([status], styles.STATUS)
+    page.add([None], styles.STATUS)
     page.status_cell = STATUS_CELL
     note = page.add([sheet.note])
     page.areas.append(Area(styles.NOTE, note, width=across, merged=True))

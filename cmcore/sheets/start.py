@@ -3,19 +3,19 @@
 from collections.abc import Sequence
 
 from cmcore.sheets import styles
-from cmcore.sheets.freshness import checksum_formula, status_formula
+from cmcore.sheets.freshness import status_formula
+from cmcore.sheets.layout import seal_of, sealed
 from cmcore.sheets.page import Area, Content, Page, Style
 
 START = "Start"
 NOT_RUN = "Not run yet."
 
 # A run writes `last_run_cells` downwards from STATUS_CELL, and nothing else on this sheet.
-STATUS_CELL = "B12"
+STATUS_ROW = 12
+STATUS_CELL = f"B{STATUS_ROW}"
 HEADLINE_LINES = 5
 # Column D is free for buttons, from this cell down. It is about 150 points wide.
 BUTTONS_CELL = "D4"
-# In a hidden column.
-CHECKSUM_CELL = "F1"
 
 _TEXT_WIDTH = 92
 _WRAPPED = Style(wrap=True, vertical="top")
@@ -41,12 +41,13 @@ def last_run_cells(headline: Sequence[str], stamp: float | None) -> list[Content
     """The status, then exactly HEADLINE_LINES cells. Further lines share the last."""
     last = " ".join(headline[HEADLINE_LINES - 1 :]) or None
     lines: list[Content] = [*headline[: HEADLINE_LINES - 1], last, *[None] * HEADLINE_LINES]
-    return [NOT_RUN if stamp is None else status_formula(stamp), *lines[:HEADLINE_LINES]]
+    del lines[HEADLINE_LINES:]
+    return [NOT_RUN if stamp is None else sealed(status_formula(stamp), seal_of([lines])), *lines]
 
 
 def start_page(title: str = "", headline: Sequence[str] = (), stamp: float | None = None) -> Page:
-    page = Page(START, widths=[4, _TEXT_WIDTH, 3, 28, 3, 0], status_cell=STATUS_CELL)
-    page.add([title or "Expert judgment study", *[None] * 4, checksum_formula(stamp)])
+    page = Page(START, widths=[4, _TEXT_WIDTH, 3, 28], status_cell=STATUS_CELL)
+    page.add([title or "Expert judgment study"])
     page.areas.append(Area(styles.TITLE, 1))
     page.heights[1] = 30
     page.add(["Cooke's classical model of structured expert judgment"], Style(color=styles.GREY))

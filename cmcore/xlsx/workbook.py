@@ -5,9 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from openpyxl.utils import absolute_coordinate
-from openpyxl.workbook.defined_name import DefinedName
-
 from cmcore.display.tables import ResultSheet
 from cmcore.problems import Problem, errors_in, refusal
 from cmcore.results.record import checks_sheet
@@ -48,12 +45,12 @@ def write_workbook(
     """A plain write: go through `saving.save` to protect what is at `path`.
 
     Without `run` the result sheets are empty, but for `Checks`, which lists the `problems`.
-    The cells of the errors among them are marked. `extra` pages come last.
+    The cells of the errors among them are marked. `extra` pages follow the results.
     """
     _check_size(study)
     rows = study_rows(study)
     problems = relocated(problems, study, file="")
-    stamp = freshness.checksum(rows) if run or problems else None
+    stamp = freshness.stamp_of(rows) if run or problems else None
     with new_workbook(path) as book:
         headline, last_run = (run.headline, stamp) if run else ((), None)
         add_page(book, start.start_page(study.settings.title, headline, last_run))
@@ -66,7 +63,8 @@ def write_workbook(
             _add_empty_results(book, problems, stamp)
         for page in extra:
             add_page(book, page)
-        _name_ranges(book)
+        if stamp:
+            add_page(book, freshness.copy_page(rows, stamp)).sheet_state = "hidden"
 
 
 def _add_results(book: PagedWorkbook, run: RunSheets, stamp: float | None) -> None:
@@ -93,12 +91,6 @@ def _marks(page: Page, problems: Sequence[Problem]) -> list[Area]:
         if (place.file, place.sheet) == ("", page.name) and place.row
         for column in place.columns
     ]
-
-
-def _name_ranges(book: PagedWorkbook) -> None:
-    checksum = f"{start.START}!{absolute_coordinate(start.CHECKSUM_CELL)}"
-    for name, cells in {**freshness.range_names(), freshness.CHECKSUM_NAME: checksum}.items():
-        book.defined_names[name] = DefinedName(name, attr_text=cells)
 
 
 def _check_size(study: Study) -> None:

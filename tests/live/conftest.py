@@ -11,7 +11,9 @@ A book has:
     name, sheet_names, active_sheet, add_sheet(name), save(path), close()
     get(sheet, address), rows(sheet), formula(sheet, address)
     set(sheet, address, value)  as if typed; a list of rows fills from that cell
-    clear(sheet, address), format(sheet, address, number_format), comment(sheet, address, text)
+    clear(sheet, address), format(sheet, address, number_format)
+    strike(sheet, address), hide_row(sheet, row)
+    comment(sheet, address, text), comment_at(sheet, address)
     evaluate(formula)           one CM_ function: a value, or rows. Its arguments are constants
                                 and ranges, with a comma and a space between
 """

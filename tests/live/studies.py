@@ -58,6 +58,5 @@ def nearly(rows):
 def assert_same_results(book, expected):
     assert expected.keys() >= {"Start", "Scores", DATA_SHEET}
     for name in expected:
-        # Start's first row has the checksum, which counts the names that headless mode leaves out.
-        for found, row in zip(book.rows(name)[1:], nearly(expected[name][1:]), strict=True):
+        for found, row in zip(book.rows(name), nearly(expected[name]), strict=True):
             assert found == row, name

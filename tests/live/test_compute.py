@@ -3,7 +3,7 @@
 import pytest
 from openpyxl import Workbook, load_workbook
 
-from cmcore.live.workbook import FAILED, UNTRACKED
+from cmcore.live.workbook import AT_THE_CLICK, FAILED
 from cmcore.sheets.freshness import FRESH, INPUT_SHEETS, STALE
 from cmcore.sheets.start import STATUS_CELL
 from tests.live.studies import (
@@ -103,7 +103,7 @@ def test_a_users_own_sheets_are_never_written_to(program, path):
     book.set("Items", "E2", "=NA()")
     program.click("Compute")
     assert book.get("Weights", "A2") == FAILED
-    assert book.get("Checks (cmcore)", "A2") == UNTRACKED
+    assert book.get("Checks (cmcore)", "A2") == AT_THE_CLICK
     assert book.sheet_names == names
     assert [book.rows(name) for name in theirs] == before
     assert book.rows("Scores (cmcore 2)")[2:] == nearly(headless(path)["Scores"][2:])
@@ -115,13 +115,3 @@ def test_a_workbook_that_is_no_study_is_left_alone(program, tmp_path):
     program.click("Compute")
     assert "is not a study" in program.warnings[0]
     assert book.sheet_names == ["Sheet"]
-
-
-def test_a_percentage_among_plain_numbers_is_refused_as_in_headless_mode(program, path):
-    book = program.open(path)
-    book.set("Assessments", "C3", [[0.05, 0.1, 0.2]])
-    book.format("Assessments", "C3:E3", "0%")
-    program.click("Compute")
-    errors = errors_on_checks(book)
-    assert [error[0] for error in errors] == [f"Assessments!{column}3" for column in "CDE"]
-    assert "A cell that shows 5% holds 0.05" in errors[0][1]

@@ -73,6 +73,15 @@ class Book:
     def format(self, sheet, address, number_format):
         self.range(sheet, address).NumberFormat = number_format
 
+    def strike(self, sheet, address):
+        self.range(sheet, address).Font.Strikethrough = True
+
+    def hide_row(self, sheet, row):
+        self.range(sheet, f"A{row}").EntireRow.Hidden = True
+
+    def comment_at(self, sheet, address):
+        return self.range(sheet, address).Comment.Text()
+
     def comment(self, sheet, address, text):
         self.range(sheet, address).AddComment(text)
 

@@ -1,6 +1,9 @@
 """The parts of Excel's object model that the add-in uses and pyopenvba lacks."""
 
-from pyopenvba.apps.excel import Application, Range, Worksheet
+from copy import copy as shallow_copy
+from unittest.mock import patch
+
+from pyopenvba.apps.excel import Application, Range, Workbook, Worksheet, _sheet_copy
 from pyopenvba.apps.excel._calc import Calculator
 from pyopenvba.interpreter import _values as vba
 from pyopenvba.interpreter._objects import MemberSpec, VBAObject
@@ -57,6 +60,22 @@ def _set_status(application, text):
     application.rig.statuses.append(text)
 
 
+def _copy_sheet(sheet, before, after, copy=_sheet_copy.copy_sheet):
+    """pyopenvba refuses a sheet with notes, or whose file has conditional formats."""
+    notes = sheet.notes
+    with patch.multiple(sheet, notes=type(notes)(), part_name=""):
+        copy(sheet, before, after)
+    sheet.book.active_sheet.notes = shallow_copy(notes)
+    return vba.EMPTY
+
+
+def _save_copy(book, path):
+    """pyopenvba can only save a workbook under a new name."""
+    name, folder = book.name, book.path
+    book.application.rig.host.save(path, workbook=book)
+    book.name, book.path = name, folder
+
+
 def _without_explorer(calculator, build=Calculator.build):
     """Its thousands of formulas take seconds to parse, and no button reads them."""
     if not calculator._built:
@@ -90,4 +109,7 @@ def add_members():
     _add(Application, "FileDialog", _folder_dialog)
     described = ("Macro", "Category", "Description", "ArgumentDescriptions")
     _add(Application, "MacroOptions", _describe, parameters=described, varargs=False)
+    _add(Workbook, "SaveCopyAs", _save_copy)
+    _add(Worksheet, "CommentsThreaded", lambda _: Bag(count=vba.VBAInt(0, "Long")), **plain)
+    _sheet_copy.copy_sheet = _copy_sheet
     _add(Range, "FormatConditions", _conditions, **plain)

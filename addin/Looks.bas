@@ -1,0 +1,73 @@
+Attribute VB_Name = "Looks"
+' Tells Python, in one text, what cells show beyond their values. Each line is a block: "percent",
+' "struck" or "visible", then its row, column, height and width. The line "hidden" is for the sheet.
+Option Explicit
+
+Public Function SheetLooks(ByVal bookName As String, ByVal sheetName As String, ByVal address As String) As String
+    Dim area As Range
+    Set area = Workbooks(bookName).Worksheets(sheetName).Range(address)
+    If area.Worksheet.Visible <> xlSheetVisible Then
+        SheetLooks = "hidden" & vbLf
+    End If
+    SheetLooks = SheetLooks & BlocksIn(area, "percent") & BlocksIn(area, "struck") & VisibleBlocks(area)
+End Function
+
+' Of a cell function's argument. A table's are those of its whole sheet.
+Public Function ArgumentLooks(ByVal isTable As Boolean, Optional ByVal argument As Variant) As String
+    Dim area As Range
+    If TypeName(argument) <> "Range" Then Exit Function
+    If argument.Areas.Count > 1 Then Exit Function
+    Set area = argument.Worksheet.UsedRange
+    If isTable Then
+        ' A row typed below the range has to be noticed, and would not recalculate the cell.
+        If argument.Rows.Count < argument.Worksheet.Rows.Count Then Application.Volatile
+        ArgumentLooks = BlocksIn(area, "percent") & BlocksIn(area, "struck")
+    Else
+        Set area = Application.Intersect(argument, area)
+        If Not area Is Nothing Then ArgumentLooks = BlocksIn(area, "percent")
+    End If
+End Function
+
+' A range of mixed formats has Null for its format, so halving it finds the few that differ.
+Private Function BlocksIn(ByVal area As Range, ByVal kind As String) As String
+    Dim shown As Variant, down As Long, across As Long
+    If kind = "struck" Then
+        shown = area.Font.Strikethrough
+    Else
+        shown = area.NumberFormat
+        If Not IsNull(shown) Then shown = IsPercentFormat(shown)
+    End If
+    down = area.Rows.Count
+    across = area.Columns.Count
+    If Not IsNull(shown) Then
+        If shown Then BlocksIn = BlockLine(area, kind)
+    ElseIf across > 1 Then
+        BlocksIn = BlocksIn(area.Resize(down, across \ 2), kind) & BlocksIn(area.Cells(1, across \ 2 + 1).Resize(down, across - across \ 2), kind)
+    ElseIf down > 1 Then
+        BlocksIn = BlocksIn(area.Resize(down \ 2, 1), kind) & BlocksIn(area.Cells(down \ 2 + 1, 1).Resize(down - down \ 2, 1), kind)
+    End If
+End Function
+
+' A quoted or escaped sign is only a label.
+Private Function IsPercentFormat(ByVal code As String) As Boolean
+    Dim parts As Variant, position As Long
+    parts = Split(Replace(Replace(Replace(code, "\%", ""), "_%", ""), "\""", ""), """")
+    For position = 0 To UBound(parts) Step 2
+        If InStr(parts(position), "%") > 0 Then IsPercentFormat = True
+    Next position
+End Function
+
+' Nothing where Excel cannot tell, as on a protected sheet.
+Private Function VisibleBlocks(ByVal area As Range) As String
+    Dim block As Range
+    On Error GoTo unknown
+    ' Of a single cell, SpecialCells would search the whole sheet.
+    For Each block In area.Resize(area.Rows.Count, area.Columns.Count + 1).SpecialCells(xlCellTypeVisible).Areas
+        VisibleBlocks = VisibleBlocks & BlockLine(block, "visible")
+    Next block
+unknown:
+End Function
+
+Private Function BlockLine(ByVal area As Range, ByVal kind As String) As String
+    BlockLine = kind & " " & area.Row & " " & area.Column & " " & area.Rows.Count & " " & area.Columns.Count & vbLf
+End Function
