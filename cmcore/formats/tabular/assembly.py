@@ -128,14 +128,10 @@ def _layouts(grids: Sequence[Grid], problems: list[Problem]) -> list[Layout]:
         if layout:
             continue
         if grid.file not in files_in_use:
-            problems.append(
-                Problem(
-                    "no_table",
-                    Place(grid.file),
-                    "The file holds no table of a study.",
-                    _HEADERS_WANTED,
-                )
-            )
+            is_one_sheet = len(grids) == 1 and grid.sheet
+            place = grid.place() if is_one_sheet else Place(grid.file)
+            found_text = f"The {'sheet' if is_one_sheet else 'file'} holds no table of a study."
+            problems.append(Problem("no_table", place, found_text, _HEADERS_WANTED))
             continue
         is_meant = is_input_sheet(grid.sheet) or row_of_levels(grid) is not None
         if not is_meant and not grid.hidden and has_rising_rows(grid):
