@@ -129,7 +129,7 @@ def test_a_far_answer_leads_the_notes_and_is_in_the_headline(tmp_path, factor, w
     results = run(study(tmp_path, answers))
     first = results["checks"][0]
     assert first["found"] == f"The answer of expert 'B' on item 'S4' is {words}."
-    assert first["place"] == "study.csv, line 13"
+    assert first["place"] == "line 13"
     sentence = "1 answer is far from the rest of the panel, which may be a slip: see Checks."
     assert sentence in results["headline"]
 
@@ -209,3 +209,11 @@ def test_the_real_studies_run_untouched_and_are_told_honestly():
     assert "Expert 8 answered only 11 of 15 seeds" in told["Erie Carps"]
     assert "94.77, is far outside every answer" in runs["puig-gdp"].notes[0].found
     assert len(runs["Erie Carps"].notes) == 3
+
+
+def test_check_lists_possible_slips_before_the_readers_notes_and_merges_those(tmp_path):
+    path = study(tmp_path, changed(1, 3, 1000))
+    path.write_text(path.read_text() + "\nSource: survey,,,,,\nMade in May,,,,,\nDraft,,,,,\n")
+    first, second, *_ = command("check", path).stderr.splitlines()
+    assert "The answer of expert 'B' on item 'S4'" in first
+    assert "line 26: " in second and second.endswith("Likewise 2 more: line 27 and line 28.")

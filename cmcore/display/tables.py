@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -23,8 +24,14 @@ Value = str | int | float | None
 Kind = Literal["text", "count", "probability", "score", "share", "value"]
 
 
-class Percent(float):
-    """A value that is shown as a percentage: 0.05 as 5%."""
+class Percentage(float):
+    """A number that its cell shows as a percentage: 0.05 for 5%."""
+
+    @property
+    def points(self) -> float:
+        """The number before the sign: 7.0 for 7%, where 100 * 0.07 is 7.000000000000001."""
+        # A spreadsheet shows no more than 15 digits.
+        return float(Decimal(f"{self:.15g}").scaleb(2))
 
 
 @dataclass(frozen=True)
@@ -113,7 +120,7 @@ def as_shown(item: "Item", values: Iterable[float | None]) -> list[float | None]
     """An item's values, marked as percentages if that is how its own cells showed them."""
     if not item.shown_as_percent:
         return list(values)
-    return [None if value is None else Percent(value) for value in values]
+    return [None if value is None else Percentage(value) for value in values]
 
 
 def table_of(

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
 
+from cmcore.display.tables import Percentage
 from cmcore.problems import Place
 from cmcore.study.study import Source
 
@@ -38,16 +39,6 @@ class Unreadable:
     """An error cell, or a formula that was never calculated. It must not pass for empty."""
 
     text: str
-
-
-class Percentage(float):
-    """A number that its cell shows as a percentage: 0.05 for 5%."""
-
-    @property
-    def points(self) -> float:
-        """The number before the sign: 7.0 for 7%, where 100 * 0.07 is 7.000000000000001."""
-        # A spreadsheet shows no more than 15 digits.
-        return float(Decimal(f"{self:.15g}").scaleb(2))
 
 
 class EitherWay(float):

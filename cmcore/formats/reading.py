@@ -16,6 +16,7 @@ from cmcore.formats.tabular.vocabulary import parse_levels
 from cmcore.problems import Place, Problem, StudyError, errors_in, with_remedies
 from cmcore.study.checks import data_problems
 from cmcore.study.inputs import ASSESSMENTS, EXPERTS, ITEMS
+from cmcore.study.slips import POSSIBLE_SLIPS
 from cmcore.study.study import Study
 from cmcore.words import listed
 
@@ -56,12 +57,13 @@ def accepted_study(reading: Reading, *, refuse_faults: bool = False, **settings:
 
 
 def every_problem(reading: Reading) -> list[Problem]:
-    """The reader's errors and notes, and those that a run would give."""
+    """The reader's errors and notes, and those that a run would give. Possible slips lead."""
     of_study = check_study(reading.study) if reading.study else []
     # A summary row may show itself both by its name and by its numbers.
     doubts = {(own.code, own.confirmation) for own in reading.problems if own.confirmation}
     further = (own for own in of_study if (own.code, own.confirmation) not in doubts)
-    return list(dict.fromkeys([*reading.problems, *further]))
+    problems = dict.fromkeys([*reading.problems, *further])
+    return sorted(problems, key=lambda problem: problem.code not in POSSIBLE_SLIPS)
 
 
 def load(

@@ -20,6 +20,7 @@ from cmcore.formats.tabular.layout import ROWS_SEARCHED
 from cmcore.formats.tabular.sheets import holds_a_list, is_input_sheet, is_our_layout, is_users_own
 from cmcore.problems import Place, Problem, StudyError, errors_in, refusal
 from cmcore.study.checks import study_problems
+from cmcore.xlsx.package import shows_percentage
 
 MAX_UNPACKED_SHEET = 400_000_000
 MAX_UNPACKED_OTHER = 100_000_000
@@ -28,8 +29,6 @@ _LAST_ROW = 1_048_576
 # Formatting a whole column can store a million empty rows, which would take a minute to parse.
 _EMPTY_CELL = rb'<c r="[^<>]*(?:/>|></c>)'
 _EMPTY_ROWS = re.compile(rb'<row r="[^<>]*(?:/>|>(?:%b)*+</row>)' % _EMPTY_CELL)
-# In a number format, a quoted or escaped % is only a label.
-_LITERAL = re.compile(r'"[^"]*"|[\\_*].')
 
 
 def sheet_grids(
@@ -126,7 +125,7 @@ def _percent_styles(book: Any) -> set[int]:
     """From openpyxl's private tables, as `_struck_styles` is."""
     formats = BUILTIN_FORMATS | dict(enumerate(book._number_formats, BUILTIN_FORMATS_MAX_SIZE))
     shown = (formats.get(style.numFmtId, "") for style in book._cell_styles)
-    return {n for n, code in enumerate(shown) if "%" in _LITERAL.sub("", code)}
+    return {n for n, code in enumerate(shown) if shows_percentage(code)}
 
 
 def _grid(sheet: Any, place: Place, last_row: int | None = None) -> Grid:

@@ -8,7 +8,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cmcore.analyses.robustness import NUMBER_LEFT_OUT
-from cmcore.display.tables import Column, Drawing, Kind, Percent, Section, Table, Value
+from cmcore.display.tables import Column, Drawing, Kind, Percentage, Section, Table, Value
 from cmcore.display.text import number, numbers, printable, width_in_ems
 from cmcore.version import __version__
 
@@ -101,7 +101,7 @@ def _row(columns: Sequence[Column], row: Sequence[Value]) -> list[CellText]:
     """A row's values share their digits, so that a narrow answer does not look like a tie."""
     cells = list(zip((column.kind for column in columns), row, strict=True))
     values = [v for kind, v in cells if kind == "value" and isinstance(v, int | float)]
-    in_units = iter(numbers(values, percent=any(isinstance(v, Percent) for v in values)))
+    in_units = iter(numbers(values, percent=any(isinstance(v, Percentage) for v in values)))
     texts = [
         "" if value is None else next(in_units) if kind == "value" else _text(kind, value)
         for kind, value in cells

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from cmcore.analyses.catalogue import SETTING_OPTIONS
-from cmcore.display.tables import Percent, Value, as_shown
+from cmcore.display.tables import Percentage, Value, as_shown
 from cmcore.problems import Place, Problem, refusal
 from cmcore.sheets import styles
 from cmcore.sheets.page import Area, Page, Style
@@ -114,7 +114,7 @@ def _cell(value: Any) -> Value:
         value = separator.join(map(str, value))
     if isinstance(value, str):
         return storable(value) or None
-    return value if value is None or isinstance(value, int | Percent) else float(value)
+    return value if value is None or isinstance(value, int | Percentage) else float(value)
 
 
 def _with_user_weights_on_experts(study: Study) -> Study:
@@ -155,8 +155,8 @@ def _table_page(sheet: InputTable, rows: ValueRows) -> Page:
 def _percent_areas(rows: ValueRows) -> Iterator[Area]:
     """So that they read back as percentages."""
     for row, cells in enumerate(rows, 1):
-        if Percent in map(type, cells):
-            marked = {n: cell for n, cell in enumerate(cells, 1) if isinstance(cell, Percent)}
+        if Percentage in map(type, cells):
+            marked = {n: cell for n, cell in enumerate(cells, 1) if isinstance(cell, Percentage)}
             style = Style(styles.exact_percent_format(marked.values()))
             yield Area(style, row, min(marked), width=max(marked) - min(marked) + 1)
 

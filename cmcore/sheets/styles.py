@@ -4,7 +4,7 @@ import math
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 
-from cmcore.display.tables import Kind, Percent
+from cmcore.display.tables import Kind, Percentage
 from cmcore.sheets.page import Style
 
 NAVY, GREY, LINE, AMBER = "1F3864", "595959", "D9D9D9", "E0A800"
@@ -34,7 +34,7 @@ NUMBER_FORMATS: dict[Kind, str] = {
 def value_format(values: Iterable[float]) -> str:
     """One format for values in the same unit: three digits of the least, and of their spread."""
     numbers = list(values)
-    if numbers and isinstance(numbers[0], Percent):
+    if numbers and isinstance(numbers[0], Percentage):
         points = value_format(100 * number for number in numbers)
         return f"{points}%" if points.startswith("#") else "0.0000000%"
     sizes = [abs(number) for number in numbers if number]

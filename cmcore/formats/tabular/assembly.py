@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,16 @@ from cmcore.formats.tabular.sheets import (
     passed_over_problems,
     struck_problems,
 )
-from cmcore.problems import Place, Problem, Severity, doubt, errors_in, raise_errors, with_confirmed
+from cmcore.problems import (
+    Place,
+    Problem,
+    Severity,
+    doubt,
+    errors_in,
+    raise_errors,
+    with_confirmed,
+    without_repeats,
+)
 from cmcore.study.checks import size_problems
 from cmcore.study.inputs import FURTHER_TABLES, SETTINGS
 from cmcore.study.study import Expert, Item, Origins, Source, Study
@@ -106,7 +116,8 @@ def assemble(
         origins,
         records={name: rows for name, rows in records.items() if rows},
     )
-    return Reading(study, list(dict.fromkeys(problems)))
+    by_table = groupby(dict.fromkeys(problems), lambda own: (own.place.file, own.place.sheet))
+    return Reading(study, [own for _, alike in by_table for own in without_repeats(alike)])
 
 
 def _registers(contents: Contents, problems: list[Problem]) -> tuple[Register, Register]:

@@ -74,9 +74,7 @@ class Contents:
                 if _FOOTNOTE.match(fact.id):
                     facts.remove(fact)
                     place = fact.source.place()
-                    self.problems.append(
-                        Problem("row_passed_over", place, _REMARK, severity="note")
-                    )
+                    self.problems.append(_passed_over(place))
 
 
 class Row(NamedTuple):
@@ -279,7 +277,7 @@ class TableReader:
         last = next((row.number for row in reversed(rows) if not self._is_empty(row)), math.inf)
         for row in rows:
             if self._is_remark(row) or (row.number > last and self._is_footer(row)):
-                self.rows.report("row_passed_over", row, [], _REMARK, "", "note")
+                self.contents.problems.append(_passed_over(self.layout.grid.place(row.number)))
                 continue
             expert = self._expert(row)
             for block in blocks:
@@ -368,3 +366,8 @@ def read_records(grid: Grid, table: InputTable, problems: list[Problem]) -> tupl
         found = f"The sheet has no row with the header {first.header}."
         problems.append(Problem("missing_header", grid.place(), found, "Put it above the table."))
     return ()
+
+
+def _passed_over(place: Place) -> Problem:
+    # Those of one table are listed together; the note quotes no file or sheet.
+    return Problem("row_passed_over", place, _REMARK, severity="note", subject=place.cells)

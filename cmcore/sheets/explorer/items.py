@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from cmcore.display.tables import Value
+from cmcore.display.tables import Percentage, Value
 from cmcore.kernel.piecewise import Curve
 from cmcore.study.study import Item, level_label
 
@@ -41,7 +41,7 @@ def item_row(
     """`answers` is lines × levels: a line for each of the `curves`, then one for each expert."""
     if item.shown_as_percent:
         # The Explorer's cells have one format for every item, so the sign goes with the unit.
-        realization = item.realization and float(f"{100 * item.realization:.15g}")
+        realization = item.realization and Percentage(item.realization).points
         item = replace(item, unit=f"% {item.unit}".strip(), realization=realization)
         answers, curves = 100 * answers, [c and replace(c, x=100 * c.x) for c in curves]
     # Three levels are shown: the lowest, the one nearest to the median, and the highest.
