@@ -29,7 +29,8 @@ def ranges(book):
 def typed(book, rows):
     """Puts them on a new sheet, and returns their address."""
     book.add_sheet(name := f"Typed{len(book.sheet_names)}")
-    book.set(name, "A1", rows)
+    # The rig would cut a range off at the last used row, which no real program does.
+    book.set(name, "A1", [*rows, ["end"] * len(rows[0])])
     return f"{name}!A1:{column_letters(len(rows[0]))}{len(rows)}"
 
 
