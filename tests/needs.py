@@ -33,3 +33,12 @@ def libreoffice():
 
 def chromium():
     return shutil.which("chromium") or _absent("Chromium")
+
+
+def open_xml_validator():
+    return shutil.which("ooxml-validator") or _absent("ooxml-validator, which .ci/run installs,")
+
+
+def windows():
+    """The folder in which .ci/windows has set up Wine and installed cmcore."""
+    return Path(os.environ.get("CMCORE_WINDOWS") or _absent("The Windows that .ci/windows sets up"))

@@ -1,0 +1,97 @@
+"""Files that another process has open, as Excel has: nothing is lost, and cmcore says why."""
+
+import pytest
+
+from tests.commands import cmcore as on_linux
+
+NOT_SAVED = (
+    "Not saved: it is open elsewhere, or you may not write here. Nothing was replaced. "
+    "Close it in other programs, or choose another name or folder."
+)
+
+
+@pytest.fixture
+def study(folder):
+    on_linux("new", folder / "étude.xlsx", "--example")
+    return folder / "étude.xlsx"
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def assert_refused(windows, command, held, *others):
+    """`held` is open. It and the `others` are earlier files, in the command's way."""
+    for name in (held, *others):
+        path = windows.folder / name.replace("\\", "/")
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(f"Someone's work in {name}")
+    before = contents(windows.folder)
+    with windows.holding(windows.folder / held.replace("\\", "/")):
+        done = windows.cmcore(*command.split(), "--force", exits=1)
+    assert f"Error: {held}: {NOT_SAVED}" in done.stderr.splitlines()
+    assert contents(windows.folder) == before
+
+
+# Excel leaves no ~$ file beside a CSV, nor always beside a workbook in a synced folder.
+@pytest.mark.parametrize(
+    ("command", "held"),
+    [
+        ("new là.xlsx", "là.xlsx"),
+        ("run étude.xlsx", "étude.results.xlsx"),
+        ("convert étude.xlsx là.csv", "là.csv"),
+        ("report étude.xlsx -o là.html --expert E1", "là.html"),
+        ("addin build là", r"là\cmcore.xlam"),
+    ],
+)
+def test_an_open_output_stays_as_it_is(windows, study, command, held):
+    assert_refused(windows, command, held)
+
+
+def test_collect_leaves_an_open_output(windows, folder, study):
+    on_linux("forms", study, "-o", folder / "forms")
+    assert_refused(windows, r"collect étude.xlsx forms\E1.xlsx -o là.xlsx", "là.xlsx")
+
+
+def test_excels_owner_file_names_the_cause_and_closing_is_the_remedy(windows, folder, study):
+    on_linux("run", study)
+    results, owner = folder / "étude.results.xlsx", folder / "~$étude.results.xlsx"
+    owner.touch()
+    before = contents(folder)
+    with windows.holding(results):
+        done = windows.cmcore("run", study.name, exits=1)
+    assert done.stderr == (
+        "Error: étude.results.xlsx: This file is open in Excel or LibreOffice. Close it and try "
+        "again. If it is not open, delete ~$étude.results.xlsx beside it.\n"
+    )
+    assert contents(folder) == before
+    owner.unlink()
+    windows.cmcore("run", study.name, "--power", "0.5")
+    assert results.read_bytes() != before[results]
+
+
+def test_batch_leaves_an_open_output_and_writes_the_rest(windows, folder, study):
+    on_linux("convert", study, folder / "autre.json")
+    on_linux("batch", study, "-o", folder / "là")
+    before = (held := folder / "là/étude.results.xlsx").read_bytes()
+    with windows.holding(held):
+        done = windows.cmcore("batch", study.name, "autre.json", "-o", "là", exits=1)
+    assert NOT_SAVED in done.stderr
+    assert "Studies: 1 done, 1 failed." in done.stderr
+    assert held.read_bytes() == before
+    written = {path.name for path in held.parent.iterdir()}
+    assert written == {"autre.results.xlsx", "étude.results.xlsx", "summary.xlsx"}
+
+
+def test_a_study_is_read_while_it_is_open(windows, study):
+    with windows.holding(study):
+        assert windows.cmcore("check", study.name).stdout.startswith("Ready to run: ")
+
+
+def test_a_study_that_may_not_be_read_gets_a_plain_message(windows, study):
+    with windows.holding(study, readable=False):
+        done = windows.cmcore("check", study.name, exits=1)
+    assert done.stderr == (
+        "Error: étude.xlsx: The file cannot be opened (Permission denied). "
+        "Close it in other programs, and check that you may read it.\n"
+    )
