@@ -120,6 +120,8 @@ def check_destination(
                 raise refusal("file_open", found, remedy, place)
         if not os.access(path, os.W_OK):
             raise refusal("file_read_only", "This file is read-only.", another, place)
+        # Windows refuses this for a file that is open, and elsewhere it changes nothing.
+        target.rename(target)
 
 
 def _seal(body: bytes) -> bytes:

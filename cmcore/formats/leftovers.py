@@ -4,21 +4,17 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from cmcore.formats.files import WORKBOOKS
-from cmcore.formats.tabular.assembly import is_input_sheet
+from cmcore.formats.tabular.sheets import is_fixed_sheet, is_input_sheet
 from cmcore.problems import Place, Problem
 from cmcore.results.sheets import RESULT_SHEET_NAMES
-from cmcore.sheets.start import START
 from cmcore.study.study import Study
 from cmcore.words import counted, listed
 from cmcore.xlsx.package import CannotEdit, Package
 
-_OUR_SHEETS = {START, *RESULT_SHEET_NAMES, "Cell functions"}
-_OUR_FIRST_WORDS = ("Explorer", "cmcore")
-
 
 def is_our_sheet(name: str) -> bool:
     """One that cmcore writes, and that holds nothing of the user's."""
-    return name in _OUR_SHEETS or name.startswith(_OUR_FIRST_WORDS)
+    return is_fixed_sheet(name) or name in (*RESULT_SHEET_NAMES, "Cell functions")
 
 
 def left_behind(

@@ -116,7 +116,7 @@ def read_grids(grids: Sequence[Grid], levels: Levels = None, beside: Sequence[st
     for file in dict.fromkeys(grid.file for grid in grids):
         own = [grid for grid in grids if grid.file == file and grid.sheet not in beside]
         if is_our_layout([grid.sheet for grid in own]):
-            unread += [grid for grid in own if is_users_own(grid.sheet, grid.hidden)]
+            unread += filter(is_users_own, own)
             own = [grid for grid in own if is_input_sheet(grid.sheet)]
         chosen += own
         if sheets := study_sheets(own):

@@ -17,8 +17,15 @@ from openpyxl.worksheet._reader import FORMULA_TAG, VALUE_TAG, WorkSheetParser
 from cmcore.formats.cells import UNSTORED_FORMULA, Cell, Grid, Percentage, Unreadable
 from cmcore.formats.draft import Draft, Files, fit_cells
 from cmcore.formats.tabular.layout import ROWS_SEARCHED
-from cmcore.formats.tabular.sheets import holds_a_list, is_input_sheet, is_our_layout, is_users_own
+from cmcore.formats.tabular.sheets import (
+    holds_a_list,
+    is_fixed_sheet,
+    is_input_sheet,
+    is_our_layout,
+    is_users_own,
+)
 from cmcore.problems import Place, Problem, StudyError, errors_in, refusal
+from cmcore.sheets.layout import MARK_ROW
 from cmcore.study.checks import study_problems
 from cmcore.xlsx.package import shows_percentage
 
@@ -66,13 +73,9 @@ def _needed_grids(sheets: Sequence[Any], place: Place) -> Iterator[Grid]:
     for sheet in sheets:
         if is_input_sheet(sheet.title):
             yield _grid(sheet, place)
-        elif is_users_own(sheet.title, _is_hidden(sheet)):
+        elif not is_fixed_sheet(sheet.title) and is_users_own(_grid(sheet, place, MARK_ROW)):
             top = _grid(sheet, place, last_row=ROWS_SEARCHED)
             yield _grid(sheet, place) if holds_a_list(top) else top
-
-
-def _is_hidden(sheet: Any) -> bool:
-    return bool(sheet.sheet_state != "visible")
 
 
 def sheet_names(path: Path) -> list[str]:
@@ -134,10 +137,12 @@ def _grid(sheet: Any, place: Place, last_row: int | None = None) -> Grid:
     openpyxl takes no parser of ours, so this feeds one the private parts that it gives its own.
     """
     book = sheet.parent
-    with sheet._get_source() as source:
-        xml = _EMPTY_ROWS.sub(b"", source.read())
+    xml = sheet._get_source()
+    if last_row is None:
+        with xml:
+            xml = io.BytesIO(_EMPTY_ROWS.sub(b"", xml.read()))
     parser = _Parser(
-        io.BytesIO(xml),
+        xml,
         sheet._shared_strings,
         data_only=True,
         epoch=book.epoch,
@@ -175,7 +180,7 @@ def _grid(sheet: Any, place: Place, last_row: int | None = None) -> Grid:
         rows,
         struck_cells=struck,
         hidden_rows=hidden_rows,
-        hidden=_is_hidden(sheet),
+        hidden=sheet.sheet_state != "visible",
     )
 
 

@@ -15,22 +15,21 @@ from cmcore.formats.cells import Cell, Grid
 from cmcore.formats.reading import read_grids
 from cmcore.formats.tabular.assembly import Reading
 from cmcore.formats.tabular.layout import ROWS_SEARCHED
-from cmcore.formats.tabular.sheets import holds_a_list, is_users_own
+from cmcore.formats.tabular.sheets import holds_a_list, is_fixed_sheet, is_input_sheet, is_users_own
 from cmcore.live.host import Book, Rows
 from cmcore.problems import Place, Problem, refusal
 from cmcore.results.record import checks_sheet
 from cmcore.results.sheets import RESULT_SHEET_NAMES, result_sheets
 from cmcore.sheets import freshness, layout, start
 from cmcore.sheets.explorer.data import DATA_SHEET, data_page
-from cmcore.sheets.explorer.formulas import PLOTS_SHEET
 from cmcore.sheets.freshness import COPY_SHEET, OUT_OF_DATE
+from cmcore.sheets.layout import KEPT_MARK
 from cmcore.sheets.page import Page
 from cmcore.study.inputs import ASSESSMENTS, INPUT_SHEETS
 
 FAILED = f"{OUT_OF_DATE}: the last run failed. These results are from an earlier one."
 AT_THE_CLICK = "As it was at the last click. After an edit, click Check again."
 KEPT = f"{OUT_OF_DATE}: a copy of earlier results, kept for what you added to it."
-KEPT_MARK = "This copy is yours. No button changes it."
 
 # Rows and columns count from 0 in these.
 _STATUS, _MARK, _START_STATUS = (1, 0), (3, 0), (start.STATUS_ROW - 1, 1)
@@ -62,12 +61,10 @@ class OpenStudy:
     def _users_own_grids(self) -> Iterator[Grid]:
         """They may be huge, and their top is enough unless it heads a list."""
         for sheet in self._sheets.values():
-            if sheet not in (COPY_SHEET, DATA_SHEET, PLOTS_SHEET) and is_users_own(
-                sheet, hidden=False
-            ):
-                top = self._top(sheet)
-                if not top.hidden and _at(top.rows, *_MARK) not in (layout.MARK, KEPT_MARK):
-                    yield self.book.read(sheet) if holds_a_list(top) else top
+            if is_input_sheet(sheet) or is_fixed_sheet(sheet):
+                continue
+            if is_users_own(top := self._top(sheet)):
+                yield self.book.read(sheet) if holds_a_list(top) else top
 
     def show_run(self, results: Results) -> list[str]:
         """Returns the names written. A skipped sheet is emptied, unless its inputs were these."""

@@ -14,7 +14,10 @@ from cmcore.sheets.page import Area, Formula, Page, Style
 
 # A sheet with this text in this cell is ours to replace. Any other is the user's.
 MARK = "Written by cmcore. Each run replaces this whole sheet."
-MARK_CELL = "A4"
+MARK_ROW = 4
+MARK_CELL = f"A{MARK_ROW}"
+# In its place, on the copy that a button keeps of a result sheet with a user's work on it.
+KEPT_MARK = "This copy is yours. No button changes it."
 STATUS_CELL = "A2"
 
 _NOTE_WIDTH, _SPARE_WIDTH, _WIDEST_TEXT = 105, 12, 60

@@ -7,6 +7,7 @@ from openpyxl.styles import Font
 import cmcore
 from cmcore.formats.cells import Grid
 from cmcore.formats.reading import accepted_study, load, read_grids
+from cmcore.sheets.layout import MARK
 from tests.commands import cmcore as command
 from tests.formats.samples import (
     ANSWERS,
@@ -70,8 +71,8 @@ def test_harmless_sheets_beside_the_study(tmp_path):
         "Contacts": "Expert,Name,Phone\nA,Private name 1,1",
         "Sums": "x,y\n1,2",
         "Other study": "Item,Scale\nwidth,log",
-        "Helper": "Item,Realization\ndepth,7",
-        "Scores": "Expert,Include\nA,no",
+        "Helper": "Item,Sum\ndepth,7",
+        "Scores": [["Scores"], [], [], [MARK], ["Expert", "Include"], ["A", "no"]],
     }
     study = cmcore.read(styled(tmp_path, sheets, hidden=["Helper"]))
     assert_is_the_study(study)
@@ -295,3 +296,9 @@ def test_a_live_sheet_tells_what_is_struck():
     grid = Grid("", "Assessments", rows_of(LONG), struck_cells={(1, 0), (1, 1)})
     with pytest.raises(cmcore.StudyError, match="Assessments!A2:B2: This is struck through"):
         accepted_study(read_grids([grid]))
+
+
+@pytest.mark.parametrize(("name", "hidden"), [("Weights", []), ("Panel", ["Panel"])])
+def test_a_list_is_seen_though_hidden_or_named_like_a_result(tmp_path, name, hidden):
+    path = styled(tmp_path, OURS | {name: "Expert,Include\nA,no\nB,yes\n"}, hidden=hidden)
+    assert f"{name}!B2: This table of experts is not read, and it gives 'A'" in refusal(path)

@@ -95,3 +95,16 @@ def test_a_study_that_may_not_be_read_gets_a_plain_message(windows, study):
         "Error: étude.xlsx: The file cannot be opened (Permission denied). "
         "Close it in other programs, and check that you may read it.\n"
     )
+
+
+@pytest.mark.parametrize(
+    ("command", "held", "other"),
+    [
+        ("convert étude.xlsx là.dtt", "là.rls", "là.dtt"),
+        ("convert étude.xlsx là.dtt", "là.dtt", "là.rls"),
+        ("forms étude.xlsx -o là", r"là\E2.xlsx", r"là\E1.xlsx"),
+        ("addin build là", r"là\template.xlsm", r"là\cmcore.xlam"),
+    ],
+)
+def test_one_open_file_keeps_all_that_belong_with_it(windows, study, command, held, other):
+    assert_refused(windows, command, held, other)

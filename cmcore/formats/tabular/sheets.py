@@ -10,13 +10,13 @@ from cmcore.formats.tabular.quantities import unit_key
 from cmcore.formats.tabular.register import MUST_AGREE, Register
 from cmcore.formats.tabular.rows import Contents, Fact, TableReader
 from cmcore.problems import Place, Problem, doubt
-from cmcore.results.sheets import RESULT_SHEET_NAMES
-from cmcore.sheets.explorer.formulas import EXPLORER
+from cmcore.sheets.explorer.data import DATA_SHEET
+from cmcore.sheets.explorer.formulas import EXPLORER, PLOTS_SHEET
+from cmcore.sheets.freshness import COPY_SHEET
+from cmcore.sheets.layout import KEPT_MARK, MARK, MARK_ROW
 from cmcore.sheets.start import START
 from cmcore.study.inputs import ASSESSMENTS, DETAILS, INPUT_SHEETS
 from cmcore.study.study import Expert, Item, Source
-
-_WRITTEN_BY_US = {START, EXPLORER, *RESULT_SHEET_NAMES}
 
 
 def is_our_layout(sheet_names: Sequence[str]) -> bool:
@@ -28,9 +28,16 @@ def is_input_sheet(name: str) -> bool:
     return folded(name) in map(folded, INPUT_SHEETS)
 
 
-def is_users_own(name: str, hidden: bool) -> bool:
-    """Of a sheet in our layout."""
-    return not (is_input_sheet(name) or hidden or name in _WRITTEN_BY_US)
+def is_fixed_sheet(name: str) -> bool:
+    """One that cmcore makes once for a workbook, and that no user is likely to name so."""
+    return name in (START, EXPLORER, PLOTS_SHEET, DATA_SHEET, COPY_SHEET)
+
+
+def is_users_own(top: Grid) -> bool:
+    """Of a sheet in our layout. A user may well call one Weights, so its mark decides."""
+    mark = top.rows[MARK_ROW - 1][:1] if len(top.rows) >= MARK_ROW else ()
+    is_marked = any(cell in (MARK, KEPT_MARK) for cell in mark)
+    return not (is_input_sheet(top.sheet) or is_fixed_sheet(top.sheet) or is_marked)
 
 
 def holds_a_list(grid: Grid) -> bool:
