@@ -41,7 +41,7 @@ def test_a_bad_study_stops_no_other(tmp_path):
     result = command("batch", tmp_path, tmp_path / "gone.dtt", "-o", tmp_path / "out", exits=1)
     rows = summary(tmp_path / "out")
     statuses = {name: row["Status"] for name, row in rows.items()}
-    assert statuses == {"bad": "failed", "gone": "failed", "good": "done"}
+    assert statuses == {"bad": "failed", "Study 2": "failed", "good": "done"}
     assert "out of order" in rows["bad"]["Cause of failure"]
     assert "out of order" in result.stderr
 

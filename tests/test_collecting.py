@@ -182,6 +182,49 @@ def test_formulas_charts_and_tables_are_kept_and_libreoffice_brings_them_up_to_d
     assert read(opened) == read(output)
 
 
+def test_own_formulas_on_any_sheet_follow_the_answers(tmp_path):
+    """Also beside the study's columns, and on a sheet that is named like a result."""
+    book = analysts_book()
+    answers, experts, items = book["Assessments"], book["Experts"], book["Items"]
+    items["D1"], answers["F1"] = "Looked up", "Realization"
+    for row, item in enumerate(ANSWERS, 2):
+        found = f"VLOOKUP(B{row},Items!A:D,4,FALSE)"
+        answers.append(["A", item, None, None, None, f'=IF({found}=0,"",{found})'])
+    experts["B1"], experts["B2"] = "Answered", "=COUNT(Assessments!D:D)"
+    items["F1"], items["F2"] = "So far", "=SUMIF(Assessments!B:B,A2,Assessments!D:D)"
+    book.create_sheet("Weights")["A1"] = "=Experts!B2*10"
+    book.save(tmp_path / "study.xlsx")
+    (study,) = resaved([tmp_path / "study.xlsx"], tmp_path / "saved")
+    cmcore("forms", study, "-o", study.parent / "forms")
+    first, said = collect(study, answer(study, "A"), to="first.xlsx")
+    output, said_next = collect(first, answer(study, "B"))
+    assert "new workbook" not in said + said_next
+    assert "this workbook's sheet 'Weights'" in cmcore("run", output).stderr
+    (opened,) = resaved([output], tmp_path / "opened")
+    assert sheet_rows(opened, "Experts")[1] == ("A", 8)
+    assert sheet_rows(opened, "Items")[1][-1] == 22
+    assert sheet_rows(opened, "Weights") == [(80,)]
+
+
+def test_a_formulas_stored_text_that_ends_in_a_space_is_forgotten_whole(tmp_path):
+    book = analysts_book()
+    book.create_sheet("Mine")["A1"] = '=Assessments!A2&" "'
+    stored = parts(study := sent(tmp_path, book))
+    cell = '<c r="A1" t="str">\\1<v xml:space="preserve">none </v>'
+    sheet = "xl/worksheets/sheet4.xml"
+    stored[sheet], count = re.subn(r'<c r="A1">(<f>.*</f>)<v ?(/>|></v>)', cell, stored[sheet])
+    repack(study, stored)
+    output, _ = collect(study, answer(study, "A"))
+    assert (count, sheet_rows(output, "Mine")) == (1, [(None,)])
+
+
+def test_no_feedback_shows_the_realizations_to_one_who_is_yet_to_answer(study):
+    output, _ = collect(study, answer(study, "A"))
+    said = cmcore("report", output, "--expert", "B", exits=1).stderr
+    assert "Expert 'B' has not answered yet, and feedback shows the realizations." in said
+    assert not list(study.parent.glob("*.html"))
+
+
 def test_earlier_results_in_the_copy_say_that_they_are_out_of_date(study):
     first, _ = collect(study, answer(study, "A"), answer(study, "B"), to="first.xlsx")
     cmcore("run", first, "-o", results := study.parent / "results.xlsx")

@@ -116,6 +116,28 @@ def test_no_output_has_a_name_or_a_path(tmp_path, word):
     assert f"{word} A.csv" in unpacked(tmp_path / "named/summary.xlsx")
 
 
+@pytest.mark.parametrize(
+    "text", ["Q,lo,mid,hi\nQ1,1,2,3", *(f"Item,5%,50%,95%\n{r}" for r in ("Q1,a,b,c", "Q1,,,", ""))]
+)
+@pytest.mark.parametrize("files", [1, 2])
+def test_files_of_which_none_can_be_read_are_not_named_in_the_summary(tmp_path, text, files):
+    (home := tmp_path / "in").mkdir()
+    for number in range(files):
+        (home / f"Private name {number}.csv").write_text(text)
+    said = cmcore("batch", home, "-o", tmp_path / "out", "--workers", 1, exits=1).stderr
+    assert "Private name 0" in said
+    assert "Private" not in unpacked(tmp_path / "out/summary.xlsx")
+
+
+@pytest.mark.parametrize("stem", ["private name 1", "PRIVATE_NAME-1 checked"])
+def test_an_experts_name_is_known_in_a_files_name_however_it_is_written(tmp_path, stem):
+    rows = [f"Private name {n},Q{q},1,{2 + n},9,{q}" for n in (1, 2) for q in (2, 5)]
+    file = tmp_path / f"{stem}.csv"
+    file.write_text("\n".join(["Name,Item,5%,50%,95%,Realization", *rows]))
+    cmcore("run", file)
+    assert [path.name for path in tmp_path.glob("*.xlsx")] == ["study.results.xlsx"]
+
+
 def test_the_checks_of_a_converted_study_name_no_file(panel, tmp_path):
     cmcore("convert", panel, output := tmp_path / "converted.xlsx")
     checks = str(sheet_rows(output, "Checks"))

@@ -7,14 +7,17 @@ from cmcore.formats.files import WORKBOOKS
 from cmcore.formats.tabular.sheets import is_fixed_sheet, is_input_sheet
 from cmcore.problems import Place, Problem
 from cmcore.results.sheets import RESULT_SHEET_NAMES
+from cmcore.sheets.layout import MARK
 from cmcore.study.study import Study
 from cmcore.words import counted, listed
 from cmcore.xlsx.package import CannotEdit, Package
 
 
-def is_our_sheet(name: str) -> bool:
-    """One that cmcore writes, and that holds nothing of the user's."""
-    return is_fixed_sheet(name) or name in (*RESULT_SHEET_NAMES, "Cell functions")
+def is_our_sheet(package: Package, name: str) -> bool:
+    """One that cmcore writes. A user may well call their own Weights, so its mark decides."""
+    if name in RESULT_SHEET_NAMES and not is_fixed_sheet(name):
+        return package.says(name, MARK)
+    return is_fixed_sheet(name) or name == "Cell functions"
 
 
 def left_behind(
@@ -39,7 +42,7 @@ def _extras(file: Path, study: Study, carried: Collection[str]) -> list[str]:
     sources = (s for of in (origins.answers, origins.items, origins.experts) for s in of.values())
     in_use = {source.sheet for source in sources if source.file == str(file)}
     read = [sheet for sheet in package.sheets if sheet in in_use or is_input_sheet(sheet)]
-    own = [s for s in package.sheets if not (s in read or s in carried or is_our_sheet(s))]
+    own = [s for s in package.sheets if not (s in read or s in carried or is_our_sheet(package, s))]
     extras = [f"sheet{'s' * (len(own) > 1)} {listed(map(repr, own), 8)}"] if own else []
     if any(
         note.code == "columns_not_used" and note.place.file == str(file) for note in study.notes

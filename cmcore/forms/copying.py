@@ -50,7 +50,8 @@ class WorkbookCopy:
             for field, id_ in zip(("expert", "item"), pair, strict=True):
                 entries[source.sheet][source.row or 0][source.columns[field]] = Entry(id_)
         read: dict[str, set[int]] = defaultdict(set)
-        for source in [*origins.answers.values(), *sources.values()]:
+        parts = origins.answers, origins.experts, origins.items, origins.realizations, sources
+        for source in (source for part in parts for source in part.values()):
             read[source.sheet].update(source.columns.values())
         for (expert, item), source in sources.items():
             if source.sheet not in self.package.sheets or not source.row:
@@ -97,7 +98,7 @@ class WorkbookCopy:
         for sheet, rows in entries.items():
             self.package.enter(sheet, rows)
         whole = (
-            sheet for sheet in self.package.sheets if is_input_sheet(sheet) or is_our_sheet(sheet)
+            s for s in self.package.sheets if is_input_sheet(s) or is_our_sheet(self.package, s)
         )
         self.package.forget_values(set(entries), {**dict.fromkeys(whole), **read})
         self.package.replace_stored_text(FRESH.partition(":")[0], STALE)

@@ -58,15 +58,14 @@ class _Task(NamedTuple):
     found: Found
     name: str
     plain_name: str
-    is_beside_panel: bool
 
     def shown_name(self, study: Study | None) -> str:
         first, *others = self.found.paths
-        if any(other.stem != first.stem for other in others):
-            return self.name  # That of their folder.
-        # A file that cannot be read, beside the experts' own files, may well be one more.
-        is_private = may_be_named_after_expert(first, study) if study else self.is_beside_panel
-        return self.plain_name if is_private else self.name
+        if not study or not study.origins.answers:
+            return self.plain_name  # What has no answers to read may well be one expert's own.
+        if len(study.experts) > 1 and any(other.stem != first.stem for other in others):
+            return self.name  # That of the panel's folder.
+        return self.plain_name if may_be_named_after_expert(first, study) else self.name
 
 
 def run_batch(
@@ -101,10 +100,8 @@ def _tasks(studies: Sequence[Found], names: bool) -> list[_Task]:
     own = output_names(studies)
     taken = set(map(same_name, own))
     plain = (name for n in count(1) if same_name(name := f"Study {n}") not in taken)
-    joined = [found.paths for found in studies if len({path.stem for path in found.paths}) > 1]
-    panels = {path.parent for paths in joined for path in paths}
     return [
-        _Task(found, name, name if names else next(plain), found.paths[0].parent in panels)
+        _Task(found, name, name if names else next(plain))
         for found, name in zip(studies, own, strict=True)
     ]
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from cmcore.analyses.catalogue import NO_FURTHER_ANALYSES
 from cmcore.analyses.run import Results, analyse, check_study
 from cmcore.formats.files import study_files
@@ -90,10 +92,18 @@ def _request_problems(
     if expert is not None and expert not in ids:
         found = f"The study has no included expert {expert!r}."
         problems.append(Problem("unknown_expert", Place(), found, f"Use one of: {', '.join(ids)}."))
+    elif expert is not None and _gave_no_answer(study, expert):
+        # Collecting guards only the seeds of those who have answered.
+        found = f"Expert {expert!r} has not answered yet, and feedback shows the realizations."
+        problems.append(Problem("early_feedback", Place(), found, "Collect their answers first."))
     if figure_format not in FORMATS:
         found = f"The figure format is {figure_format!r}."
         problems.append(Problem("bad_option", Place(), found, f"Use one of: {', '.join(FORMATS)}."))
     return problems
+
+
+def _gave_no_answer(study: Study, expert: str) -> bool:
+    return bool(np.isnan(study.values[study.expert_ids.index(expert)]).all())
 
 
 def _untitled(inputs: Sequence[Path], study: Study) -> str:

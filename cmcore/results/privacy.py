@@ -12,6 +12,7 @@ from pathlib import Path
 
 from cmcore.analyses.run import Results
 from cmcore.problems import Place, Problem, Severity
+from cmcore.saving import same_name
 from cmcore.study.checks import study_problems
 from cmcore.study.inputs import ASSESSMENTS, INPUT_SHEETS
 from cmcore.study.study import Study
@@ -78,8 +79,8 @@ def shareable_problems(
 
 def may_be_named_after_expert(file: Path, study: Study) -> bool:
     """Whether this file of the study is one expert's own, or bears an expert's name."""
-    names = _pattern(_names(study))
-    if names and names.search(file.stem):
+    names = _pattern([_loosely(name) for name in _names(study)])
+    if names and names.search(_loosely(file.stem)):
         return True
     own = {
         (expert, source.sheet)
@@ -88,6 +89,11 @@ def may_be_named_after_expert(file: Path, study: Study) -> bool:
     }
     is_whole_study = len(study.experts) == 1 and all(sheet == ASSESSMENTS.name for _, sheet in own)
     return len({expert for expert, _ in own}) == 1 and not is_whole_study
+
+
+def _loosely(name: str) -> str:
+    """A file's name often has other capitals, and _ or - for a space."""
+    return re.sub(r"[\W_]+", " ", same_name(name)).strip()
 
 
 def _shareable_place(place: Place, one_file: bool) -> Place:

@@ -29,7 +29,7 @@ _TYPES = "[Content_Types].xml"
 _GENERAL, _PERCENT = "0", "10"
 _FORMULA_CELL = re.compile(
     r'(?P<head><c r="(?P<letters>[A-Z]+)\d+"[^>]*>)(?P<f><f\b[^>]*?(?:/>|>(?P<text>[^<]*)</f>))'
-    r"(?P<stored><v>[^<]*</v>)?"
+    r"(?P<stored><v\b[^>/]*>[^<]*</v>)?"
 )
 # A reference to cells of the formula's own sheet; and one that could lead anywhere.
 _OWN_CELLS = re.compile(r"(?<![!:\w$])\$?(?:[A-Z]{1,3}\$?\d+\b(?!\()|[A-Z]{1,3}:|\d+:)")
