@@ -50,7 +50,7 @@ def changed(expert, item, factor):
     return answers
 
 
-@pytest.mark.parametrize("value", [-999, 0, 9999, -1, -99, 123456])
+@pytest.mark.parametrize("value", [-999, 0, 9999, -1, -99, 123456, 99, -88])
 def test_a_stand_in_for_no_realization_stops_the_run(tmp_path, value):
     errors = command("run", study(tmp_path, T1=value, T2=value), exits=1).stderr
     assert (
@@ -95,6 +95,12 @@ def test_a_summary_row_shows_itself_by_its_numbers(tmp_path, kind):
         "summary and not an expert. Delete its rows, or set its Include to no."
     ) in command("run", path, exits=1).stderr
     assert run(path, "--confirmed", "expert D")["scores"][3]["id"] == "D"
+
+
+@pytest.mark.parametrize(("kind", "end"), [("minimum", np.min), ("maximum", np.max)])
+def test_a_row_of_extremes_shows_itself_too(tmp_path, kind, end):
+    errors = command("run", study(tmp_path, [*ANSWERS, end(ANSWERS, axis=0)]), exits=1).stderr
+    assert f"The answers of 'D' are the {kind} of the other experts'" in errors
 
 
 def test_two_summary_rows_do_not_hide_each_other(tmp_path):

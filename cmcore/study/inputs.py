@@ -107,7 +107,14 @@ ITEMS = InputTable(
             "The question as the experts see it.",
             "questiontext longqeng longq description",
         ),
-        InputColumn("unit", "Unit", "text", 12, "Such as m, kg or %.", "units"),
+        InputColumn(
+            "unit",
+            "Unit",
+            "text",
+            12,
+            "Such as m, kg or %.",
+            "units uom unitofmeasure unitofmeasurement unitused eenheid einheit unité unidad unità",
+        ),
         InputColumn(
             "scale",
             "Scale",

@@ -17,6 +17,8 @@ POSSIBLE_SLIPS = ("far_realization", "far_answer")
 
 # What programs and people put for "no value". A formula gives 0 for an empty cell.
 _PLACEHOLDER = re.compile(r"0|-1|-9+(\.\d)?|-?999+(\.\d+)?|-1000|-?1e\+(20|30|99)")
+# Surveys' codes, which are ordinary numbers too: 99, 888, -998.
+_SHARED_PLACEHOLDER = re.compile(r"-?(9+[789]|88+|77+)")
 # A slip of unit or percent is 100 or 1,000 times off, give or take a factor for the expert's view.
 _LEEWAY = 3
 _FAR = 100 / _LEEWAY
@@ -83,7 +85,9 @@ def _placeholders(spans: _Spans) -> Iterator[Problem]:
             took_every_target = not study.target_ids and 1 < len(items) < len(study.items)
             is_placeholder = spans.is_outside[items].any() or took_every_target
         else:
-            is_placeholder = is_far[items].sum() > 1
+            is_odd = is_far[items].any() or bool(_SHARED_PLACEHOLDER.fullmatch(value))
+            is_missed_by_all = len(items) > 1 and spans.is_outside[items].all()
+            is_placeholder = is_far[items].sum() > 1 or (is_odd and is_missed_by_all)
         for item in items if is_placeholder else ():
             id_ = study.items[item].id
             yield doubt(
@@ -98,7 +102,7 @@ def _placeholders(spans: _Spans) -> Iterator[Problem]:
 
 
 def _summary_rows(spans: _Spans) -> Iterator[Problem]:
-    """An expert who gives the others' mean or median everywhere."""
+    """An expert who gives the others' mean, median or the like everywhere."""
     study = spans.study
     items = np.flatnonzero(spans.answers.answered.sum(axis=0) > 2)[:_SAMPLED_ITEMS]
     if not len(items):
@@ -132,7 +136,13 @@ def _most_central(values: np.ndarray) -> np.ndarray:
 
 def _summaries(values: np.ndarray) -> dict[str, np.ndarray]:
     geometric = np.exp(_mean(np.log(values)))
-    return {"mean": _mean(values), "median": _median(values), "geometric mean": geometric}
+    return {
+        "mean": _mean(values),
+        "median": _median(values),
+        "geometric mean": geometric,
+        "minimum": np.fmin.reduce(values),
+        "maximum": np.fmax.reduce(values),
+    }
 
 
 def _summary_kind(values: np.ndarray, expert: int, candidates: np.ndarray) -> str | None:
@@ -145,9 +155,9 @@ def _summary_kind(values: np.ndarray, expert: int, candidates: np.ndarray) -> st
         if len(others) < 2 or (_width(others) > 8 * rounding).sum() < _TELLING_NUMBERS:
             continue
         summaries = _summaries(others)
-        # Those who answer alike would each be the median of a panel in which they are most.
+        # Those who answer alike would each be the median, or an end, of their panel.
         if (others == own).all(axis=1).any():
-            del summaries["median"]
+            del summaries["median"], summaries["minimum"], summaries["maximum"]
         for kind, summary in summaries.items():
             if (np.abs(summary - own) <= rounding + 1e-9 * np.abs(own)).all():
                 return kind

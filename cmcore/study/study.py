@@ -10,7 +10,10 @@ import numpy as np
 from cmcore.problems import Place, Problem, StudyError, raise_errors
 from cmcore.study.settings import CoreSettings
 
-_PERCENT_UNIT = re.compile(r"%|\b(per ?cent(age)?s?|pct)\b", re.IGNORECASE)
+PERCENT_UNIT = re.compile(
+    r"%|\b((per ?|pour ?|pro)cent(age|o|en)?s?|prozent|por ?ci?ento|porcentaje|percentuale|pct)\b",
+    re.IGNORECASE,
+)
 
 Derived = TypeVar("Derived")
 
@@ -91,7 +94,7 @@ class Item:
     @property
     def unit_is_percent(self) -> bool:
         """Then 12% is the number 12."""
-        return bool(_PERCENT_UNIT.search(self.unit))
+        return bool(PERCENT_UNIT.search(self.unit))
 
 
 @dataclass(frozen=True)

@@ -170,6 +170,9 @@ def in_units(first, second):
     ("files", "message"),
     [
         (in_units("km", "m"), "line 3: Item 'q' is in 'm' here, but in 'km' at"),
+        (in_units("Mm3", "mm3"), "is in 'mm3' here, but in 'Mm3'"),
+        (in_units("Mg/yr", "mg/yr"), "is in 'mg/yr' here, but in 'Mg/yr'"),
+        ({"s.csv": in_units("km", "m")["s.csv"].replace("Unit", "Unité")}, "'m' here, but in 'km'"),
         (in_units("MW", "mW"), "is in 'mW' here, but in 'MW'"),
         ({"a.csv": wide("A", "[kg]", "[kg]", "[t]")}, "is in 't' here, but in 'kg'"),
         (
@@ -191,6 +194,12 @@ def test_conflicting_units(tmp_path, files, message):
         in_units("Years", "year"),
         in_units("%", "percent"),
         in_units("km", "kilometres"),
+        in_units("mm/yr", "millimeters per year"),
+        in_units("°C", "degC"),
+        in_units("€", "EUR"),
+        in_units("%", "Prozent"),
+        {"a.csv": wide("A", "(LB)", "(BE)", "(UB)"), "i.csv": "Item,Unit\nq,m"},
+        {"a.csv": wide("A", *["[m]"] * 3), "i.csv": "Item,Truth (USGS)\nq,2"},
         {"a.csv": wide("A", "(hopeful)", "(likely)", "(gloomy)"), "i.csv": "Item,Unit\nq,m"},
         {"a.csv": wide("A", *["[m]"] * 3), "i.csv": "Item,Truth (from the survey)\nq,2"},
     ],

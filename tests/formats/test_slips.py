@@ -90,6 +90,7 @@ def test_a_list_beside_answers_under_another_name_is_read(tmp_path):
     [
         *("Avg", "DM", "EW", "Consensus", "Panel", "Group mean", "EW_panel", "All experts"),
         *("Equal weights", "GroupMedian", "Pooled 2", "PWDM", "Weighted average", "Mean of panel"),
+        *("Gemiddelde", "Moyenne", "Grand Total", "GLopt", "Mean (n=2)", "Average of A-B"),
     ],
 )
 @pytest.mark.parametrize("listed", [False, True])
@@ -108,7 +109,9 @@ def test_a_summary_among_names(tmp_path):
     assert cmcore.read(tmp_path, confirmed="expert E1").experts[2].name == "Consensus"
 
 
-@pytest.mark.parametrize("name", ["Panel 2", "Group A", "Expert", "Meander", "EW3", "Risk pool"])
+@pytest.mark.parametrize(
+    "name", ["Panel 2", "Group A", "Expert", "Meander", "EW3", "Risk pool", "Max", "Media"]
+)
 def test_ids_that_only_resemble_a_summary(tmp_path, name):
     saved(tmp_path, {"a.csv": f"{LONG}{name},depth,1,3,6,\n"})
     assert cmcore.read(tmp_path).expert_ids == ("A", "B", name)
@@ -242,6 +245,8 @@ def test_row_numbers_that_the_names_bear_out(tmp_path):
         (with_column(WIDE, "depth: how sure?", ["80%", "80%"]), "gives each interval its own"),
         (with_column(LONG, "Round", [1, 1, 2, 2]), "The column 'Round' holds '1' and '2'"),
         (with_column(WIDE, "Status", ["final", "withdrawn"]), "holds 'final' and 'withdrawn'"),
+        (with_column(LONG, "Zekerheid (%)", [80, 0.7, 90, ""]), "would count as one of 90%"),
+        (with_column(LONG, "Drop", ["", "", "x", ""]), "'Drop' seems to leave rows out"),
     ],
 )
 def test_a_column_that_qualifies_the_answers(tmp_path, text, message):
@@ -250,7 +255,19 @@ def test_a_column_that_qualifies_the_answers(tmp_path, text, message):
 
 @pytest.mark.parametrize(
     ("header", "values"),
-    [("Confidence", [90, "90%", 0.9, ""]), ("Confidence", ["high"] * 4), ("Round", [2] * 4)],
+    [
+        ("Confidence", [90, "90%", 0.9, ""]),
+        ("Confidence", ["high"] * 4),
+        ("Self-rated confidence", [1, 5, 3, 4]),
+        ("CI width", [2.5, 4900, 5.5, 1950]),
+        ("Inside CI", [1, "", 0, ""]),
+        ("Confidential", [1] * 4),
+        ("Round", [2] * 4),
+        ("Scenario", ["today", "RCP8.5"] * 2),
+        ("Status", ["seed", "target"] * 2),
+        ("Status", ["Professor", "Professor", "Consultant", "Consultant"]),
+        ("Use", ["scoring", "design"] * 2),
+    ],
 )
 def test_a_column_that_changes_no_answer(tmp_path, header, values):
     assert_is_the_study(cmcore.read(saved(tmp_path, {"a.csv": with_column(LONG, header, values)})))
@@ -288,8 +305,27 @@ def test_a_batch_does_not_pass_over_a_list_that_its_studies_share(tmp_path):
 
 
 def test_an_experts_sheet_without_headers(tmp_path):
-    path = workbook(tmp_path / "s.xlsx", SHEET_EACH | {"C": "a,1,2,3\nb,4,5,9\nc,2,3,4"})
+    path = workbook(tmp_path / "s.xlsx", SHEET_EACH | {"C": "depth,1,2,3\nb,4,5,9\nc,2,3,4"})
     assert "C: The sheet looks like answers, but has no headers" in refusal(path)
+
+
+def test_a_sheet_of_other_rising_numbers_is_no_expert(tmp_path):
+    gauge = "Year,Least,Usual,Most\n2001,1,2,9\n2002,1,3,8\n2003,2,4,7"
+    assert_is_the_study(cmcore.read(workbook(tmp_path / "s.xlsx", {"Data": LONG, "Gauge": gauge})))
+
+
+@pytest.mark.parametrize(
+    ("sheet", "text", "entry"),
+    [
+        ("Experts", "Expert,Active\nA,yes\nB,no", "ignore Active"),
+        ("Experts", "Expert,Uitsluiten\nA,\nB,x", "ignore Uitsluiten"),
+        ("Panel", "Expert,Use\nA,1\nB,0", "pass over Panel"),
+    ],
+)
+def test_a_list_that_leaves_out_an_expert_in_other_words(tmp_path, sheet, text, entry):
+    path = workbook(tmp_path / "s.xlsx", OURS | {sheet: text})
+    assert f"{sheet}!B1: " in refusal(path)
+    assert_is_the_study(cmcore.read(path, confirmed=entry))
 
 
 def test_a_live_sheet_tells_what_is_struck():

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from cmcore.formats.cells import Grid, folded
+from cmcore.formats.cells import Cell, Grid, folded
 from cmcore.formats.settings import SettingsSheet
 from cmcore.formats.tabular.experts import (
     copy_problems,
@@ -19,7 +19,13 @@ from cmcore.formats.tabular.experts import (
     row_number_problems,
     summary_problems,
 )
-from cmcore.formats.tabular.layout import Layout, find_layout, has_rising_rows, row_of_levels
+from cmcore.formats.tabular.layout import (
+    Layout,
+    find_layout,
+    has_rising_rows,
+    header_text,
+    row_of_levels,
+)
 from cmcore.formats.tabular.quantities import settle_quantities
 from cmcore.formats.tabular.register import Register
 from cmcore.formats.tabular.rows import Contents, TableReader, read_records
@@ -134,7 +140,8 @@ def _registers(contents: Contents, problems: list[Problem]) -> tuple[Register, R
 
 def _layouts(grids: Sequence[Grid], problems: list[Problem]) -> list[Layout]:
     found = [(grid, find_layout(grid)) for grid in grids]
-    files_in_use = {grid.file for grid, layout in found if layout}
+    layouts = [layout for _, layout in found if layout]
+    files_in_use = {layout.grid.file for layout in layouts}
     for grid, layout in found:
         if layout:
             continue
@@ -145,7 +152,8 @@ def _layouts(grids: Sequence[Grid], problems: list[Problem]) -> list[Layout]:
             problems.append(Problem("no_table", place, found_text, _HEADERS_WANTED))
             continue
         is_meant = is_input_sheet(grid.sheet) or row_of_levels(grid) is not None
-        if not is_meant and not grid.hidden and has_rising_rows(grid):
+        is_headless = not is_meant and not grid.hidden and has_rising_rows(grid)
+        if is_headless and _shares_an_id(grid, layouts):
             found_text = "The sheet looks like answers, but has no headers that cmcore knows."
             entry = "pass over sheets without headers"
             problems.append(
@@ -157,7 +165,17 @@ def _layouts(grids: Sequence[Grid], problems: list[Problem]) -> list[Layout]:
             problems.append(
                 Problem("sheet_not_read", grid.place(), found_text, _HEADERS_WANTED, severity)
             )
-    return [layout for _, layout in found if layout]
+    return layouts
+
+
+def _shares_an_id(grid: Grid, layouts: Sequence[Layout]) -> bool:
+    """Measurements and budgets have rising numbers too, but not the study's experts or items."""
+    ids: list[Cell] = [item for layout in layouts for item in layout.answers]
+    for layout in layouts:
+        for name in layout.fields.keys() & {"expert", "item", "name"}:
+            ids += layout.filled(layout.fields[name])
+    known = {folded(header_text(id_)) for id_ in set(ids)} - {""}
+    return any(folded(header_text(cell)) in known for row in grid.rows for cell in row[:4])
 
 
 def _values(

@@ -10,7 +10,7 @@ from cmcore.formats.cells import Cell, folded, is_blank
 from cmcore.formats.tabular.layout import Layout, header_text
 from cmcore.formats.tabular.register import Register
 from cmcore.formats.tabular.rows import Contents
-from cmcore.formats.tabular.vocabulary import squeezed
+from cmcore.formats.tabular.vocabulary import split_remark, squeezed
 from cmcore.problems import Place, Problem, doubt
 from cmcore.words import listed
 
@@ -26,13 +26,16 @@ _POOLED = re.compile(
     r"\b(totals?|sum|means?|averages?|avg|medians?|summary|overview|overall|results?|pool(ed)?"
     r"|combin(ed|ation)|consensus|aggregat\w*|ensemble|decision ?makers?|[egip]?w?dm|ew|pw|gw|iw"
     r"|(equal|global|item|performance) weight\w*|reali[sz]ations?|truth|true values?"
-    r"|example|template)\b"
+    r"|example|template|minimum|maximum|st(andar)?d? ?dev(iation)?|best expert|pw[gi]|(gl|it) ?opt"
+    r"|gemiddelde?|mediaan|totaal|moyenne|médiane|mittelwert|durchschnitt|gesamt|summe|konsens"
+    r"|promedio|mediana|totale|consenso)\b"
 )
 # Alone these mean everyone, but Panel 2 may be an expert's code.
 _EVERYONE = re.compile(r"\b(panel|group|all|everyone|equal|global)\b")
 _FILLER = re.compile(
-    r"\b(of|the|experts?|weighted|weights?|linear|opinion|geometric|opt\w*|rows?|is|\d+)\b"
+    r"\b(of|the|grand|arithmetic|simple|unweighted|experts?|weighted|weights?|linear|opinion|geometric|opt\w*|rows?|is|\d+)\b"
 )
+_YES = ("1", "true", "yes")
 _SUBMITTED = re.compile(r"(start|completion|submission|end)(time|date)|timestamp|submitted")
 
 
@@ -172,7 +175,9 @@ def _means_everyone(text: str) -> bool:
         return False
     rest, found = _EVERYONE.subn("", words)
     is_bare = bool(found) and not re.search(r"\d", rest) and not _FILLER.sub("", rest).strip()
-    return is_bare or _means_pooled(text)
+    # What follows does not matter, in `Mean (n=4)` or `Average of A to D`.
+    head = split_remark(text)[0].partition(" of ")[0]
+    return is_bare or _means_pooled(text) or _means_pooled(head)
 
 
 def _marked_rows(layout: Layout) -> Iterator[tuple[str, Place, str]]:
@@ -185,16 +190,8 @@ def _marked_rows(layout: Layout) -> Iterator[tuple[str, Place, str]]:
             continue
         texts = {_text_at([cell], 0) for cell in layout.filled(column)}
         marks = {text for text in texts if len(text) < 40 and _means_pooled(text)}
-        if _means_pooled(header) and texts <= {
-            *"01",
-            "True",
-            "False",
-            "TRUE",
-            "FALSE",
-            "yes",
-            "no",
-        }:
-            marks = texts & {"1", "True", "TRUE", "yes"}
+        if _means_pooled(header) and set(map(folded, texts)) <= {*_YES, "0", "false", "no"}:
+            marks = {text for text in texts if folded(text) in _YES}
         marked: dict[str, tuple[int, str]] = {}
         unmarked = set()
         for number, row in layout.body if marks else ():

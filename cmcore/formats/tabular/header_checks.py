@@ -1,11 +1,12 @@
 """What a header row must tell, what may stand above it, and the columns that are not read."""
 
 import difflib
+import math
 import re
 from collections.abc import Collection, Iterator, Sequence
 
 from cmcore.formats.cells import Cell, folded, is_blank, looks_numeric
-from cmcore.formats.tabular.layout import EXCLUDE, Layout, header_text
+from cmcore.formats.tabular.layout import CHOOSING, EXCLUDE, Layout, header_text, number_or_nan
 from cmcore.formats.tabular.vocabulary import (
     FIELDS,
     SCALES,
@@ -27,17 +28,30 @@ from cmcore.words import listed
 
 # Passing over one of these would change the results.
 _MUST_NOT_MISS = ("expert", *(name for name, column in DETAILS.items() if column.changes_results))
-# Columns that tell rows of answers apart, or qualify them.
-_QUALIFIER = re.compile(
+# Columns that tell one set of answers from another.
+_VERSION = re.compile(
     r"(elicitation|delphi|survey)?(round|phase|stage|wave|iteration|revision|version|scenario)"
-    r"(no|nr|number|id)?|ronde|status|valid|use|keep|omit|drop|ignore|skip|withdrawn|multiplier"
+    r"(no|nr|number|id)?|ronde|runde|ronda"
 )
-_CONFIDENCE = re.compile(r"confiden(ce|t)|certainty|coverage|credib|(\b|_)(conf|sure|ci)(\b|_)")
+# What a column Status may say of answers. It may as well say Professor, or seed.
+_NOT_FINAL = re.compile(
+    r"final|valid|withdr|draft|old\b|supersede|revis|drop|exclu|reject|delet|remov|cancel|inactive"
+    r"|incomplete|partial|progress|preview|spam|test|duplicate"
+)
+_YES_OR_NO = {
+    *("yes", "no", "y", "n", "true", "false", "1", "0", "x", "✓", "invalid"),
+    *("ja", "nee", "nein", "oui", "non", "si", "sí"),
+}
+_CONFIDENCE = re.compile(
+    r"confiden(ce|t\b|za)|confian[cz]|konfidenz|coverage|credib|betrouwbaarheid"
+    r"|(\b|_)(conf|sure|ci|certainty|certitude|zekerheid|sicherheit)(\b|_)"
+)
 
 
 def header_problems(layout: Layout) -> Iterator[Problem]:
     yield from unused_column_problems(layout)
     yield from _rows_above(layout)
+    yield from _choice_problems(layout)
     if layout.answers and "include" in layout.fields:
         place = layout.grid.place(layout.row, layout.fields["include"])
         remedy = "Put it on the table of experts or of items."
@@ -79,16 +93,21 @@ def qualifier_problems(layout: Layout, levels: Collection[float]) -> Iterator[Pr
     for n, header in enumerate(headers[: first_gap(headers, max(used))]):
         if n in used:
             continue
-        if _QUALIFIER.fullmatch(squeezed(split_remark(header)[0])):
+        name = squeezed(split_remark(header)[0])
+        if name in ("status", "multiplier") or _VERSION.fullmatch(name):
             values = dict.fromkeys(header_text(cell) or str(cell) for cell in layout.filled(n))
             values.pop(header, None)
             if len(set(map(folded, values))) < 2:
                 continue
+            if name == "status" and not _NOT_FINAL.search(folded(" ".join(values))):
+                continue
+            if _VERSION.fullmatch(name) and _describes_items(layout, n):
+                continue
             found = f"The column {header!r} holds {listed(map(repr, values), 4)}, and is not read"
             found += ": all these rows would be pooled alike."
             remedy, entry = "Keep only the rows that are to count.", f"ignore {header}"
-        elif _CONFIDENCE.search(folded(header).replace("uncertainty", "")):
-            if all(_states(cell, covered) for cell in layout.filled(n) if looks_numeric(cell)):
+        elif _CONFIDENCE.search(folded(header)):
+            if not _holds_other_confidences(layout.filled(n), covered):
                 continue
             found = f"The column {header!r} gives each interval its own confidence, and is not "
             found += f"read: every interval would count as one of {covered:.10g}%."
@@ -99,9 +118,39 @@ def qualifier_problems(layout: Layout, levels: Collection[float]) -> Iterator[Pr
         yield doubt("qualifier_not_read", layout.grid.place(layout.row, n), found, remedy, entry)
 
 
-def _states(cell: Cell, percent: float) -> bool:
-    written = header_text(cell).replace(",", ".").rstrip("% ").removesuffix(".0")
-    return written in (f"{percent:.10g}", f"{percent / 100:.10g}", f"{percent / 100:.2f}")
+def _describes_items(layout: Layout, column: int) -> bool:
+    """Each item has one value, as the scenario that it asks about."""
+    if (item := layout.fields.get("item")) is None:
+        return False
+    rows = (row for _, row in layout.body if len(row) > max(item, column))
+    pairs = {(row[item], row[column]) for row in rows if not is_blank(row[column])}
+    return len(pairs) == len(dict(pairs))
+
+
+def _holds_other_confidences(cells: Sequence[Cell], covered: float) -> bool:
+    """Such as 80, 80% or 0.8. A rating from 1 to 10 is none, nor is an interval's width."""
+    numbers = [number for number in map(number_or_nan, cells) if not math.isnan(number)]
+    percents = [100 * number if number < 1 else number for number in numbers]
+    likely = [percent for percent in percents if 30 <= percent <= 100]
+    return len(likely) > 0.7 * len(numbers) and not all(math.isclose(p, covered) for p in likely)
+
+
+def _choice_problems(layout: Layout) -> Iterator[Problem]:
+    """A column such as Use or Drop, with yes or no, or with a cross on some rows."""
+    used = layout.used
+    for n, header in enumerate(layout.headers):
+        if n in used or squeezed(header) not in CHOOSING or "include" in layout.fields:
+            continue
+        rows = (row for _, row in layout.body if any(not is_blank(cell) for cell in row))
+        cells = (row[n] if n < len(row) else None for row in rows)
+        marks = {"" if is_blank(cell) else folded(header_text(cell) or str(cell)) for cell in cells}
+        if len(marks - {folded(header)}) > 1 and marks & _YES_OR_NO:
+            found = f"The column {header!r} seems to leave rows out, and is not read: all count."
+            remedy = "Call it Include, with no to leave one out."
+            if layout.answers:
+                remedy = "Keep only the rows that are to count."
+            place = layout.grid.place(layout.row, n)
+            yield doubt("choice_not_read", place, found, remedy, f"ignore {header}")
 
 
 def _rows_above(layout: Layout) -> Iterator[Problem]:

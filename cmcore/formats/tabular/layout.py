@@ -23,6 +23,12 @@ from cmcore.formats.tabular.vocabulary import (
 
 ROWS_SEARCHED = 60
 EXCLUDE = ("exclude", "excluded")
+# Other headers that may say which rows count. They could as well be a column of remarks.
+CHOOSING = (
+    *("use", "used", "keep", "active", "valid", "selected"),
+    *("omit", "drop", "dropped", "ignore", "skip", "withdrawn", "leaveout"),
+    *("meenemen", "uitsluiten", "inclure", "exclure", "incluir", "excluir", "verwenden"),
+)
 Fields = dict[str, int]
 
 
@@ -194,7 +200,8 @@ def _experts(grid: Grid, row: int, fields: Fields) -> Layout | None:
 
 def _chooses(layout: Layout) -> bool:
     """It has a column that says who or what is to be left out."""
-    return "include" in layout.fields or any(squeezed(own) in EXCLUDE for own in layout.headers)
+    headers = set(map(squeezed, layout.headers))
+    return "include" in layout.fields or not headers.isdisjoint(EXCLUDE + CHOOSING)
 
 
 def _matrix(grid: Grid) -> Layout | None:
@@ -258,13 +265,13 @@ def has_rising_rows(grid: Grid) -> bool:
     rows = [row for row in grid.rows[:ROWS_SEARCHED] if sum(not is_blank(c) for c in row) > 3]
     starts = Counter[int]()
     for row in rows:
-        numbers = list(map(_number_or_nan, row[:30]))
+        numbers = list(map(number_or_nan, row[:30]))
         triples = enumerate(zip(numbers[1:], numbers[2:], numbers[3:], strict=False))
         starts.update(n for n, (a, b, c) in triples if a <= b <= c and a < c)
     return max(starts.values(), default=0) >= max(3, 0.8 * (len(rows) - 1))
 
 
-def _number_or_nan(cell: Cell) -> float:
+def number_or_nan(cell: Cell) -> float:
     with suppress(BadCell):
         if (number := Numbers()(cell)) is not None:
             return number

@@ -1,7 +1,5 @@
 """What an item's numbers mean, seen together: their unit, percent signs and separators."""
 
-import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from statistics import median
@@ -10,6 +8,7 @@ from typing import Any, NamedTuple
 from cmcore.formats.cells import NO_VALUES, EitherWay, Percentage
 from cmcore.formats.tabular.register import Register
 from cmcore.formats.tabular.rows import IN_THE_UNIT, Answer, Fact
+from cmcore.formats.tabular.units import unit_key
 from cmcore.problems import Place, Problem, doubt
 from cmcore.study.study import Item, Source
 
@@ -88,15 +87,6 @@ def _numbers(facts: Sequence[Fact], answers: Sequence[Answer]) -> Iterator[_Numb
         for name in IN_THE_UNIT:
             if name in fact.values:
                 yield _Number(fact.values[name], fact.source, name, fact.values, name)
-
-
-def unit_key(unit: str) -> str:
-    """The same for `[m³]` and `M^3`, or `Years` and `year`; not for `mW` and `MW`."""
-    key = re.sub(r"[\s^.()\[\]]", "", unicodedata.normalize("NFKC", unit))
-    key = re.sub("^M(?=[A-Z][a-z]?$)", "mega", key).casefold()
-    key = re.sub(r"percent(age)?s?|pct", "%", key)
-    key = re.sub(r"met(er|re)s?$", "m", key).replace("kilo", "k")
-    return key.removesuffix("s") if len(key) > 3 else key.strip("-")
 
 
 def _settle_unit(item: str, facts: Sequence[Fact]) -> Iterator[Problem]:

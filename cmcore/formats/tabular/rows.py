@@ -12,6 +12,7 @@ from cmcore.formats import cells
 from cmcore.formats.cells import BadCell, Cell, Grid, Numbers, is_blank
 from cmcore.formats.tabular.header_checks import column_levels, header_problems, qualifier_problems
 from cmcore.formats.tabular.layout import Layout, header_text
+from cmcore.formats.tabular.units import is_known_unit, unit_in
 from cmcore.formats.tabular.vocabulary import (
     EXPERT_FIELDS,
     ITEM_FIELDS,
@@ -19,7 +20,6 @@ from cmcore.formats.tabular.vocabulary import (
     field_of,
     spellings_of,
     squeezed,
-    unit_in,
 )
 from cmcore.problems import Place, Problem, Severity
 from cmcore.study.inputs import DETAILS, ColumnKind, InputColumn, InputTable
@@ -264,11 +264,9 @@ class TableReader:
                 yield _AnswerColumns(item, levels, list(written), self.columns | own, units)
 
     def _units(self, columns: Iterable[int]) -> _Units:
-        """Remarks that all differ, as (hopeful) and (gloomy) do, are units only if short."""
+        """Remarks that all differ, as (hopeful) and (gloomy) do, are units only if known."""
         units = {n: unit for n in columns if (unit := unit_in(self.rows.headers[n]))}
-        are_units = len(set(units.values())) < len(units) or all(
-            len(unit) < 4 if len(units) > 1 else len(unit.split()) == 1 for unit in units.values()
-        )
+        are_units = len(set(units.values())) < len(units) or all(map(is_known_unit, units.values()))
         place = partial(self.layout.grid.place, self.layout.row)
         return tuple((unit, place(n)) for n, unit in units.items() if are_units)
 

@@ -6,9 +6,9 @@ from typing import Any
 
 from cmcore.formats.cells import Grid, Percentage, folded, is_blank
 from cmcore.formats.tabular.layout import Layout, find_layout
-from cmcore.formats.tabular.quantities import unit_key
 from cmcore.formats.tabular.register import MUST_AGREE, Register
 from cmcore.formats.tabular.rows import Contents, Fact, TableReader
+from cmcore.formats.tabular.units import unit_key
 from cmcore.problems import Place, Problem, doubt
 from cmcore.sheets.explorer.data import DATA_SHEET
 from cmcore.sheets.explorer.formulas import EXPLORER, PLOTS_SHEET
@@ -70,7 +70,7 @@ def passed_over_problems(
             signs += [
                 (problem.place, "has a column that may change the results")
                 for problem in contents.problems
-                if problem.code == "doubtful_column"
+                if problem.code in ("doubtful_column", "choice_not_read")
             ]
         for place, sign in signs[:1]:
             found = f"This table of {layout.kind} is not read, and it {sign}."

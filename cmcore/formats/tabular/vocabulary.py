@@ -12,11 +12,6 @@ from cmcore.study.inputs import DETAILS, EXPERTS, ITEMS, InputColumn, InputTable
 SCALES = {"uni": "uni", "uniform": "uni", "lin": "uni", "linear": "uni"}
 SCALES |= {"log": "log", "loguniform": "log", "logarithmic": "log"}
 _REMARK = re.compile(r"(.*?\S)\s*[(\[]([^()\[\]]*)[)\]]", re.DOTALL)
-# ELICIPY's bounds, a year, and the words that describe a column.
-_NO_UNIT = re.compile(
-    r";|^(19|20)\d\d$|\b(low\w*|high\w*|upper|best|minimum|max\w*|median|estimate|guess|bound"
-    r"|known|true|actual|observed|measured|seeds?|optional|required|final|revised|round|units?)\b"
-)
 
 _NUMBER = r"\d{1,3}(?:[.,]\d{1,12})?|[.,]\d{1,12}"
 _WORD = r"percentile|perc|pctl?|quantile|centile"
@@ -75,12 +70,6 @@ def split_remark(header: str) -> tuple[str, str]:
     """`Realization (m)` is `Realization` and `m`."""
     match = _REMARK.fullmatch(header)
     return (match[1], match[2].strip()) if match else (header, "")
-
-
-def unit_in(header: str) -> str:
-    """What a header ends in, in brackets, unless that is plainly no unit."""
-    remark = split_remark(header)[1]
-    return "" if written_level(remark) or _NO_UNIT.search(folded(remark)) else remark
 
 
 def field_of(header: str) -> str | None:
