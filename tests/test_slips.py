@@ -60,6 +60,25 @@ def test_a_stand_in_for_no_realization_stops_the_run(tmp_path, value):
     assert 'If it is meant, add "realization of T2" to the setting confirmed.' in errors
 
 
+@pytest.mark.parametrize(("level", "value"), [(0, -999), (0, -99), (2, 9999)])
+def test_a_stand_in_for_no_quantile_stops_the_run(tmp_path, level, value):
+    answers = ANSWERS.copy()
+    answers[1, 6, level] = value
+    path = study(tmp_path, answers)
+    assert (
+        f"line 16: Expert 'B' gave {value} for item 'T1', which looks like a stand-in for no "
+        "value: its other numbers run from 10 to"
+    ) in command("run", path, exits=1).stderr
+    first = run(path, "--confirmed", f"{value} on T1")
+    assert run(tmp_path / "study.results.xlsx")["scores"] == first["scores"]
+
+
+def test_nines_near_the_other_answers_are_a_number(tmp_path):
+    answers = ANSWERS.copy()
+    answers[1, 7, 2] = 999
+    assert "slip" not in headline(study(tmp_path, answers))
+
+
 def test_zeros_that_leave_no_target_are_doubted_even_among_the_answers(tmp_path):
     answers = ANSWERS.copy()
     answers[:, 6:] -= [[40], [400]]

@@ -19,6 +19,7 @@ POSSIBLE_SLIPS = ("far_realization", "far_answer")
 _PLACEHOLDER = re.compile(r"0|-1|-9+(\.\d)?|-?999+(\.\d+)?|-1000|-?1e\+(20|30|99)")
 # Surveys' codes, which are ordinary numbers too: 99, 888, -998.
 _SHARED_PLACEHOLDER = re.compile(r"-?(9+[789]|88+|77+)")
+_NINES = (-99, *(sign * (10**digits - 1) for digits in range(3, 10) for sign in (-1, 1)))
 # A slip of unit or percent is 100 or 1,000 times off, give or take a factor for the expert's view.
 _LEEWAY = 3
 _FAR = 100 / _LEEWAY
@@ -65,7 +66,7 @@ class _Spans:
 @quietly
 def sure_slips(answers: AnswerArrays) -> list[Problem]:
     spans = _Spans(answers)
-    return [*_placeholders(spans), *_summary_rows(spans)]
+    return [*_placeholders(spans), *_placeholder_answers(spans), *_summary_rows(spans)]
 
 
 @quietly
@@ -99,6 +100,31 @@ def _placeholders(spans: _Spans) -> Iterator[Problem]:
                 + (": a formula gives 0 for an empty cell." if value == "0" else "."),
                 f"realization of {id_}",
             )
+
+
+def _placeholder_answers(spans: _Spans) -> Iterator[Problem]:
+    """A quantile of -999 or 9999 where no other number of its item comes near."""
+    study, is_nines = spans.study, np.isin(spans.values, _NINES)
+    if not is_nines.any():
+        return
+    others = np.where(is_nines, np.nan, spans.values)
+    least, greatest = (end.reduce(others, (0, 2))[:, None] for end in (np.fmin, np.fmax))
+    is_low = (spans.values < 0) & (spans.values < _NEAR * least)
+    # An expert may well write 999 for "very many".
+    is_high = (spans.values > 0) & (spans.values > _FAR * greatest)
+    is_placeholder = is_nines & (is_low | is_high)
+    for expert, item in np.argwhere(is_placeholder.any(axis=2)).tolist():
+        who, what = study.experts[expert].id, study.items[item].id
+        levels = np.flatnonzero(is_placeholder[expert, item])
+        value = f"{spans.values[expert, item, levels[0]]:.12g}"
+        yield doubt(
+            "placeholder_answer",
+            study.origins.answer(who, what, *(study.levels[n] for n in levels)),
+            f"Expert {who!r} gave {value} for item {what!r}, which looks like a stand-in for no "
+            f"value: its other numbers run from {least[item, 0]:.6g} to {greatest[item, 0]:.6g}.",
+            "Leave the cell empty where there is no answer.",
+            f"{value} on {what}",
+        )
 
 
 def _summary_rows(spans: _Spans) -> Iterator[Problem]:

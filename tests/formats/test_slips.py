@@ -328,6 +328,20 @@ def test_a_list_that_leaves_out_an_expert_in_other_words(tmp_path, sheet, text, 
     assert_is_the_study(cmcore.read(path, confirmed=entry))
 
 
+def test_an_expert_struck_out_on_a_list_that_is_not_read(tmp_path):
+    sheets = OURS | {"Panel": "Expert,Name\nA,Private name 1\nB,Private name 2"}
+    told = refusal(styled(tmp_path, sheets, struck=["Panel!A3"]))
+    assert "Panel!A3: This table of experts is not read, and it strikes out 'B', which" in told
+    sheets["Experts"] = "Expert,Include\nA,\nB,no"
+    assert cmcore.read(styled(tmp_path, sheets, struck=["Panel!A3"])).expert_ids == ("A", "B")
+
+
+def test_settings_on_a_sheet_that_is_not_read(tmp_path):
+    path = workbook(tmp_path / "s.xlsx", OURS | {"Options": "Setting,Value\novershoot,0.5"})
+    (note,) = cmcore.read(path).notes
+    assert "Options: The sheet holds settings, which are not read." in str(note)
+
+
 def test_a_live_sheet_tells_what_is_struck():
     grid = Grid("", "Assessments", rows_of(LONG), struck_cells={(1, 0), (1, 1)})
     with pytest.raises(cmcore.StudyError, match="Assessments!A2:B2: This is struck through"):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from cmcore.formats.cells import Grid, Percentage, folded, is_blank
-from cmcore.formats.tabular.layout import Layout, find_layout
+from cmcore.formats.tabular.layout import ROWS_SEARCHED, Layout, find_layout
 from cmcore.formats.tabular.register import MUST_AGREE, Register
 from cmcore.formats.tabular.rows import Contents, Fact, TableReader
 from cmcore.formats.tabular.units import unit_key
@@ -15,7 +15,7 @@ from cmcore.sheets.explorer.formulas import EXPLORER, PLOTS_SHEET
 from cmcore.sheets.freshness import COPY_SHEET
 from cmcore.sheets.layout import KEPT_MARK, MARK, MARK_ROW
 from cmcore.sheets.start import START
-from cmcore.study.inputs import ASSESSMENTS, DETAILS, INPUT_SHEETS
+from cmcore.study.inputs import ASSESSMENTS, DETAILS, INPUT_SHEETS, OPTION_HEADERS, SETTINGS
 from cmcore.study.study import Expert, Item, Source
 
 
@@ -50,6 +50,10 @@ def passed_over_problems(
     grids: Sequence[Grid], experts: Register, items: Register
 ) -> Iterator[Problem]:
     """These sheets are not read. A list on one is harmless only while it agrees with the study."""
+    for grid in filter(_holds_settings, grids):
+        found = "The sheet holds settings, which are not read."
+        remedy = f"If they are to count, move them to a sheet called {SETTINGS}."
+        yield Problem("settings_passed_over", grid.place(), found, remedy, "note")
     for layout in filter(None, map(find_layout, grids)):
         grid = layout.grid
         if layout.answers:
@@ -66,6 +70,11 @@ def passed_over_problems(
             if id_
             for name in _differences(fact, register, id_)
         ]
+        signs += [
+            (fact.source.place("id"), f"strikes out {id_!r}, which would still count")
+            for fact, id_ in facts
+            if id_ and register.values[id_].get("include", True) and _is_struck(fact, grid)
+        ]
         if any(id_ for _, id_ in facts):
             signs += [
                 (problem.place, "has a column that may change the results")
@@ -77,6 +86,17 @@ def passed_over_problems(
             remedy = f"Put what should count on a sheet called {layout.kind.capitalize()}, "
             remedy += "or with the study's own table, and remove it here."
             yield doubt("table_passed_over", place, found, remedy, f"pass over {grid.sheet}")
+
+
+def _holds_settings(grid: Grid) -> bool:
+    wanted = set(map(folded, OPTION_HEADERS[:2]))
+    rows = grid.rows[:ROWS_SEARCHED]
+    return any(wanted <= {folded(cell) for cell in row if isinstance(cell, str)} for row in rows)
+
+
+def _is_struck(fact: Fact, grid: Grid) -> bool:
+    row, column = fact.source.row or 0, fact.source.columns.get("id", 0)
+    return (row - 1, column - 1) in grid.struck_cells
 
 
 def _differences(fact: Fact, register: Register, id_: str) -> Iterator[str]:
