@@ -304,8 +304,9 @@ def test_a_batch_does_not_pass_over_a_list_that_its_studies_share(tmp_path):
     assert "Scales!B2: This table of items is not read" in " ".join(told.stderr.split())
 
 
-def test_an_experts_sheet_without_headers(tmp_path):
-    path = workbook(tmp_path / "s.xlsx", SHEET_EACH | {"C": "depth,1,2,3\nb,4,5,9\nc,2,3,4"})
+@pytest.mark.parametrize(("sheets", "id_"), [(SHEET_EACH, "a"), ({"Data": LONG}, "depth")])
+def test_an_experts_sheet_without_headers(tmp_path, sheets, id_):
+    path = workbook(tmp_path / "s.xlsx", sheets | {"C": f"{id_},1,2,3\nb,4,5,9\nc,2,3,4"})
     assert "C: The sheet looks like answers, but has no headers" in refusal(path)
 
 

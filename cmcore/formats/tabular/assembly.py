@@ -153,7 +153,7 @@ def _layouts(grids: Sequence[Grid], problems: list[Problem]) -> list[Layout]:
             continue
         is_meant = is_input_sheet(grid.sheet) or row_of_levels(grid) is not None
         is_headless = not is_meant and not grid.hidden and has_rising_rows(grid)
-        if is_headless and _shares_an_id(grid, layouts):
+        if is_headless and _may_belong(grid, layouts):
             found_text = "The sheet looks like answers, but has no headers that cmcore knows."
             entry = "pass over sheets without headers"
             problems.append(
@@ -168,8 +168,10 @@ def _layouts(grids: Sequence[Grid], problems: list[Problem]) -> list[Layout]:
     return layouts
 
 
-def _shares_an_id(grid: Grid, layouts: Sequence[Layout]) -> bool:
+def _may_belong(grid: Grid, layouts: Sequence[Layout]) -> bool:
     """Measurements and budgets have rising numbers too, but not the study's experts or items."""
+    if any(layout.lacks_expert_column for layout in layouts):
+        return True  # One more expert, who may have called the items otherwise.
     ids: list[Cell] = [item for layout in layouts for item in layout.answers]
     for layout in layouts:
         for name in layout.fields.keys() & {"expert", "item", "name"}:
