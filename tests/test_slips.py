@@ -58,6 +58,7 @@ def test_a_stand_in_for_no_realization_stops_the_run(tmp_path, value):
         "value: the answers run from 10 to 70. Leave the cell empty for a target"
     ) in errors
     assert 'If it is meant, add "realization of T2" to the setting confirmed.' in errors
+    assert errors.endswith('the option --confirmed "...", with ; between several.\n')
 
 
 @pytest.mark.parametrize(("level", "value"), [(0, -999), (0, -99), (2, 9999)])

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from cmcore.analyses.declaration import Analysis, Basis, Button, panel_and_weighting
+from cmcore.analyses.declaration import Analysis, Basis, ButtonFace, panel_and_weighting
 from cmcore.display.tables import (
     CALIBRATION,
     COMBINED,
@@ -377,7 +377,7 @@ ANALYSIS: Analysis[CrossValidationSettings, CrossValidation] = Analysis(
     sheets=lambda cv: [cross_validation_sheet(cv)],
     sections=lambda cv: [_section(cv)],
     sentence=lambda cv: cv.verdict,
-    button=Button(
+    button=ButtonFace(
         "Cross-validation",
         "Compute, and test out of sample whether performance weights beat equal weights.",
         "DataValidation",

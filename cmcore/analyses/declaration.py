@@ -46,8 +46,8 @@ class Basis:
         return {"progress": self.progress, "executor": self.executor}
 
 
-class Button(NamedTuple):
-    """It computes with the analysis switched on. `icon` is one of Office's `imageMso` names."""
+class ButtonFace(NamedTuple):
+    """Of the button that computes with the analysis on. `icon` is an `imageMso` name of Office."""
 
     label: str
     tip: str
@@ -72,7 +72,7 @@ class Analysis(Generic[Own, Result]):
     sheets: Callable[[Result], Sequence[ResultSheet]]
     sections: Callable[[Result], Sequence[Section]]
     sentence: Callable[[Result], str] = lambda result: ""
-    button: Button | None = None
+    button: ButtonFace | None = None
 
     def is_asked(self, study: Study) -> bool:
         return any(getattr(study.settings, name) for name in self.switches)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from cmcore.analyses.declaration import Analysis, Button, panel_with
+from cmcore.analyses.declaration import Analysis, ButtonFace, panel_with
 from cmcore.analyses.experts import SIGNIFICANCE
 from cmcore.display.tables import (
     Column,
@@ -255,7 +255,7 @@ ANALYSIS: Analysis[RandomExpertSettings, RandomExpertTest] = Analysis(
     sheets=lambda test: [random_experts_sheet(test)],
     sections=lambda test: [_section(test)],
     sentence=lambda test: test.verdict,
-    button=Button(
+    button=ButtonFace(
         "Random experts",
         "Compute, and test whether the experts differ by more than chance.",
         "Refresh",

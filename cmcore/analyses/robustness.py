@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, cast
 
 import numpy as np
 
-from cmcore.analyses.declaration import Analysis, Basis, Button, panel_and_weighting
+from cmcore.analyses.declaration import Analysis, Basis, ButtonFace, panel_and_weighting
 from cmcore.display.tables import (
     ALPHA,
     CALIBRATION,
@@ -479,7 +479,7 @@ ANALYSIS: Analysis[RobustnessSettings, dict[str, Robustness]] = Analysis(
     sheets=lambda both: [*map(robustness_sheet, both.values())],
     sections=lambda both: [*map(_section, both.values())],
     sentence=lambda both: " ".join(map(sensitivity_sentence, both.values())),
-    button=Button(
+    button=ButtonFace(
         "Robustness",
         "Compute, and leave out each seed and each expert in turn.",
         "WhatIfAnalysisMenu",

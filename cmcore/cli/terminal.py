@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from cmcore.problems import Problem, StudyError, reworded
+from cmcore.problems import Problem, StudyError, errors_in, reworded
 
 if TYPE_CHECKING:
     from cmcore.display.tables import Kind, Table, Value
@@ -56,8 +56,11 @@ def print_notice(line: object = "") -> None:
 
 
 def show_problems(problems: Iterable[Problem]) -> None:
-    for problem in reworded(problems, _REMEDIES):
+    worded = reworded(problems, _REMEDIES)
+    for problem in worded:
         print_notice(f"{problem.severity.capitalize()}: {problem}")
+    if any(problem.confirmation for problem in errors_in(worded)):
+        print_notice('Here that setting is the option --confirmed "...", with ; between several.')
 
 
 @contextmanager

@@ -182,7 +182,7 @@ class Study:
         )
 
     def with_settings(self, **options: Any) -> "Study":
-        """The study with these settings changed. An option that is None stays as it is."""
+        """The study with these fields of `cmcore.Settings` changed. One that is None stays."""
         changes = {name: value for name, value in options.items() if value is not None}
         if not changes:
             return self

@@ -25,6 +25,8 @@ SPLIT = (
 )
 NAMED = {
     "long": {"a.csv": named(LONG)},
+    "respondent": {"a.csv": named(LONG, "Respondent")},
+    "assessor": {"a.csv": named(WIDE, "Assessor")},
     "wide": {"a.csv": named(WIDE, "Full name")},
     "first and last": {"a.csv": SPLIT.replace("{}", "First name,Last name")},
     "name and surname": {"a.csv": SPLIT.replace("{}", "Name,Surname")},

@@ -236,8 +236,7 @@ class TableReader:
         }
         self._told: set[tuple[Any, ...]] = set()
         self._id_columns = [self.fields[name] for name in ("expert", "item") if name in self.fields]
-        column = self.fields.get("expert")
-        self._has_names = column is None or field_of(self.rows.headers[column]) == "name"
+        self._has_names = _may_hold_names(layout)
         self._units_of = {
             name: self._units([n]) for name, n in self.fields.items() if name in IN_THE_UNIT
         }
@@ -369,3 +368,12 @@ def read_records(grid: Grid, table: InputTable, problems: list[Problem]) -> tupl
 def _passed_over(place: Place) -> Problem:
     # Those of one table are listed together; the note quotes no file or sheet.
     return Problem("row_passed_over", place, _REMARK, severity="note", subject=place.cells)
+
+
+def _may_hold_names(layout: Layout) -> bool:
+    """Whether the table tells its experts by something that is not surely an id."""
+    if (column := layout.fields.get("expert")) is None:
+        return True
+    header = layout.headers[column]
+    is_role = squeezed(header) in ("respondent", "assessor", "participant")
+    return field_of(header) == "name" or (is_role and "name" not in layout.fields)
