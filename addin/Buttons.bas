@@ -23,6 +23,7 @@ Public Sub RunButton(ByVal action As String)
     chosen = ""
     If Not AskForPaths(action) Then Exit Sub
     If Application.Calculation = xlCalculationManual Then CalculateStatusLines
+    AllowServerStart
     StartPython action
 End Sub
 
@@ -115,10 +116,11 @@ Public Function Remember(ByVal answer As Variant) As Boolean
     Remember = True
 End Function
 
-' Excel for Mac's dialogs take neither file types nor several files.
-Public Function AskNewFile(ByVal prompt As String, ByVal suggestion As String, ByVal types As String) As Variant
+' Excel for Mac's own dialogs add .xlsx to every name and take one file, so AppleScript's are used.
+' They have no list of types, so the prompt names the extensions.
+Public Function AskNewFile(ByVal prompt As String, ByVal suggestion As String, ByVal types As String, ByVal extensions As String) As Variant
     #If Mac Then
-        AskNewFile = Application.GetSaveAsFilename(suggestion)
+        AskNewFile = AskOnMac("{choose file name with prompt """ & prompt & " (" & extensions & ")"" default name """ & suggestion & Split(extensions, ",")(0) & """}")
     #Else
         AskNewFile = Application.GetSaveAsFilename(suggestion, types, 1, prompt)
     #End If
@@ -126,22 +128,39 @@ End Function
 
 Public Function AskFiles(ByVal prompt As String) As Variant
     #If Mac Then
-        AskFiles = Application.GetOpenFilename()
+        AskFiles = AskOnMac("(choose file with prompt """ & prompt & """ with multiple selections allowed)")
     #Else
         AskFiles = Application.GetOpenFilename("All files (*.*),*.*", 1, prompt, , True)
     #End If
 End Function
 
 Public Function AskFolder(ByVal prompt As String) As Variant
-    AskFolder = False
     #If Mac Then
-        ' Cancelling is an error in AppleScript.
-        On Error Resume Next
-        AskFolder = MacScript("return POSIX path of (choose folder with prompt """ & prompt & """) as string")
+        AskFolder = AskOnMac("{choose folder with prompt """ & prompt & """}")
     #Else
+        AskFolder = False
         With Application.FileDialog(msoFileDialogFolderPicker)
             .Title = prompt
             If .Show = -1 Then AskFolder = .SelectedItems(1)
         End With
     #End If
 End Function
+
+#If Mac Then
+' The question is AppleScript that gives a list of files. Cancelling is its error -128.
+Private Function AskOnMac(ByVal question As String) As Variant
+    Dim script As Variant, paths As String
+    script = Array("set pickedPaths to """"", "try", _
+        "set pickedFiles to " & question, _
+        "repeat with pickedFile in pickedFiles", _
+        "set pickedPaths to pickedPaths & (POSIX path of (contents of pickedFile)) & linefeed", _
+        "end repeat", "on error number -128", "end try", "return pickedPaths")
+    AskOnMac = False
+    On Error GoTo failed
+    paths = MacScript(Join(script, vbCr))
+    If paths <> "" Then AskOnMac = Replace(paths, vbCr, vbLf)
+    Exit Function
+failed:
+    MsgBox "Excel could not show the dialog. The cmcore command does the same in a terminal." & vbLf & vbLf & Err.Description, vbExclamation, TITLE
+End Function
+#End If

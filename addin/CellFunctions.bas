@@ -3,23 +3,46 @@ Attribute VB_Name = "CellFunctions"
 Option Explicit
 Option Private Module
 
+Private Const MINUTES_BETWEEN_STARTS As Long = 10
+
 Private described As Boolean
 ' Kept, because xlwings reads all its settings again each time that it is asked for this.
 Private server As Object
+' xlwings waits two minutes for a Python that does not start, and would do so for every cell.
+Private startFailure As String
+Private nextStart As Date
 
 Public Function CallCellFunction(ByVal arguments As Variant) As Variant
     #If Mac Then
         CallCellFunction = "#cmcore: Cell functions need Excel for Windows. Use the Compute button."
     #Else
+        If server Is Nothing And Now >= nextStart Then StartServer
+        If server Is Nothing Then
+            CallCellFunction = Left$("#cmcore: " & startFailure, 255)
+            Exit Function
+        End If
         On Error GoTo failed
-        If server Is Nothing Then Set server = XLPy
-        CallCellFunction = server.CallUDF("cmcore.excel.adapter", "call", arguments, ActiveWorkbook, Application.Caller)
+        ' Given the user's workbook, xlwings would take a sheet named *.py in it for code.
+        CallCellFunction = server.CallUDF("cmcore.excel.adapter", "call", arguments, ThisWorkbook, Application.Caller)
         Exit Function
 failed:
         Set server = Nothing
-        CallCellFunction = "#cmcore: " & Replace(PlainFailure(Err.Description), vbLf & vbLf, ". ")
+        CallCellFunction = Left$("#cmcore: " & Replace(PlainFailure(Err.Description), vbLf & vbLf, ". "), 255)
     #End If
 End Function
+
+Private Sub StartServer()
+    On Error GoTo failed
+    Set server = XLPy
+    Exit Sub
+failed:
+    startFailure = "Excel could not start Python. In a terminal, run: cmcore addin doctor. " & Err.Description
+    nextStart = DateAdd("n", MINUTES_BETWEEN_STARTS, Now)
+End Sub
+
+Public Sub AllowServerStart()
+    nextStart = 0
+End Sub
 
 ' Excel refuses MacroOptions while no workbook is visible, so this is tried until it works.
 Public Sub DescribeFunctionsOnce()

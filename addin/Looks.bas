@@ -2,10 +2,15 @@ Attribute VB_Name = "Looks"
 ' Tells Python, in one text, what cells show beyond their values. Each line is a block: "percent",
 ' "struck" or "visible", then its row, column, height and width. The line "hidden" is for the sheet.
 Option Explicit
+Option Private Module
 
-Public Function SheetLooks(ByVal bookName As String, ByVal sheetName As String, ByVal address As String) As String
-    Dim area As Range
-    Set area = Workbooks(bookName).Worksheets(sheetName).Range(address)
+Public Function SheetLooks(ByVal area As Range) As String
+    ' Result sheets have thousands of formats, and nothing asks for them.
+    Dim mark As Variant
+    mark = area.Worksheet.Range(MARK_CELL).Value
+    If VarType(mark) = vbString Then
+        If mark = RESULT_MARK Then Exit Function
+    End If
     If area.Worksheet.Visible <> xlSheetVisible Then
         SheetLooks = "hidden" & vbLf
     End If
@@ -30,21 +35,37 @@ End Function
 
 ' A range of mixed formats has Null for its format, so halving it finds the few that differ.
 Private Function BlocksIn(ByVal area As Range, ByVal kind As String) As String
-    Dim shown As Variant, down As Long, across As Long
+    Dim shown As Variant
     If kind = "struck" Then
         shown = area.Font.Strikethrough
     Else
         shown = area.NumberFormat
         If Not IsNull(shown) Then shown = IsPercentFormat(shown)
     End If
-    down = area.Rows.Count
-    across = area.Columns.Count
     If Not IsNull(shown) Then
         If shown Then BlocksIn = BlockLine(area, kind)
-    ElseIf across > 1 Then
-        BlocksIn = BlocksIn(area.Resize(down, across \ 2), kind) & BlocksIn(area.Cells(1, across \ 2 + 1).Resize(down, across - across \ 2), kind)
-    ElseIf down > 1 Then
-        BlocksIn = BlocksIn(area.Resize(down \ 2, 1), kind) & BlocksIn(area.Cells(down \ 2 + 1, 1).Resize(down - down \ 2, 1), kind)
+    ElseIf area.Rows.Count > 1 Or area.Columns.Count > 1 Then
+        BlocksIn = BlocksIn(FirstHalf(area), kind) & BlocksIn(SecondHalf(area), kind)
+    End If
+End Function
+
+' Columns are parted first, since they tend to be alike all the way down.
+Public Function FirstHalf(ByVal area As Range) As Range
+    If area.Columns.Count > 1 Then
+        Set FirstHalf = area.Resize(area.Rows.Count, area.Columns.Count \ 2)
+    Else
+        Set FirstHalf = area.Resize(area.Rows.Count \ 2, 1)
+    End If
+End Function
+
+Public Function SecondHalf(ByVal area As Range) As Range
+    Dim down As Long, across As Long
+    down = area.Rows.Count
+    across = area.Columns.Count
+    If across > 1 Then
+        Set SecondHalf = area.Cells(1, across \ 2 + 1).Resize(down, across - across \ 2)
+    Else
+        Set SecondHalf = area.Cells(down \ 2 + 1, 1).Resize(down - down \ 2, 1)
     End If
 End Function
 

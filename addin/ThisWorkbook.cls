@@ -3,7 +3,9 @@ Option Explicit
 Private WithEvents host As Application
 
 Private Sub Workbook_Open()
-    #If Not Mac Then
+    ' Mac is 1 and not True, so Not Mac would be true there as well.
+    #If Mac Then
+    #Else
         Set host = Application
         DescribeFunctionsOnce
     #End If

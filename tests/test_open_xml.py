@@ -18,12 +18,6 @@ FILES = [
 ]
 # What Excel is known to accept, as the finding's element and its description.
 ACCEPTED = [
-    # openpyxl writes a font's properties in its own order, in every file that it makes. The
-    # standard's schema allows any order, and only the SDK's fixes one.
-    (
-        r"/x:styleSheet\[1\]/x:fonts\[1\]/x:font\[\d+\]",
-        r"The element has unexpected child element '\S+/main:(b|i|color|sz)'\.",
-    ),
     # Excel itself wrote this, in xlwings' file from which the add-in is made.
     (
         r"/x:workbook\[1\]/x:extLst\[1\]/x:ext\[\d+\]/x14:workbookPr\[1\]",
@@ -71,11 +65,6 @@ def test_a_workbook_is_valid(written, name):
     assert findings(written / name) == []
 
 
-@pytest.mark.xfail(
-    reason="The ribbon's 2006 namespace has the 2007 relationship type",
-    raises=AssertionError,
-    strict=True,
-)
 def test_the_addin_is_valid(tmp_path):
     open_xml_validator()
     cmcore("addin", "build", tmp_path)

@@ -1,8 +1,9 @@
 """Excel through xlwings, as a `Book` and a `Program`. Clicks and cell functions arrive here."""
 
+import math
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from decimal import Decimal
 from itertools import product
@@ -12,7 +13,9 @@ from typing import Any
 import xlwings
 from xlwings.conversion import Accessor, Pipeline
 
-from cmcore.excel import ADDIN_NAME, OFFICE_FOLDER, require_same_versions
+from cmcore.excel import OFFICE_FOLDER, require_same_versions
+from cmcore.excel.link import FIRST_ERROR, Link, MacLink
+from cmcore.excel.onedrive import is_web_address, local_path
 from cmcore.formats.cells import Cell, Grid, Percentage, Unreadable
 from cmcore.live.buttons import press
 from cmcore.live.functions import ERROR_MARK, FUNCTIONS, Parameter
@@ -20,12 +23,9 @@ from cmcore.live.host import TITLE, Range, Rows
 from cmcore.problems import StudyError, column_letters, refusal
 from cmcore.sheets.freshness import OUT_OF_DATE
 from cmcore.sheets.inputs import storable
-from cmcore.sheets.layout import MARK
 from cmcore.sheets.page import Area, Content, ContentRows, Formula, Page, Style
 
-# COM gives every number as a float, and an error as this plus Excel's number for it. xlwings knows
-# only the first seven, and would hand on the others as numbers.
-_FIRST_ERROR = -2146828288
+# By Excel's number. xlwings knows only the first seven, and would hand on the others as numbers.
 _ERRORS = {
     2000: "#NULL!",
     2007: "#DIV/0!",
@@ -44,13 +44,20 @@ _ALIGNMENTS = {"left": -4131, "right": -4152, "center": -4108, "top": -4160, "bo
 def click(button: str, built_for: str) -> None:
     """Where every button arrives, in a new Python process."""
     book = xlwings.Book.caller()
-    excel = Excel(book.app)
+    is_mac = sys.platform == "darwin"
+    link = MacLink(book.app) if is_mac else Link(book.app)
+    excel = Excel(link)
     try:
         require_same_versions(built_for)
     except StudyError as error:
         excel.tell(str(error), failed=True)
     else:
-        press(button, excel, Workbook(book))
+        press(button, excel, Workbook(link, book))
+    if is_mac:
+        # Standard error is a file, and xlwings shows anything in it as a failure, even a library's
+        # remark. The click has said all that there is to say.
+        with suppress(OSError):
+            sys.stderr.truncate(0)
 
 
 class Excel:
@@ -59,8 +66,8 @@ class Excel:
     name = "Excel"
     workbook_suffix = ".xlsm"
 
-    def __init__(self, app: xlwings.App) -> None:
-        self._app = app
+    def __init__(self, link: Link) -> None:
+        self._link, self._app = link, link.app
 
     @property
     def scratch(self) -> Path | None:
@@ -69,10 +76,13 @@ class Excel:
         return office if office.is_dir() else None
 
     def versions(self) -> str:
-        return f"xlwings {xlwings.__version__}, Excel {self._app.version}"
+        decimal, between = self._link.ask("separators")
+        writing = f"writes 1{decimal}5 and SUM(1{between}2)"
+        return f"xlwings {xlwings.__version__}, Excel {self._app.version} ({writing})"
 
     def chosen_paths(self) -> list[Path]:
-        return [Path(line) for line in _macro(self._app, "ChosenPaths").split("\n") if line]
+        (lines,) = self._link.ask("chosen")
+        return [local_path(line) for line in lines.split("\n") if line]
 
     @contextmanager
     def busy(self) -> Iterator[None]:
@@ -92,15 +102,13 @@ class Excel:
         return [book.name for book in self._app.books]
 
     def open(self, path: Path) -> "Workbook":
-        return Workbook(self._app.books.open(path))
+        return Workbook(self._link, self._app.books.open(path))
 
     def calculate(self) -> None:
         self._app.calculate()
 
     def call_function(self, name: str, *arguments: Rows) -> Cell:
-        if sys.platform == "darwin":
-            raise NotImplementedError("Cell functions need Excel for Windows.")
-        return from_com(_macro(self._app, name, *arguments))[0][0]
+        return self._function(name, *arguments)[0][0]
 
     def add_buttons(self, xlsx: Path, xlsm: Path) -> None:
         # pyopenvba is slow to import, and most buttons do without it.
@@ -108,95 +116,105 @@ class Excel:
 
         add_buttons(xlsx, xlsm)
 
+    def own_checks(self, study: "Workbook") -> dict[str, Callable[[], str]]:
+        """See `HasOwnChecks`."""
+        return {
+            "A cell function on whole columns": lambda: self._check_ranges(study),
+            "OneDrive and SharePoint": self._check_synced_folders,
+        }
+
+    def _check_ranges(self, study: "Workbook") -> str:
+        """With references, Python has to call back into Excel for their cells."""
+        self._require_functions()
+        sheets = self._app.books[study.name].sheets
+        names = "Assessments", "Items", "Experts", "Settings"
+        header, *lines = self._function("CM_SCORES", *(sheets[n].range("A:Z").api for n in names))
+        if not lines:
+            return str(header[0])
+        computed = [list(row[: len(header)]) for row in study.read("Scores").rows]
+        is_same = all(line in computed for line in lines)
+        return "" if is_same else "CM_SCORES differs from the sheet Scores."
+
+    def _check_synced_folders(self) -> str:
+        locations = [self._link.ask("location", name)[0] for name in self.open_names()]
+        if not (addresses := list(filter(is_web_address, locations))):
+            raise NotImplementedError("To try it, open a workbook from there, and click again.")
+        with suppress(StudyError):
+            if all(local_path(address).is_file() for address in addresses):
+                return ""
+        # It may just not be synced, and the buttons then say so.
+        raise NotImplementedError("An open workbook is on the web, and no synced copy was found.")
+
+    def _function(self, name: str, *arguments: object) -> list[list[Cell]]:
+        self._require_functions()
+        return from_com(self._link.run(name, *arguments))
+
+    def _require_functions(self) -> None:
+        if isinstance(self._link, MacLink):
+            raise NotImplementedError("Cell functions need Excel for Windows.")
+
 
 class Workbook:
-    """See `Book`. No method makes more calls into Excel for a larger sheet."""
+    """See `Book`. Each method is one call into Excel, or two for a sheet with money on it."""
 
-    def __init__(self, book: xlwings.Book) -> None:
-        self._book, self._app, self.name = book, book.app, book.name
+    def __init__(self, link: Link, book: xlwings.Book) -> None:
+        self._link, self._book, self.name = link, book, book.name
 
     def sheet_names(self) -> list[str]:
-        return [sheet.name for sheet in self._book.sheets]
+        return self._ask("sheet_names")[0].strip(":").split(":")
 
     def read(self, sheet: str, most_rows: int | None = None) -> Grid:
-        cells, address = _from_a1(self._book.sheets[sheet], most_rows)
-        rows = read_range(cells)
-        # Result sheets have thousands of formats, and nothing asks for them.
-        is_ours = [row[0] for row in rows[3:4]] == [MARK]
-        return _grid(sheet, rows, "" if is_ours else self._run("SheetLooks", sheet, address))
+        values, looks = self._ask("read", sheet, most_rows or 0)
+        rows = _exact(values, lambda: self._ask("read_exactly", sheet, most_rows or 0)[0])
+        return _grid(sheet, rows, looks)
 
     def formulas(self, sheet: str, most_rows: int | None = None) -> dict[tuple[int, int], str]:
-        cells, _ = _from_a1(self._book.sheets[sheet], most_rows)
-        # The text '=1+1 is given as a formula too, but is its own value.
-        rows = zip(_as_rows(cells.formula), read_range(cells), strict=True)
+        found = self._ask("formulas", sheet, most_rows or 0)
         return {
             (row, column): formula
-            for row, both in enumerate(rows)
-            for column, (formula, value) in enumerate(zip(*both, strict=True))
-            if str(formula).startswith("=") and formula != value
+            for top, left, block in zip(found[::3], found[1::3], found[2::3], strict=True)
+            for row, cells in enumerate(_as_rows(block), int(top) - 1)
+            for column, formula in enumerate(cells, int(left) - 1)
         }
 
     def has_comments(self, sheet: str) -> bool:
-        return bool(self._run("HasComments", sheet))
+        return self._ask("has_comments", sheet)[0]
 
     def add_sheet(self, name: str, hidden: bool = False) -> None:
-        self._run("AddSheet", name, hidden)
+        self._ask("add_sheet", name, hidden)
 
     def copy_sheet(self, sheet: str, name: str) -> None:
-        self._run("CopySheet", sheet, name)
+        self._ask("copy_sheet", sheet, name)
 
     def replace(self, sheet: str, page: Page) -> None:
-        self._run("ClearSheet", sheet)
-        self._put(sheet, page.rows, 1, 1)
         orders = "\n".join("\t".join(map(str, order)) for order in _orders(page))
-        self._run("PaintSheet", sheet, orders)
+        self._ask("replace", sheet, *_block(page.rows, 1, 1), orders)
 
     def write(self, sheet: str, rows: ContentRows, top: int, left: int) -> None:
-        self._run("LiftFilter", sheet)
-        self._put(sheet, rows, top, left)
+        self._ask("write", sheet, *_block(rows, top, left))
 
     def bring_forward(self, sheet: str) -> None:
-        """xlwings' own `activate` can fail when several Excels are running."""
-        self._run("ShowSheet", sheet)
+        self._ask("show", sheet)
 
     def save_copy(self, folder: Path) -> Path:
         # A workbook that was never saved has no extension yet.
         path = folder / f"copy of the study{Path(self.name).suffix or '.xlsx'}"
-        self._run("SaveCopy", str(path))
+        self._ask("save_copy", "", str(path))
         return path
 
     def close(self) -> None:
         self._book.close()
 
-    def _run(self, macro: str, *arguments: object) -> Any:
-        return _macro(self._app, macro, self.name, *arguments)
-
-    def _put(self, name: str, rows: ContentRows, top: int, left: int) -> None:
-        """Ranges are named by address: xlwings' `resize` and `offset` each cost dozens of calls."""
-        sheet = self._book.sheets[name]
-        width = max(map(len, rows))
-        area = [[*map(_as_typed, row), *[""] * (width - len(row))] for row in rows]
-        sheet.range(Area(Style(), top, left, len(rows), width).address).raw_value = area
-        for row, cells in enumerate(rows, top):
-            for column, cell in enumerate(cells, left):
-                if isinstance(cell, Formula):
-                    sheet.range(f"{column_letters(column)}{row}").formula = cell.text
+    def _ask(self, action: str, *arguments: Any) -> Any:
+        return self._link.ask(action, self.name, *arguments)
 
 
-def _macro(app: xlwings.App, name: str, *arguments: object) -> Any:
-    return app.macro(f"'{ADDIN_NAME}'!{name}")(*arguments)
+# Reading
 
 
-def _from_a1(sheet: xlwings.Sheet, most_rows: int | None = None) -> tuple[xlwings.Range, str]:
-    """The cells up to the last used one, and their address."""
-    _, column, row = sheet.used_range.address.split(":")[-1].split("$")
-    address = f"A1:{column}{min(int(row), most_rows or int(row))}"
-    return sheet.range(address), address
-
-
-def _grid(sheet: str, rows: list[list[Cell]], looks: object, top: int = 1, left: int = 1) -> Grid:
+def _grid(sheet: str, rows: list[list[Cell]], looks: str, top: int = 1, left: int = 1) -> Grid:
     """`looks` are the lines of addin/Looks.bas, for `rows` that start at this row and column."""
-    lines = looks.splitlines() if isinstance(looks, str) else []
+    lines = looks.splitlines()
     struck: set[tuple[int, int]] = set()
     visible: set[int] = set()
     for kind, *numbers in (line.split() for line in lines if line != "hidden"):
@@ -217,43 +235,25 @@ def _grid(sheet: str, rows: list[list[Cell]], looks: object, top: int = 1, left:
     )
 
 
-def read_range(cells: xlwings.Range) -> list[list[Cell]]:
-    return _read_on_mac(cells) if sys.platform == "darwin" else _read_on_windows(cells)
-
-
 def from_com(values: Any) -> list[list[Cell]]:
     return [[_com_cell(value) for value in row] for row in _as_rows(values)]
 
 
-def _read_on_windows(cells: xlwings.Range) -> list[list[Cell]]:
-    rows = _as_rows(cells.raw_value)
-    # A cell in a currency format comes rounded to four decimals. Value2 has them all, but would
-    # also turn dates into numbers.
+def _exact(values: Any, value2: Callable[[], Any]) -> list[list[Cell]]:
+    """A cell in a currency format comes rounded to four decimals.
+
+    Value2 has them all, but would also turn dates into numbers.
+    """
+    rows = _as_rows(values)
     if any(isinstance(value, Decimal) for row in rows for value in row):
         rows = [
             [
                 exact if isinstance(value, Decimal) else value
                 for value, exact in zip(*both, strict=True)
             ]
-            for both in zip(rows, _as_rows(cells.api.Value2), strict=True)
+            for both in zip(rows, _as_rows(value2()), strict=True)
         ]
     return from_com(rows)
-
-
-def _read_on_mac(cells: xlwings.Range) -> list[list[Cell]]:
-    """An error has no value there, only a text on show, in Excel's own language.
-
-    xlwings' `err_to_str` looks at the same texts, but fails on a block and knows only English.
-    """
-    values = cells.options(ndim=2).value
-    shown = _as_rows(cells.api.string_value.get())
-    return [
-        [
-            Unreadable(text) if value is None and str(text).startswith("#") else value
-            for value, text in zip(*both, strict=True)
-        ]
-        for both in zip(values, shown, strict=True)
-    ]
 
 
 def _as_rows(values: Any) -> Any:
@@ -264,19 +264,38 @@ def _as_rows(values: Any) -> Any:
 
 
 def _com_cell(value: Any) -> Cell:
-    if type(value) is int and 2000 <= value - _FIRST_ERROR < 2100:
-        return Unreadable(_ERRORS.get(value - _FIRST_ERROR, "#ERROR"))
+    if type(value) is int and 2000 <= value - FIRST_ERROR < 2100:
+        return Unreadable(_ERRORS.get(value - FIRST_ERROR, "#ERROR"))
     if isinstance(value, datetime):
         return datetime.combine(value.date(), value.time())
     return None if value == "" else value
+
+
+# Writing
+
+
+def _block(rows: ContentRows, top: int, left: int) -> tuple[str, list[list[str | float]], str]:
+    """The address, values and formulas for `PutCells` in addin/Requests.bas."""
+    width = max(map(len, rows))
+    values = [[*map(_as_typed, row), *[""] * (width - len(row))] for row in rows]
+    formulas = (
+        f"{column_letters(column)}{row}\t{cell.text}"
+        for row, cells in enumerate(rows, top)
+        for column, cell in enumerate(cells, left)
+        if isinstance(cell, Formula)
+    )
+    return Area(Style(), top, left, len(rows), width).address, values, "\n".join(formulas)
 
 
 def _as_typed(cell: Content) -> str | float:
     """Excel reads text as if it were typed: without the apostrophe, 1-2 is a date and 007 is 7."""
     if isinstance(cell, str):
         return f"'{storable(cell)}" if cell else ""
-    if cell is None or isinstance(cell, Formula):
+    if cell is None or isinstance(cell, Formula) or math.isnan(cell):
         return ""
+    # A cell cannot hold infinity, so that is written as text.
+    if math.isinf(cell):
+        return f"'{cell}"
     return cell if isinstance(cell, bool) else float(cell)
 
 
@@ -307,6 +326,8 @@ def _setting(name: str, value: str | float) -> object:
         return _ALIGNMENTS[str(value)]
     return int(value) if isinstance(value, bool) else value
 
+
+# Cell functions
 
 # A range this long is probably whole columns, which are slow to fetch and nearly all empty.
 _LONG = 20_000
@@ -347,9 +368,14 @@ def _argument(parameter: Parameter, cells: Any, looks: str) -> Rows | Range | No
         raise refusal("bad_argument", found, "Give one, or use HSTACK.")
     sheet, top, left, height = cells.sheet, cells.row, cells.column, cells.api.Rows.Count
     if parameter.is_table:
-        grid = _grid(sheet.name, read_range(_from_a1(sheet)[0]), looks)
+        last = sheet.used_range.address.split(":")[-1]
+        grid = _grid(sheet.name, _read_range(sheet.range(f"A1:{last}")), looks)
         return Range(grid, top - 1, left - 1, height, cells.api.Columns.Count)
     if height >= _LONG:
         used = sheet.used_range.last_cell.row - top + 1
         cells = cells.resize(row_size=max(1, min(height, used)))
-    return _grid("", read_range(cells), looks, top, left).rows
+    return _grid("", _read_range(cells), looks, top, left).rows
+
+
+def _read_range(cells: xlwings.Range) -> list[list[Cell]]:
+    return _exact(cells.raw_value, lambda: cells.api.Value2)

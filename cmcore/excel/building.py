@@ -1,5 +1,4 @@
-"""Assemble `cmcore.xlam` from `addin/`, the lists of buttons and functions, and
-the installed xlwings.
+"""Assemble `cmcore.xlam` from `addin/`, the lists of buttons and functions, and xlwings.
 
 xlwings' VBA names its DLL and AppleScript by version, so it is taken from the package that will
 answer the calls.
@@ -39,6 +38,16 @@ _XLWINGS_EDITS = {
     # An unqualified Range belongs to the active sheet.
     'In Range(sht.Range("A1"), lastCell)': 'In sht.Range(sht.Range("A1"), lastCell)',
     "Content = ReadFile(FileName)": "Content = PlainFailure(ReadFile(FileName))",
+    # Python must not import from the current folder, where a stray random.py may lie. -P keeps it
+    # off the path, and xlwings would put it back from the empty entry that ends its list of
+    # folders. Without that list, the workbook's folder is on no command line either.
+    'PythonInterpreter & " -B -c': 'PythonInterpreter & " -P -B -c',
+    'tail = " -B -c': 'tail = " -P -B -c',
+    '"|" + PythonInterpreter': '"|" + PythonInterpreter + " -P"',
+    "OPTIMIZED_CONNECTION = GetConfig(": 'PYTHONPATH = "false": OPTIMIZED_CONNECTION = GetConfig(',
+    "' Escaping backslashes and quotes": 'PYTHONPATH = "false"',
+    # Mac is 1 and not True, so Not Mac is true there as well.
+    "#If Not Mac Then": "#If Mac Then\r\n#Else",
 }
 
 
@@ -98,7 +107,7 @@ def _write_macros(path: Path) -> None:
         seed.set_module("xlwings", _edited(crlf(seed.get_module("xlwings"))))
         events = seed.get_module("ThisWorkbook") + source("ThisWorkbook.cls")
         seed.set_module("ThisWorkbook", crlf(events))
-        for name in ("Buttons", "Painting", "Looks", "CellFunctions"):
+        for name in ("Buttons", "Requests", "MacLink", "Painting", "Looks", "CellFunctions"):
             project.add_module(name, crlf(source(f"{name}.bas")))
         project.add_module("Generated", crlf(_generated_module()))
         seed.save(path)
@@ -120,6 +129,9 @@ def _part(name: str, data: bytes, settings: dict[str, str]) -> bytes | str:
     match name:
         case "customUI/customUI.xml":
             return _ribbon()
+        case "_rels/.rels":
+            # The link to the ribbon must be of the same year as the ribbon's namespace.
+            return data.replace(b"/2007/relationships/ui/", b"/2006/relationships/ui/")
         case "xl/workbook.xml":
             return data.replace(b"_myaddin.conf", CONFIG_SHEET.encode())
         case "xl/worksheets/sheet1.xml":
@@ -157,11 +169,17 @@ def _generated_module() -> str:
         "",
         f'Public Const BUILT_FOR As String = "{versions()}"',
         f'Public Const COPY_SHEET As String = "{freshness.COPY_SHEET}"',
+        f'Public Const MARK_CELL As String = "{layout.MARK_CELL}"',
+        f"Public Const RESULT_MARK As String = {_quoted(layout.MARK)}",
         f'Public Const STATUS_CELLS As String = "{layout.STATUS_CELL},{start.STATUS_CELL}"',
         *(line for function in FUNCTIONS.values() for line in _wrapper(function)),
         "",
         "Public Sub DescribeFunctions()",
+        "    ' Excel for Mac cannot compile ArgumentDescriptions.",
+        "    #If Mac Then",
+        "    #Else",
         *(line for function in FUNCTIONS.values() for line in _description(function)),
+        "    #End If",
         "End Sub",
         "",
         *_path_questions(),
@@ -186,7 +204,9 @@ def _question(dialog: Dialog) -> str:
     if dialog.asks_for != "new_file":
         return f"Ask{dialog.asks_for.title()}({_quoted(dialog.prompt)})"
     types = ",".join(f"{name} (*.{suffix}),*.{suffix}" for name, suffix in dialog.types)
-    return f"AskNewFile({', '.join(map(_quoted, [dialog.prompt, dialog.suggestion, types]))})"
+    extensions = ", ".join(f".{suffix}" for _, suffix in dialog.types)
+    texts = dialog.prompt, dialog.suggestion, types, extensions
+    return f"AskNewFile({', '.join(map(_quoted, texts))})"
 
 
 def _wrapper(function: CellFunction) -> list[str]:

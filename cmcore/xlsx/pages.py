@@ -20,6 +20,7 @@ from openpyxl import Workbook
 from openpyxl.cell import Cell
 from openpyxl.formatting.rule import FormulaRule
 from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
+from openpyxl.utils import column_index_from_string
 from openpyxl.xml.constants import REL_NS
 
 from cmcore.problems import column_letters
@@ -34,6 +35,11 @@ _PORTRAIT_WIDTH, _LANDSCAPE_WIDTH = 135, 210
 _TALLEST_ROW = 409
 # Excel reads _x0041_ in a file as the letter A, but not if it is split over two runs of text.
 _LOOKS_ESCAPED = re.compile("(?<=_)(?=x[0-9A-Fa-f]{4}_)")
+
+# A chart's reference to cells in one column, as openpyxl writes it.
+_CHART_CELLS = re.compile(r"<(num|str)Ref><f>'(.+?)'!\$([A-Z]+)\$(\d+)(?::\$\3\$(\d+))?</f>")
+# The order in which Excel writes a font's properties. Microsoft's Open XML SDK insists on it.
+_FONT_ORDER = ("b", "i", "strike", "u", "sz", "color", "name", "family", "scheme")
 
 # For row 1 and each row where styles change: the id of each column's style from there on.
 StyleIds = Mapping[int, Sequence[int]]
@@ -64,7 +70,7 @@ def new_workbook(path: Path) -> Iterator[PagedWorkbook]:
     ):
         for name in parts.namelist():
             if name not in pages:
-                file.writestr(name, parts.read(name))
+                file.writestr(name, _completed(name, parts.read(name), book))
                 continue
             with io.TextIOWrapper(file.open(name, "w"), encoding="utf-8", newline="") as part:
                 part.writelines(_with_cells(parts.read(name).decode(), *pages[name]))
@@ -166,6 +172,38 @@ def _painted(base: Sequence[Style], areas: Sequence[Area]) -> list[Style]:
         mixed = {below: area.style.over(below) for below in set(row[span])}
         row[span] = [mixed[below] for below in row[span]]
     return row
+
+
+# What we add to it: the fonts' order, and the charts' points
+
+
+def _completed(name: str, part: bytes, book: PagedWorkbook) -> bytes | str:
+    if name == "xl/styles.xml":
+        return re.sub("(?<=<font>).*?(?=</font>)", _in_font_order, part.decode())
+    if name.startswith("xl/charts/chart"):
+        pages = {page.name: page for _, page, _ in book.pages}
+        return _CHART_CELLS.sub(lambda cells: cells[0] + _cache(cells, pages), part.decode())
+    return part
+
+
+def _in_font_order(font: re.Match[str]) -> str:
+    properties = re.finditer(r"<(\w+)[^>]*/>", font[0])
+    return "".join(each[0] for each in sorted(properties, key=lambda p: _FONT_ORDER.index(p[1])))
+
+
+def _cache(reference: re.Match[str], pages: Mapping[str, Page]) -> str:
+    """The cells' values, which a viewer that does not calculate draws the chart from."""
+    kind, sheet, letters, first, last = reference.groups()
+    rows = pages[sheet].rows[int(first) - 1 : int(last or first)]
+    column = column_index_from_string(letters) - 1
+    cells = (row[column] if column < len(row) else None for row in rows)
+    values = (cell.value if isinstance(cell, Formula) else cell for cell in cells)
+    points = "".join(
+        f'<pt idx="{n}"><v>{_escaped(str(value))}</v></pt>'
+        for n, value in enumerate(values)
+        if value is not None
+    )
+    return f'<{kind}Cache><ptCount val="{len(rows)}"/>{points}</{kind}Cache>'
 
 
 # What we write: the cells

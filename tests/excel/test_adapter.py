@@ -4,11 +4,9 @@ from dataclasses import replace
 
 import pytest
 from openpyxl import load_workbook
-from pyopenvba.interpreter import _values as vba
 
 import cmcore
 import cmcore.excel
-from cmcore.excel import adapter
 from cmcore.excel.macro_workbook import add_buttons
 from cmcore.live import buttons
 from cmcore.live.workbook import FAILED
@@ -25,7 +23,6 @@ from tests.live.studies import (
 from tests.office import edited
 from tests.rig.excel import Excel
 from tests.rig.mac import MacExcel
-from tests.rig.windows import FunctionServer
 
 AWKWARD = ("1", "007", "1-2", "=1+1", "'quoted", "TRUE")
 MANUAL, SEMIAUTOMATIC = -4135, 2
@@ -59,13 +56,11 @@ def test_awkward_ids_stay_text(addin_for, tmp_path, system):
     [
         (Excel, "=NA()", "#N/A"),
         (Excel, "=SEQUENCE(2)", "#SPILL!"),
-        (MacExcel, "=NA()", "#N/A"),
-        (MacExcel, "=NA()", "#NV"),
+        (MacExcel, "=SEQUENCE(2)", "#SPILL!"),
     ],
 )
 def test_an_error_as_a_realization_fails_the_run_visibly(addin_for, path, system, error, shown):
     excel = system(addin_for(system))
-    excel.error_text = shown
     book = excel.open(path)
     excel.click("Compute")
     book.range("Items", "E2").Formula2 = error
@@ -241,25 +236,6 @@ def test_from_an_empty_excel_to_results(excel, tmp_path):
     assert not excel.warnings
     expected = headless(saved(study, tmp_path))["Scores"]
     assert book.rows("Scores") == nearly(expected)
-
-
-def no_dll(*_):
-    raise vba.error(1, "Could not load the DLL")
-
-
-def test_self_test_passes_and_fails_when_excel_mangles_text(excel, monkeypatch):
-    excel.click("Self-test")
-    assert excel.messages[0].startswith("Self-test passed"), excel.messages
-    assert f"cmcore {cmcore.__version__} with xlwings" in excel.messages[0]
-    assert "Cell functions work." in excel.messages[0]
-    assert len(excel.host.workbooks()) == 2
-    typed = adapter._as_typed
-    monkeypatch.setattr(adapter, "_as_typed", lambda cell: cell if cell == "007" else typed(cell))
-    monkeypatch.setattr(FunctionServer, "vba_get", no_dll)
-    excel.click("Self-test")
-    assert "cell functions FAILED" in excel.warnings[0]
-    assert "Self-test FAILED" in excel.warnings[0]
-    assert "is 7.0, not '007'" in excel.warnings[0]
 
 
 def test_on_mac_a_chosen_folder_reaches_python(addin_for, tmp_path):

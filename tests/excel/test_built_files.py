@@ -12,6 +12,7 @@ import pyvbaanalysis
 from oletools.olevba import VBA_Parser
 from openpyxl import load_workbook
 from openpyxl.chart import BarChart, Reference
+from pyvbaanalysis.conditional import ConditionalCompilationEnvironment
 
 from cmcore.excel import source
 from cmcore.excel.macro_workbook import SHEET_BUTTONS, add_buttons
@@ -19,6 +20,8 @@ from cmcore.jobs.new import create_workbook
 from cmcore.live.buttons import BUTTONS
 from cmcore.live.functions import FUNCTIONS
 from tests.needs import ROOT, libreoffice
+from tests.rig.excel import ribbon_of
+from tests.rig.mac import MacExcel
 
 TEMPLATE = ROOT / "templates" / "template.xlsm"
 
@@ -32,13 +35,14 @@ def macros(path):
     return {name: code for *_, name, code in VBA_Parser(str(path)).extract_macros()}
 
 
-@pytest.mark.parametrize("which", ["addin", "template"])
-def test_static_checks(addin, which):
+@pytest.mark.parametrize(("which", "on_mac"), [("addin", 0), ("addin", 1), ("template", 0)])
+def test_static_checks(addin, which, on_mac):
     path = {"addin": addin, "template": TEMPLATE}[which]
     assert not pyopenvba.check_file(path).issues
-    findings = pyvbaanalysis.analyze_office_file(path)
+    constants = ConditionalCompilationEnvironment(dict(MacExcel.constants) if on_mac else None)
+    findings = pyvbaanalysis.analyze_office_file(path, conditional_compilation=constants)
     assert findings.keys() & {"Buttons", "SheetButtons"}
-    theirs = findings.pop("xlwings", [])
+    theirs = findings.pop("xlwings", []) + findings.pop("Dictionary", [])
     assert not [finding for finding in theirs if finding.severity.value == "error"]
     assert not any(findings.values()), findings
 
@@ -51,7 +55,7 @@ def test_another_reader_finds_our_code_and_a_study_holds_no_path_or_version(addi
 
 
 def test_the_ribbon_has_every_button(addin):
-    ribbon = ElementTree.fromstring(parts(addin)["customUI/customUI.xml"])
+    ribbon = ribbon_of(addin)
     assert sorted(b.get("id") for b in ribbon.findall(".//{*}button")) == sorted(BUTTONS)
     ids = [element.get("id") for element in ribbon.findall(".//*[@id]")]
     assert len(ids) == len(set(ids))

@@ -19,10 +19,13 @@ class ComError(Exception):
 
 
 class Meter:
-    """Counts the calls into Excel, and the CPU time spent on its side of them."""
+    """Counts the calls into Excel, and the CPU time spent on its side of them.
 
-    def __init__(self):
-        self.calls, self.seconds = 0, 0.0
+    Calls that `are_foreign` come from another program, and not from the user or VBA.
+    """
+
+    def __init__(self, are_foreign=False):
+        self.calls, self.seconds, self.are_foreign = 0, 0.0, are_foreign
 
     @contextmanager
     def call(self):
@@ -49,6 +52,8 @@ class Dispatch:
         return self._invoke(name, (), {})
 
     def __setattr__(self, name, value):
+        if self.meter.are_foreign and name.startswith(("Formula", "NumberFormat")):
+            raise ComError(f"This Excel reads a {name} from outside in the user's language.")
         with self.meter.call():
             self.target.vba_set(name, to_vba(value))
 

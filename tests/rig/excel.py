@@ -1,6 +1,7 @@
 """A user's Excel: open workbooks, type in cells, press buttons and call cell functions."""
 
 import re
+import sys
 import traceback
 import zipfile
 from ast import literal_eval
@@ -115,24 +116,40 @@ class Excel:
 
     interpreter = PYTHON
     constants = ()
+    forced_extension = ""
     # Formatting is most of the time that a click takes here, so a test has to ask for it.
     paints = False
 
     def __init__(self, addin=None):
         add_members()
-        windows.engine()
+        self.start_engine()
         self.host = ExcelApplication()
         self.application = self.host.application
         self.application.rig = self
-        self.meter, self.projects, self.caller = Meter(), {}, vba.EMPTY
+        self.meter, self.projects, self.caller = Meter(are_foreign=True), {}, vba.EMPTY
         self.answers, self.messages, self.commands, self.statuses = [], [], [], []
         self.warnings, self.wizard, self.alarms, self.errors = [], {}, {}, ""
-        self.files = {self.interpreter}
+        self.files, self.import_path = {self.interpreter}, []
         self.addin = addin and Path(addin)
         if addin:
             self.open(addin)
             # An add-in is never the active workbook.
             self.application.active_book = None
+
+    def start_engine(self):
+        windows.engine()
+
+    def shell(self):
+        return windows.Shell(self)
+
+    def function_server(self):
+        """What xlwings' DLL makes of the command line that its VBA gives it."""
+        self.commands.append(self.run(f"'{self.addin.name}'!XLPyCommand"))
+        return windows.FunctionServer(self.meter)
+
+    def compiled(self, source):
+        """The source of a module as this Excel takes it."""
+        return _digestible(source)
 
     @property
     def active(self):
@@ -144,9 +161,7 @@ class Excel:
     def click(self, label, *answers):
         """A ribbon button, by the callback that the built file's ribbon names."""
         self.answers += [str(a) if isinstance(a, Path) else a for a in answers]
-        with zipfile.ZipFile(self.addin) as package:
-            ribbon = ElementTree.fromstring(package.read("customUI/customUI.xml"))
-        (button,) = ribbon.findall(f".//{{*}}button[@label='{label}']")
+        (button,) = ribbon_of(self.addin).findall(f".//{{*}}button[@label='{label}']")
         self.run(f"'{self.addin.name}'!{button.get('onAction')}", Bag(id=button.get("id")))
         assert not self.answers, "A dialog was expected."
 
@@ -155,6 +170,7 @@ class Excel:
         self.caller = self.application.vba_get("Range", ["A1"])
         values = [float(a) if type(a) is int else a for a in arguments]
         result = self.run(f"'{self.addin.name}'!{function}", *map(to_vba, values))
+        self.caller = vba.EMPTY
         match _lists(from_vba(result, Meter())):
             case [[one]]:
                 return one
@@ -167,8 +183,6 @@ class Excel:
         books = [book for book in self.host.workbooks() if book.name == name.strip("'")]
         if not books:
             raise vba.error(1004, f"Cannot run the macro {macro}.")
-        if procedure == "PaintSheet" and not self.paints:
-            return vba.EMPTY
         module, _, procedure = procedure.rpartition(".")
         with self._inside(books[0]) as project:
             return project.run(procedure, list(arguments), module=module)
@@ -185,16 +199,17 @@ class Excel:
         except Exception:
             self.errors = traceback.format_exc()
             return 1
+        self.import_path = list(sys.path)
         return 0
 
     def stand_ins(self):
         """For the VBA functions that reach outside Excel."""
-        return {
+        return ({} if self.paints else {"paintsheet": lambda *_: vba.EMPTY}) | {
             "environ": lambda name: windows.ENVIRONMENT.get(name.upper(), ""),
             "getattr": self._attributes,
             "msgbox": lambda text, style, *_: self.show(text, style),
             "readfile": lambda _: self.errors,
-            "xlpy": lambda: windows.FunctionServer(self.meter),
+            "xlpy": lambda: self.function_server(),
         }
 
     def _attributes(self, path):
@@ -214,7 +229,7 @@ class Excel:
 
     def _load(self, book):
         bridge = ExcelBridge(self.application)
-        bridge.create = lambda name: {"WScript.Shell": windows.Shell(self)}[name]
+        bridge.create = lambda name: {"WScript.Shell": self.shell()}[name]
         project = Interpreter(bridge)
         with (
             ExcelFile(Path(book.path, book.name)) as file,
@@ -224,7 +239,7 @@ class Excel:
             for name in file.module_names():
                 if not re.fullmatch(r"Dictionary|Sheet\d+", name):
                     kind = "class" if name == "ThisWorkbook" else "standard"
-                    project.add_module(_digestible(file.get_module(name)), name=name, kind=kind)
+                    project.add_module(self.compiled(file.get_module(name)), name=name, kind=kind)
         project.bind_document("ThisWorkbook", book)
         project._intrinsics = dict(project._intrinsics)
         for name, function in self.stand_ins().items():
@@ -232,6 +247,18 @@ class Excel:
             for module in project.modules.values():
                 module.procedures.pop(name, None)
         return project
+
+
+def ribbon_of(addin):
+    """Office finds it by its relationship, whose year has to be that of its namespace."""
+    with zipfile.ZipFile(addin) as package:
+        links = ElementTree.fromstring(package.read("_rels/.rels"))
+        (link,) = (link for link in links if link.get("Type").endswith("/ui/extensibility"))
+        ribbon = ElementTree.fromstring(package.read(link.get("Target")))
+    assert ("/2006/" in link.get("Type")) == ("/2006/01/" in ribbon.tag), (
+        "The ribbon is not loaded."
+    )
+    return ribbon
 
 
 def trimmed(rows):

@@ -1,24 +1,29 @@
 """Excel for Mac: the add-in's Mac branch, xlwings' real Mac engine, and a stand-in for appscript.
 
 The stand-in maps each AppleScript term that a click uses onto the same cells as on Windows.
+What crosses it fares as badly as is reported or feared: see `_through_applescript`.
 """
 
 import atexit
 import re
 import shlex
 import sys
-from contextlib import ExitStack
+import tempfile
+from contextlib import ExitStack, redirect_stderr
 from functools import cache
 from importlib import import_module
+from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import MagicMock, patch
 
 import xlwings
+from pyopenvba.interpreter import _preprocess
+from pyopenvba.interpreter import _values as vba
 
 from cmcore.excel import adapter
 from tests.rig.com import ComError, Dispatch
 from tests.rig.excel import Excel
-from tests.rig.windows import WARNING
+from tests.rig.windows import WARNING, import_path
 
 _CALCULATION = {
     "calculation_automatic": -4105,
@@ -44,6 +49,15 @@ class _Keywords:
         return f"k.{name}"
 
 
+def _through_applescript(value):
+    """Error cells drop out of a row, long text is cut, and empty text goes missing."""
+    if isinstance(value, list | tuple):
+        return [_through_applescript(part) for part in value if type(part) is not int]
+    if value is None or value == "":
+        return "k.missing_value"
+    return value[:255] if isinstance(value, str) else value
+
+
 class Property:
     def __init__(self, get, set=None):
         self.get, self.set = get, set
@@ -58,6 +72,9 @@ class Elements:
             return Reference(self.find(key), self.excel)
         except ComError:
             return Reference(None, self.excel)
+
+    def get(self):
+        return [Reference(each, self.excel) for each in self.find]
 
 
 class Reference:
@@ -75,6 +92,8 @@ class Reference:
         if term in _COLLECTIONS:
             return Elements(getattr(com, _COLLECTIONS[term]), excel)
         match term:
+            case "calculate":
+                return com.Calculate
             case "cells":
                 return Elements(com.Range, excel)
             case "rows" | "columns":
@@ -82,9 +101,10 @@ class Reference:
             case "used_range":
                 return Reference(com.UsedRange, excel)
             case "value":
-                return Property(self._values, lambda rows: setattr(com, "Value", rows))
-            case "string_value":
-                return Property(self._shown)
+                return Property(
+                    lambda: _through_applescript(com.Value),
+                    lambda rows: setattr(com, "Value", rows),
+                )
             case "calculation":
                 return Property(self._mode, lambda k: setattr(com, term, _CALCULATION[k[2:]]))
         raise AttributeError(term)
@@ -103,30 +123,20 @@ class Reference:
     def get_address(self, **_):
         return self.com.Address
 
-    def clear_range(self):
-        self.com.Clear()
+    def open_workbook(self, workbook_file_name, **_):
+        self.com.Workbooks.Open(workbook_file_name)
 
-    def run_VB_macro(self, name, **arguments):
-        return self.com.Run(name, *arguments.values())
+    def close(self, saving):
+        self.com.Close(saving != "k.no")
+
+    def run_VB_macro(self, name, timeout=None, **arguments):
+        given = (a[:255] if isinstance(a, str) else a for a in arguments.values())
+        return _through_applescript(self.com.Run(name, *given))
 
     def _mode(self):
         return next(
             f"k.{k}" for k, number in _CALCULATION.items() if number == self.com.Calculation
         )
-
-    def _values(self):
-        """Empty cells and errors look alike here."""
-        return self._each(lambda value: "" if value is None or type(value) is int else value)
-
-    def _shown(self):
-        error = self.excel.error_text
-        return self._each(lambda v: error if type(v) is int else "" if v is None else str(v))
-
-    def _each(self, convert):
-        values = self.com.Value
-        if not isinstance(values, tuple):
-            return convert(values)
-        return [list(map(convert, row)) for row in values]
 
 
 @cache
@@ -145,38 +155,71 @@ def engine():
 class MacExcel(Excel):
     interpreter = "/Users/zoë/cm core/bin/python"
     constants = (("Mac", True), ("Win32", False), ("Win64", False), ("MAC_OFFICE_VERSION", 16))
-    error_text = "#N/A"
+    forced_extension = ".xlsx"
+
+    def __init__(self, addin=None):
+        super().__init__(addin)
+        self._container = tempfile.TemporaryDirectory(prefix="Excel's container ")
+        self.container, self.scripts = Path(self._container.name), []
+
+    def compiled(self, source):
+        # Mac is 1 and not True, so Not Mac is -2, which is true as well.
+        source = super().compiled(source).replace("#If Not Mac ", "#If True ")
+        if "ArgumentDescriptions:=" in _preprocess.strip_directives(source):
+            raise SyntaxError("Compile error: Named argument not found")
+        return source
 
     def stand_ins(self):
         return super().stand_ins() | {
+            "environ": lambda name: {"HOME": str(self.container)}.get(name, ""),
             "macscript": self._mac_script,
             "applescripttask": self._run_task,
+            # pyopenvba opens no file.
+            "firstline": lambda path: self._in_sandbox(path).read_text("ascii").splitlines()[0],
+            "putline": lambda path, line: self._in_sandbox(path).write_text(f"{line}\r", "ascii"),
         }
+
+    def _in_sandbox(self, path):
+        assert Path(path).parent == self.container, "Excel would ask for access."
+        return Path(path)
 
     def _alert(self, text, title, buttons, mode, callback):
         self.show(text, WARNING if mode == "critical" else 0)
 
     def _mac_script(self, script):
-        if "choose folder" in script:
-            return self.answers.pop(0)
+        if "choose f" in script:
+            self.scripts.append(script)
+            answer = self.answers.pop(0)
+            if isinstance(answer, Exception) or (not answer and "number -128" not in script):
+                raise vba.error(5)
+            return "\n".join(answer) if isinstance(answer, list) else answer or ""
         return re.search(r'"(.*)"', script)[1]
 
     def _run_task(self, script, handler, parameters):
-        """As xlwings' AppleScript does, but it waits for Python."""
+        """As xlwings' AppleScript and then Python's exit do, but it waits for Python."""
         self.commands.append((script, handler))
-        _, interpreter, code, book, *_ = parameters.split("|")
-        assert shlex.split(interpreter) == [self.interpreter]
+        folders, interpreter, code, book, _, log = parameters.split("|")
+        program, *options = shlex.split(interpreter)
+        assert program == self.interpreter
         mac, argv = engine(), ["-c", f"--wb={book}", "--from_xl=1"]
         app = mac.App(xl=Reference(Dispatch(self.application, self.meter), self))
-        with ExitStack() as stack:
+        with Path(log).open("w") as errors, redirect_stderr(errors), ExitStack() as stack:
             for owner, name, value in [
                 (xlwings.main, "sys", SimpleNamespace(platform="darwin", argv=argv)),
-                (adapter, "sys", SimpleNamespace(platform="darwin")),
+                (adapter, "sys", SimpleNamespace(platform="darwin", stderr=errors)),
+                (sys, "path", import_path(options)),
                 (xlwings.engines, "active", xlwings.Engine(impl=mac.engine)),
                 (mac.Apps, "__iter__", lambda _: iter([app])),
                 (mac.App, "pid", 1),
+                (mac.App, "visible", False),
                 (mac.App, "alert", lambda _, *given: self._alert(*given)),
             ]:
                 stack.enter_context(patch.object(owner, name, value))
-            self.run_python(code)
+            self.run_python(
+                f"import xlwings.utils;xlwings.utils.prepare_sys_path({folders!r});{code}"
+            )
+        self.errors += Path(log).read_text()
+        Path(log).unlink()
+        self.run(f"'{self.addin.name}'!CleanUp")
+        self.errors = ""
         return ""

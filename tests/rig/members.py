@@ -25,13 +25,18 @@ class Bag(VBAObject):
         self.members[name.lower()] = value
 
 
-def _add(owner, name, getter, kind="method", parameters=(), varargs=True, setter=None):
+def add(owner, name, getter, kind="method", parameters=(), varargs=True, setter=None):
     spec = MemberSpec(name, kind, getter, setter, parameters=parameters, varargs=varargs)
     owner._vba_members[name.lower()] = spec
 
 
 def _answer(application, *_):
     return to_vba(application.rig.answers.pop(0))
+
+
+def _new_file_dialog(application, *_):
+    answer = _answer(application)
+    return answer and answer + application.rig.forced_extension
 
 
 def _folder_dialog(application, _):
@@ -46,13 +51,13 @@ def _describe(application, macro, category, description, arguments):
 
 
 def _conditions(cells):
-    def add(**rule):
+    def new_rule(**rule):
         rule = {key.lower(): value for key, value in rule.items()}
         alarms = cells.sheet.book.application.rig.alarms
         alarms[cells.sheet.name, cells.vba_get("Address")] = rule["string"]
         return Bag(font=Bag())
 
-    return Bag(add=add)
+    return Bag(add=new_rule)
 
 
 def _set_status(application, text):
@@ -100,16 +105,17 @@ def add_members():
     # would never do so, where Excel has done it already.
     Calculator.automatic = True
     plain = {"kind": "property", "varargs": False}
-    _add(Application, "Hwnd", lambda _: vba.VBAInt(1, "Long"), **plain)
-    _add(Application, "Caller", lambda application: application.rig.caller, **plain)
-    _add(Application, "StatusBar", lambda app: app.status_bar, setter=_set_status, **plain)
-    _add(Application, "Run", lambda application, name, *args: application.rig.run(name, *args))
-    _add(Application, "GetOpenFilename", _answer)
-    _add(Application, "GetSaveAsFilename", _answer)
-    _add(Application, "FileDialog", _folder_dialog)
+    add(Application, "Hwnd", lambda _: vba.VBAInt(1, "Long"), **plain)
+    add(Application, "Caller", lambda application: application.rig.caller, **plain)
+    add(Application, "StatusBar", lambda app: app.status_bar, setter=_set_status, **plain)
+    add(Application, "Run", lambda application, name, *args: application.rig.run(name, *args))
+    add(Application, "International", lambda _, index: {3: ".", 5: ","}[int(index)])
+    add(Application, "GetOpenFilename", _answer)
+    add(Application, "GetSaveAsFilename", _new_file_dialog)
+    add(Application, "FileDialog", _folder_dialog)
     described = ("Macro", "Category", "Description", "ArgumentDescriptions")
-    _add(Application, "MacroOptions", _describe, parameters=described, varargs=False)
-    _add(Workbook, "SaveCopyAs", _save_copy)
-    _add(Worksheet, "CommentsThreaded", lambda _: Bag(count=vba.VBAInt(0, "Long")), **plain)
+    add(Application, "MacroOptions", _describe, parameters=described, varargs=False)
+    add(Workbook, "SaveCopyAs", _save_copy)
+    add(Worksheet, "CommentsThreaded", lambda _: Bag(count=vba.VBAInt(0, "Long")), **plain)
     _sheet_copy.copy_sheet = _copy_sheet
-    _add(Range, "FormatConditions", _conditions, **plain)
+    add(Range, "FormatConditions", _conditions, **plain)

@@ -59,6 +59,11 @@ def split_command_line(line):
     return [re.sub(r'(?<!\\)"', "", word).replace('\\"', '"') for word in words]
 
 
+def import_path(options):
+    """That of a Python started with these options. The empty entry is the current folder."""
+    return [*([] if "-P" in options else [""]), *filter(None, sys.path)]
+
+
 class Shell(VBAObject):
     """WScript.Shell. It runs the Python of the command line in this process."""
 
@@ -79,12 +84,12 @@ class Shell(VBAObject):
         excel.commands.append(command)
         words = split_command_line(command)
         at = words.index("-c")
-        assert words[at - 2] == excel.interpreter, command
+        options = words[words.index(excel.interpreter) + 1 : at]
         alert = SimpleNamespace(MessageBox=lambda _, text, __, style: excel.show(text, style) or 1)
         application = Dispatch(excel.application, excel.meter)
         with ExitStack() as stack:
             stack.enter_context(patch.object(sys, "argv", ["-c", *words[at + 2 : -2]]))
-            stack.enter_context(patch.object(sys, "path", list(sys.path)))
+            stack.enter_context(patch.object(sys, "path", import_path(options)))
             # Only xlwings is told that this is Windows: the standard library would believe it.
             believed = SimpleNamespace(**{**vars(sys), "platform": "win32"})
             stack.enter_context(patch.object(xlwings.main, "sys", believed))
