@@ -41,6 +41,7 @@ from cmcore.xlsx.workbook import write_workbook
 
 PASSED, FAILED, NOT_TRIED = "passed", "FAILED", "not tried"
 _NAME = "cmcore self-test"
+_FUNCTION_CHECK = "A cell function"
 # A spreadsheet would take each of these for something other than text.
 _AWKWARD_IDS = ("007", "1-2", "=1+1", "Zoë")
 _WIDTHS = [42, 12, 80]
@@ -89,7 +90,9 @@ def verdict(program: Program, compute: Callable[[Book], None]) -> str:
         )
     passed = sum(outcome.result == PASSED for outcome in outcomes)
     untried = f", and {len(outcomes) - passed} could not be tried" if passed < len(outcomes) else ""
-    return f"Self-test passed {passed} checks{untried}.\n\n{where}\n\n{setup}"
+    (function,) = (outcome for outcome in outcomes if outcome.check == _FUNCTION_CHECK)
+    functions = function.detail or "Cell functions work."
+    return f"Self-test passed {passed} checks{untried}. {functions}\n\n{where}\n\n{setup}"
 
 
 class _Trial:
@@ -106,7 +109,7 @@ class _Trial:
         yield "Numbers to the last digit", self._digits
         yield "Number formats and percentages", self._formats
         yield "Struck cells and hidden rows", self._looks
-        yield "A cell function", self._cell_function
+        yield _FUNCTION_CHECK, self._cell_function
         if isinstance(self._program, HasOwnChecks) and "_study" in vars(self):
             yield from self._program.own_checks(self._study).items()
         # It edits the study, so it comes after all that read it.

@@ -70,7 +70,7 @@ def test_on_windows_it_passes_and_leaves_only_its_report(excel, documents):
         ]
     }
     first, where, setup = excel.messages[0].split("\n\n")
-    assert first == "Self-test passed 11 checks, and 1 could not be tried."
+    assert first == "Self-test passed 11 checks, and 1 could not be tried. Cell functions work."
     assert where == (
         f"The report is at {report}. It holds no personal data, so you can send it as it is."
     )
