@@ -10,7 +10,8 @@ Private Sub Press(ByVal action As String)
     If installed Is Nothing Then
         MsgBox "These buttons need the cmcore add-in, which this Excel has not loaded." & vbLf & vbLf & _
             "Install cmcore, close Excel, and in a terminal run: cmcore addin install" & vbLf & _
-            "If you have done that, run: cmcore addin doctor", vbExclamation, "Classical model"
+            "If you have done that, run: cmcore addin doctor" & vbLf & vbLf & _
+            "In LibreOffice, use the Classical model menu instead.", vbExclamation, "Classical model"
     Else
         Application.Run "'cmcore.xlam'!RunButton", action
     End If

@@ -31,6 +31,17 @@ def libreoffice():
     return shutil.which("soffice") or _absent("LibreOffice")
 
 
+def libreoffice_with_python():
+    """As Debian packs it. The tests drive it from the system's own Python."""
+    if not Path("/usr/lib/python3/dist-packages/uno.py").exists():
+        _absent("Debian's python3-uno")
+    return libreoffice()
+
+
+def screen():
+    return (shutil.which("xdotool") and shutil.which("Xvfb")) or _absent("Xvfb with xdotool")
+
+
 def chromium():
     return shutil.which("chromium") or _absent("Chromium")
 

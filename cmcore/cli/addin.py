@@ -1,20 +1,38 @@
 """`cmcore addin`: install, uninstall, doctor and build."""
 
 import sys
+from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from cmcore.cli.terminal import BAD_INPUT, Force, print_result, reporting
 
-addin = typer.Typer(help="The Excel add-in.", no_args_is_help=True, rich_markup_mode=None)
+if TYPE_CHECKING:
+    from cmcore.excel.installing import Finding
+
+addin = typer.Typer(
+    help="The add-in for Excel, or for LibreOffice.", no_args_is_help=True, rich_markup_mode=None
+)
+
+LibreOffice = Annotated[
+    bool, typer.Option("--libreoffice", help="For LibreOffice Calc, instead of Excel.")
+]
 
 
 @addin.command()
 @reporting()
-def install() -> None:
-    """Install the add-in for this user and this Python. Close Excel first."""
+def install(libreoffice: LibreOffice = False) -> None:
+    """Install the add-in for this user and this Python. Close the spreadsheet program first."""
+    if libreoffice:
+        from cmcore.libreoffice import installing as extension
+
+        extension.install(office := extension.own_office())
+        print_result(f"Added the extension to the LibreOffice in {office.folder}")
+        print_result("Start LibreOffice Calc, open the Classical model menu, and click Self-test.")
+        return
     from cmcore.excel import installing
 
     for path in installing.install(installing.own_places()):
@@ -24,8 +42,14 @@ def install() -> None:
 
 @addin.command()
 @reporting()
-def uninstall() -> None:
+def uninstall(libreoffice: LibreOffice = False) -> None:
     """Remove what install added. Your studies stay."""
+    if libreoffice:
+        from cmcore.libreoffice import installing as extension
+
+        was_there = extension.uninstall(extension.own_office())
+        print_result("Removed the extension." if was_there else "The extension is not installed.")
+        return
     from cmcore.excel import installing
 
     removed = installing.uninstall(installing.own_places())
@@ -35,19 +59,30 @@ def uninstall() -> None:
 
 @addin.command()
 @reporting()
-def doctor() -> None:
-    """Check each link between Excel and Python."""
-    from cmcore.excel.installing import examine, own_places, unseen
+def doctor(libreoffice: LibreOffice = False) -> None:
+    """Check each link between the spreadsheet program and Python."""
+    if libreoffice:
+        from cmcore.libreoffice import installing as extension
 
-    places = own_places()
-    findings = list(examine(places))
+        is_sound = _all_sound(extension.examine(extension.own_office()))
+    else:
+        from cmcore.excel.installing import examine, own_places, unseen
+
+        is_sound = _all_sound(examine(places := own_places()))
+        print_result("Only Excel can show the rest: click Self-test there.")
+        for trouble in unseen(places):
+            print_result(f"- {trouble}")
+    if not is_sound:
+        raise typer.Exit(BAD_INPUT)
+
+
+def _all_sound(findings: Iterable["Finding"]) -> bool:
+    """Prints each as it is found."""
+    is_sound = True
     for found, remedy in findings:
         print_result(f"Problem: {found} {remedy}" if remedy else f"OK: {found}")
-    print_result("Only Excel can show the rest: click Self-test there.")
-    for trouble in unseen(places):
-        print_result(f"- {trouble}")
-    if any(finding.remedy for finding in findings):
-        raise typer.Exit(BAD_INPUT)
+        is_sound = is_sound and not remedy
+    return is_sound
 
 
 @addin.command()
@@ -59,8 +94,15 @@ def build(
     ] = "",
     force: Force = False,
 ) -> None:
-    """Make the add-in's files, on any system, without installing them."""
+    """Make the files for Excel and LibreOffice, on any system, without installing them."""
     from cmcore.excel import installing
+    from cmcore.libreoffice import EXTENSION_NAME
+    from cmcore.libreoffice.building import build_extension
+    from cmcore.saving import check_destination, save
 
-    for path in installing.build(folder, python or sys.executable, force=force):
+    python = python or sys.executable
+    check_destination(extension := folder / EXTENSION_NAME, force=force)
+    written = installing.build(folder, python, force=force)
+    save(extension, partial(build_extension, interpreter=python), force=force)
+    for path in [*written, extension]:
         print_result(f"Wrote {path}")

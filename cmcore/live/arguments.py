@@ -3,9 +3,10 @@
 import hashlib
 import math
 import pickle
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -37,6 +38,7 @@ _PLAIN_REMEDIES = {"mixed_percentages": "Write all of its numbers as percentages
 REMEMBERED = 16
 _OPTIONS = (*RULE_OPTIONS, "user_weights", *SCORING_OPTIONS, "scale_power")
 _analyses: OrderedDict[tuple[Any, ...], Results | StudyError] = OrderedDict()
+_recent_tables: deque[tuple[Range, bytes]] = deque(maxlen=8)
 
 
 @contextmanager
@@ -99,9 +101,11 @@ class Ranges:
         self.options = options
         names = (ASSESSMENTS.name, ITEMS.name, EXPERTS.name, SETTINGS)
         self.given = dict(zip(names, (assessments, items, experts, settings), strict=True))
-        self.grids = {name: _inside(name, table) for name, table in self.given.items()}
-        # Pickled, since TRUE equals 1 and 5% equals 0.05, but neither may be taken for the other.
-        self.digest = hashlib.blake2b(pickle.dumps((self.given, options))).digest()
+        self.digest = (*map(_table_digest, self.given.values()), _digest(options))
+
+    @cached_property
+    def grids(self) -> dict[str, Grid]:
+        return {name: _inside(name, table) for name, table in self.given.items()}
 
     def results(self, **extras: Any) -> Results:
         """The scores and decision makers, and only the further analyses that `extras` set."""
@@ -202,6 +206,22 @@ class Ranges:
     def _read_with(self, name: str, table: Range) -> Study | None:
         reading = read_grids(list((self.grids | {name: _inside(name, table)}).values()))
         return None if errors_in(reading.problems) else reading.study
+
+
+def _digest(argument: object) -> bytes:
+    """Pickled, since TRUE equals 1 and 5% equals 0.05, but neither may be taken for the other."""
+    return hashlib.blake2b(pickle.dumps(argument)).digest()
+
+
+def _table_digest(table: Rows | Range) -> bytes:
+    """A host may hand the very same `Range` to a thousand cells, and never changes one."""
+    for known, digest in _recent_tables:
+        if known is table:
+            return digest
+    digest = _digest(table)
+    if isinstance(table, Range):
+        _recent_tables.append((table, digest))
+    return digest
 
 
 def _inside(name: str, table: Rows | Range) -> Grid:

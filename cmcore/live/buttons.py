@@ -17,7 +17,7 @@ from cmcore.analyses.run import analyse, check_study
 from cmcore.formats.files import WORKBOOKS
 from cmcore.formats.reading import accepted_study, every_problem, load
 from cmcore.formats.tabular.layout import find_layout
-from cmcore.live.host import Book, Cancelled, Program
+from cmcore.live.host import Book, Cancelled, Program, Tidying
 from cmcore.live.workbook import OpenStudy
 from cmcore.problems import Place, Problem, StudyError, errors_in, refusal, reworded
 from cmcore.saving import save
@@ -91,7 +91,7 @@ def press(button: str, program: Program, book: Book) -> None:
     """Do what the button with this id does, and tell the user the outcome. Never raises."""
     click = Click(program, book)
     try:
-        with program.busy():
+        with program.busy(), _then_respelling(book):
             click.status("reading")
             message, failed = BUTTONS[button].action(click), False
         for path in click.to_open:
@@ -109,6 +109,16 @@ def press(button: str, program: Program, book: Book) -> None:
         message = f"{message or ''}\n\n{kept}".strip()
     if message:
         program.tell(message, failed)
+
+
+@contextmanager
+def _then_respelling(book: Book) -> Iterator[None]:
+    """Last, so that all changes of a click come together. It helps a refused click too."""
+    try:
+        yield
+    finally:
+        if isinstance(book, Tidying):
+            book.respell_functions()
 
 
 def _unexpected(error: Exception) -> str:
@@ -425,7 +435,7 @@ _LISTED = (
     Button(
         "self_test",
         "Self-test",
-        "Compute the example in this Excel and compare it with headless mode.",
+        "Compute the example in this program and compare it with headless mode.",
         "Help",
         "MacroPlay",
         self_test,

@@ -7,7 +7,7 @@ few of them. Sheets go by their exact names.
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from cmcore.formats.cells import Cell, Grid
 from cmcore.sheets.page import ContentRows, Page
@@ -78,6 +78,20 @@ class Book(Protocol):
 
     def close(self) -> None:
         """Without saving or asking."""
+
+
+@runtime_checkable
+class Tidying(Protocol):
+    """What a `Book` may do besides. No result depends on it."""
+
+    def respell_functions(self) -> None:
+        """Mend the cell functions that the other program saved, as `spelling` describes.
+
+        Array formulas keep their cells, and a protected sheet is passed over.
+        """
+
+    def set_heights(self, sheet: str, heights: Mapping[int, float]) -> None:
+        """In points, by row from 1."""
 
 
 class Program(Protocol):

@@ -16,7 +16,7 @@ from cmcore.formats.reading import read_grids
 from cmcore.formats.tabular.assembly import Reading
 from cmcore.formats.tabular.layout import ROWS_SEARCHED
 from cmcore.formats.tabular.sheets import holds_a_list, is_fixed_sheet, is_input_sheet, is_users_own
-from cmcore.live.host import Book, Rows
+from cmcore.live.host import Book, Rows, Tidying
 from cmcore.problems import Place, Problem, refusal
 from cmcore.results.record import checks_sheet
 from cmcore.results.sheets import RESULT_SHEET_NAMES, result_sheets
@@ -185,6 +185,8 @@ class OpenStudy:
             self.book.write(self._keep(sheet), [[KEPT]], start.STATUS_ROW, 2)
         cells = [[cell] for cell in start.last_run_cells(headline, self._stamp)]
         self.book.write(sheet, cells, start.STATUS_ROW, 2)
+        if isinstance(self.book, Tidying):
+            self.book.set_heights(sheet, start.headline_heights(headline))
         if "cmcore_assessments" in formulas.get(_CHECKSUM, "").lower():
             self.book.write(sheet, [[None]], _CHECKSUM[0] + 1, _CHECKSUM[1] + 1)
 

@@ -27,8 +27,9 @@ _STEPS = (
     "no answer, leave the cells empty. Or send out questionnaires and collect them, with the "
     "add-in's buttons or with cmcore forms and cmcore collect.",
     "On Settings, choose the decision makers and the analyses, or keep the defaults.",
-    "With the add-in, press Compute on the Classical model tab. Without it, save, and in a "
-    "terminal type cmcore run and this file's name: results go to a new workbook.",
+    "With the add-in, press Compute on Excel's Classical model tab. In LibreOffice, use the "
+    "Classical model menu: buttons on this sheet work only in Excel. Without the add-in, save, and "
+    "in a terminal type cmcore run and this file's name: results go to a new workbook.",
 )
 _KEY = (
     (styles.INPUT, "Yours to fill in. Select a column's header to see what it takes."),
@@ -43,6 +44,13 @@ def last_run_cells(headline: Sequence[str], stamp: float | None) -> list[Content
     lines: list[Content] = [*headline[: HEADLINE_LINES - 1], last, *[None] * HEADLINE_LINES]
     del lines[HEADLINE_LINES:]
     return [NOT_RUN if stamp is None else sealed(status_formula(stamp), seal_of([lines])), *lines]
+
+
+def headline_heights(headline: Sequence[str]) -> dict[int, float]:
+    """By row. An empty one has room for two lines."""
+    _, *lines = last_run_cells(headline, None)
+    heights = (styles.text_height(str(line or ""), _TEXT_WIDTH) for line in lines)
+    return {row: max(height, 33) for row, height in enumerate(heights, STATUS_ROW + 1)}
 
 
 def start_page(title: str = "", headline: Sequence[str] = (), stamp: float | None = None) -> Page:
@@ -60,9 +68,8 @@ def start_page(title: str = "", headline: Sequence[str] = (), stamp: float | Non
     status, *lines = last_run_cells(headline, stamp)
     page.heights[page.add([None, status], styles.STATUS)] = 21
     for line in lines:
-        # Each line has room for the longer sentence that a button may write later.
-        height = styles.text_height(str(line or ""), _TEXT_WIDTH)
-        page.heights[page.add([None, line], _WRAPPED)] = max(height, 33)
+        page.add([None, line], _WRAPPED)
+    page.heights |= headline_heights(headline)
     _add_heading(page, "Colours")
     for style, meaning in _KEY:
         page.areas.append(Area(style, page.add([None, f" {meaning}"])))

@@ -18,13 +18,24 @@ A book has:
                                 and ranges, with a comma and a space between
 """
 
+import webbrowser
+
 import pytest
 
+from tests.libreoffice.fixtures import libreoffice, running_calc  # noqa: F401
 from tests.rig.fixtures import addin, excel  # noqa: F401
 
-HOSTS = ["excel"]
+HOSTS = ["excel", "libreoffice"]
 
 
 @pytest.fixture(params=HOSTS)
 def program(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def pages_opened(program, monkeypatch):
+    """Gives the addresses that a browser was asked for. The rig's clicks run in this process."""
+    opened = []
+    monkeypatch.setattr(webbrowser, "open", opened.append)
+    return lambda: getattr(program, "pages_opened", opened)

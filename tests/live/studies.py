@@ -6,6 +6,7 @@ import pytest
 from openpyxl import load_workbook
 
 import cmcore
+from benchmarks.studies import made_up
 from cmcore.jobs.example import example_study
 from cmcore.jobs.run import run_study
 from cmcore.results.sheets import RESULT_SHEET_NAMES
@@ -23,6 +24,11 @@ def small_study(ids=("A", "B", "C"), seeds=4):
     study = study.without(study.expert_ids[len(ids) :], set(study.item_ids) - set(kept))
     experts = (replace(expert, id=id_) for expert, id_ in zip(study.experts, ids, strict=True))
     return replace(study, experts=tuple(experts))
+
+
+def long_study():
+    """Its cross-validation takes minutes."""
+    return made_up(experts=40, seeds=22, targets=1)
 
 
 def named_study(name):

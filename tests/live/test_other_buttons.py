@@ -1,7 +1,6 @@
 """The buttons that prepare a study, and move it in and out."""
 
 import re
-import webbrowser
 from dataclasses import replace
 
 import numpy as np
@@ -71,7 +70,7 @@ def test_import_of_a_file_that_is_no_study_says_why(program, tmp_path):
 def test_prepare_grid_lays_out_the_rows_of_headless_mode(program, tmp_path, name):
     book = program.open(saved(named_study(name), tmp_path))
     ids = [row[:2] for row in book.rows("Assessments")[1:]]
-    book.range("Assessments", f"A2:E{len(ids) + 1}").ClearContents()
+    book.clear("Assessments", f"A2:E{len(ids) + 1}")
     program.click("Prepare grid")
     assert book.rows("Assessments")[1:] == ids
 
@@ -99,18 +98,15 @@ def test_forms_go_out_and_answers_come_into_a_new_workbook(program, tmp_path, na
     assert [book.rows(name) for name in INPUT_SHEETS] == before
 
 
-def test_report_is_of_the_live_cells(program, tmp_path, monkeypatch):
-    opened = []
-    monkeypatch.setattr(webbrowser, "open", opened.append)
+def test_report_is_of_the_live_cells(program, tmp_path, pages_opened):
     book = program.open(saved(small_study(), tmp_path))
     book.set("Settings", "B2", "Typed and not saved")
     program.click("Report", tmp_path / "report")
     assert "Typed and not saved" in (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert opened == [(tmp_path / "report.html").as_uri()]
+    assert pages_opened() == [(tmp_path / "report.html").as_uri()]
 
 
-def test_an_untitled_report_is_headed_by_the_workbooks_name(program, tmp_path, monkeypatch):
-    monkeypatch.setattr(webbrowser, "open", lambda _: None)
+def test_an_untitled_report_is_headed_by_the_workbooks_name(program, tmp_path, pages_opened):
     program.open(saved(small_study().with_settings(title=""), tmp_path, "Dike ring.xlsx"))
     program.click("Report", tmp_path / "report")
     assert "<title>Dike ring" in (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -1,0 +1,1 @@
+"""Real LibreOffice, with the extension installed in a scratch profile."""
