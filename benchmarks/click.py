@@ -89,6 +89,8 @@ def timed(button: str, folder: str) -> None:
             return exit_code
 
     webbrowser.open = lambda url: True
+    # Self-test leaves its report in the home folder.
+    Path.home = lambda: Path(folder)
     excel = TimedExcel(Path(folder, "cmcore.xlam"))
     excel.open(Path(folder, "study.xlsx"))
     excel.click(button, *_dialog_answers(Path(folder))[button])

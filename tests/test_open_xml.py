@@ -8,6 +8,7 @@ from zipfile import ZipFile
 
 import pytest
 
+from cmcore.live import self_test
 from tests.commands import cmcore
 from tests.needs import open_xml_validator
 from tests.office import edited
@@ -85,3 +86,14 @@ def test_a_spoilt_workbook_is_not(written, tmp_path, part, old, new, finding):
             data = good.read(name)
             bad.writestr(name, data.replace(old, new, 1) if name == part else data)
     assert finding in "\n".join(findings(tmp_path / "bad.xlsx"))
+
+
+def test_the_report_of_self_test_is_valid(tmp_path):
+    outcomes = [self_test.Outcome("Long text", result, "<é>") for result in ("passed", "FAILED")]
+    self_test._write_report(tmp_path / "report.xlsx", outcomes, "cmcore")
+    assert findings(tmp_path / "report.xlsx") == []
+
+
+def test_a_results_workbook_was_checked_with_its_seal(written):
+    with ZipFile(written / "example.results.xlsx") as package:
+        assert package.comment.startswith(b"cmcore seal ")

@@ -6,11 +6,12 @@ its wheel by Windows' own uv, for a user whose name has a space and an accent. T
 `folder` is a new, empty folder on drive C, as a Linux path. `windows` is a `Windows` at work in it:
 
     windows.cmcore("run", "study.xlsx", exits=1).stderr      the installed cmcore.exe
+    windows.cmcore_each([[folder, "new", "a.xlsx"], ...])    several, for the time of one start
     windows.python("print(sys.argv)", "a", "b").stdout       code, in cmcore's own environment
     windows.run("where", "cmd", env={"NAME": "value"})       any program
     windows.command_line('cmd.exe /c "a" > "b"')             a line, given to Windows as it stands
     with windows.beside(code) as first_line: ...             a second process, such as a COM server
-    with windows.holding(path): ...                          a file open as in Excel
+    with windows.holding(*paths): ...                        files open as in Excel
     with windows.registry(r"HKCU\\Software\\A", Name="text"): ...
     windows.path(linux_path), windows.linux_path(r"C:\\a")    a path as the other side spells it
     windows.home, .appdata, .environment, .interpreter, .uv  Linux paths

@@ -114,10 +114,12 @@ def test_check_names_the_cell_and_the_expert(windows, folder, linux):
     assert done.stdout.startswith("Not ready to run: 1 error")
 
 
-@pytest.mark.parametrize("suffix", [".csv", ".json", ".dtt"])
-def test_convert_writes_linuxs_lines(windows, folder, linux, suffix):
-    windows.cmcore("convert", STUDY, f"à part\\copie{suffix}")
-    on_linux("convert", STUDY, f"à part/copie{suffix}")
+def test_convert_writes_linuxs_lines(windows, folder, linux):
+    copies = ["un.csv", "deux.json", "trois.dtt"]
+    done = windows.cmcore_each([folder, "convert", STUDY, f"à part\\{copy}"] for copy in copies)
+    assert [code for code, _ in done] == [0, 0, 0]
+    for copy in copies:
+        on_linux("convert", STUDY, f"à part/{copy}")
     assert names(folder / "à part") == names(linux / "à part")
     for path in (linux / "à part").iterdir():
         found = (folder / "à part" / path.name).read_bytes()

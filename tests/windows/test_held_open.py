@@ -1,5 +1,7 @@
 """Files that another process has open, as Excel has: nothing is lost, and cmcore says why."""
 
+import shutil
+
 import pytest
 
 from tests.commands import cmcore as on_linux
@@ -20,37 +22,40 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def assert_refused(windows, command, held, *others):
-    """`held` is open. It and the `others` are earlier files, in the command's way."""
-    for name in (held, *others):
-        path = windows.folder / name.replace("\\", "/")
-        path.parent.mkdir(exist_ok=True)
-        path.write_text(f"Someone's work in {name}")
-    before = contents(windows.folder)
-    with windows.holding(windows.folder / held.replace("\\", "/")):
-        done = windows.cmcore(*command.split(), "--force", exits=1)
-    assert f"Error: {held}: {NOT_SAVED}" in done.stderr.splitlines()
-    assert contents(windows.folder) == before
-
-
+# Each command, the file that is open, and any other earlier file that belongs with it.
 # Excel leaves no ~$ file beside a CSV, nor always beside a workbook in a synced folder.
-@pytest.mark.parametrize(
-    ("command", "held"),
-    [
-        ("new là.xlsx", "là.xlsx"),
-        ("run étude.xlsx", "étude.results.xlsx"),
-        ("convert étude.xlsx là.csv", "là.csv"),
-        ("report étude.xlsx -o là.html --expert E1", "là.html"),
-        ("addin build là", r"là\cmcore.xlam"),
-    ],
-)
-def test_an_open_output_stays_as_it_is(windows, study, command, held):
-    assert_refused(windows, command, held)
+IN_THE_WAY = [
+    ("new là.xlsx", "là.xlsx"),
+    ("run étude.xlsx", "étude.results.xlsx"),
+    ("convert étude.xlsx là.csv", "là.csv"),
+    ("report étude.xlsx -o là.html --expert E1", "là.html"),
+    (r"collect étude.xlsx ..\forms\E1.xlsx -o là.xlsx", "là.xlsx"),
+    ("convert étude.xlsx là.dtt", "là.rls", "là.dtt"),
+    ("convert étude.xlsx là.dtt", "là.dtt", "là.rls"),
+    ("forms étude.xlsx -o là", r"là\E2.xlsx", r"là\E1.xlsx"),
+    ("addin build là", r"là\cmcore.xlam"),
+    ("addin build là", r"là\template.xlsm", r"là\cmcore.xlam"),
+]
 
 
-def test_collect_leaves_an_open_output(windows, folder, study):
+def test_an_open_output_stays_as_it_is_with_all_that_belong_with_it(windows, folder, study):
     on_linux("forms", study, "-o", folder / "forms")
-    assert_refused(windows, r"collect étude.xlsx forms\E1.xlsx -o là.xlsx", "là.xlsx")
+    commands, held = [], []
+    for n, (command, *names) in enumerate(IN_THE_WAY):
+        paths = [folder / str(n) / name.replace("\\", "/") for name in names]
+        for path in paths:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(f"Someone's work in {path.name}")
+        shutil.copy(study, folder / str(n))
+        commands.append([folder / str(n), *command.split(), "--force"])
+        held.append(paths[0])
+    before = contents(folder)
+    with windows.holding(*held):
+        outcomes = windows.cmcore_each(commands)
+    for (command, name, *_), (code, said) in zip(IN_THE_WAY, outcomes, strict=True):
+        assert code == 1, command
+        assert f"Error: {name}: {NOT_SAVED}" in said.splitlines(), command
+    assert contents(folder) == before
 
 
 def test_excels_owner_file_names_the_cause_and_closing_is_the_remedy(windows, folder, study):
@@ -95,16 +100,3 @@ def test_a_study_that_may_not_be_read_gets_a_plain_message(windows, study):
         "Error: étude.xlsx: The file cannot be opened (Permission denied). "
         "Close it in other programs, and check that you may read it.\n"
     )
-
-
-@pytest.mark.parametrize(
-    ("command", "held", "other"),
-    [
-        ("convert étude.xlsx là.dtt", "là.rls", "là.dtt"),
-        ("convert étude.xlsx là.dtt", "là.dtt", "là.rls"),
-        ("forms étude.xlsx -o là", r"là\E2.xlsx", r"là\E1.xlsx"),
-        ("addin build là", r"là\template.xlsm", r"là\cmcore.xlam"),
-    ],
-)
-def test_one_open_file_keeps_all_that_belong_with_it(windows, study, command, held, other):
-    assert_refused(windows, command, held, other)

@@ -1,5 +1,6 @@
 """Start Windows programs under Wine. conftest.py says how tests use this."""
 
+import json
 import select
 import subprocess
 import time
@@ -10,10 +11,24 @@ SECONDS = 120
 
 _HOLD = """
 import win32file as w
-path, shared = sys.argv[1], w.FILE_SHARE_READ if sys.argv[2] == "True" else 0
-file = w.CreateFile(path, w.GENERIC_READ | w.GENERIC_WRITE, shared, None, w.OPEN_EXISTING, 0, None)
+shared = w.FILE_SHARE_READ if sys.argv[1] == "True" else 0
+how = w.GENERIC_READ | w.GENERIC_WRITE, shared, None, w.OPEN_EXISTING, 0, None
+files = [w.CreateFile(path, *how) for path in sys.argv[2:]]
 print("held", flush=True)
 sys.stdin.read()
+"""
+_EACH = """
+import contextlib, io, json
+from cmcore.cli import main
+outcomes = []
+for folder, *words in json.loads(sys.stdin.read()):
+    sys.argv = ["cmcore", *words]
+    with contextlib.chdir(folder), contextlib.redirect_stderr(io.StringIO()) as said:
+        try:
+            main()
+        except SystemExit as end:
+            outcomes.append([end.code, said.getvalue()])
+print(json.dumps(outcomes))
 """
 # Wine would quote each argument of a line anew, and put back its own USERPROFILE and PATH.
 _START = """
@@ -55,6 +70,11 @@ class Windows:
         assert "Traceback" not in done.stderr, done.stderr
         return done
 
+    def cmcore_each(self, commands):
+        """Each is a folder and then its words. Gives each one's exit code and standard error."""
+        typed = json.dumps([list(map(self._spelt, command)) for command in commands])
+        return json.loads(self.python(_EACH, typed=typed).stdout.splitlines()[-1])
+
     def python(self, code, *arguments, **options):
         """`code` finds `sys` imported."""
         return self.run(*self._python(code), *arguments, **options)
@@ -73,9 +93,9 @@ class Windows:
             done = _finished(process)
         assert first_line and done.returncode == 0, done.stderr
 
-    def holding(self, path, *, readable=True):
+    def holding(self, *paths, readable=True):
         """Excel opens a file for writing, and lets others only read it."""
-        return self.beside(_HOLD, path, readable)
+        return self.beside(_HOLD, readable, *paths)
 
     @contextmanager
     def registry(self, key, **texts):
