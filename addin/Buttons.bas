@@ -79,7 +79,7 @@ End Sub
 
 Private Function WhatStopsPython() As String
     Dim unsafe As String
-    ' xlwings puts the workbook's name and folder on a command line, where these have a meaning.
+    ' xlwings puts the workbook's name on a command line, and on Mac its folder in a script. There these have a meaning.
     #If Mac Then
         unsafe = FirstOf("""$`|\", ActiveWorkbook.FullName)
     #Else

@@ -37,6 +37,8 @@ _ERRORS = {
     2045: "#SPILL!",
     2050: "#CALC!",
 }
+# Some versions of Excel refuse a whole array for one text of over 8,203 characters.
+_LONGEST_IN_ARRAY = 8000
 # Excel's own numbers for them.
 _ALIGNMENTS = {"left": -4131, "right": -4152, "center": -4108, "top": -4160, "bottom": -4107}
 
@@ -155,7 +157,7 @@ class Excel:
 
 
 class Workbook:
-    """See `Book`. Each method is one call into Excel, or two for a sheet with money on it."""
+    """See `Book`. Each method is one call into Excel, but for money or a very long text."""
 
     def __init__(self, link: Link, book: xlwings.Book) -> None:
         self._link, self._book, self.name = link, book, book.name
@@ -188,10 +190,10 @@ class Workbook:
 
     def replace(self, sheet: str, page: Page) -> None:
         orders = "\n".join("\t".join(map(str, order)) for order in _orders(page))
-        self._ask("replace", sheet, *_block(page.rows, 1, 1), orders)
+        self._put("replace", sheet, page.rows, 1, 1, orders)
 
     def write(self, sheet: str, rows: ContentRows, top: int, left: int) -> None:
-        self._ask("write", sheet, *_block(rows, top, left))
+        self._put("write", sheet, rows, top, left)
 
     def bring_forward(self, sheet: str) -> None:
         self._ask("show", sheet)
@@ -204,6 +206,25 @@ class Workbook:
 
     def close(self) -> None:
         self._book.close()
+
+    def _put(
+        self, action: str, sheet: str, rows: ContentRows, top: int, left: int, orders: str = ""
+    ) -> None:
+        """For `PutCells` in addin/Requests.bas."""
+        width = max(map(len, rows))
+        values = [[*map(_as_typed, row), *[""] * (width - len(row))] for row in rows]
+        formulas, long_texts = [], {}
+        for r, cells in enumerate(rows):
+            for c, cell in enumerate(cells):
+                if isinstance(cell, Formula):
+                    formulas.append(f"{column_letters(left + c)}{top + r}\t{cell.text}")
+                elif isinstance(cell, str) and len(cell) > _LONGEST_IN_ARRAY:
+                    long_texts[f"{column_letters(left + c)}{top + r}"] = values[r][c]
+                    values[r][c] = ""
+        block = Area(Style(), top, left, len(rows), width).address
+        self._ask(action, sheet, block, values, "\n".join(formulas), orders)
+        for address, text in long_texts.items():
+            self._ask("write", sheet, address, text)
 
     def _ask(self, action: str, *arguments: Any) -> Any:
         return self._link.ask(action, self.name, *arguments)
@@ -272,19 +293,6 @@ def _com_cell(value: Any) -> Cell:
 
 
 # Writing
-
-
-def _block(rows: ContentRows, top: int, left: int) -> tuple[str, list[list[str | float]], str]:
-    """The address, values and formulas for `PutCells` in addin/Requests.bas."""
-    width = max(map(len, rows))
-    values = [[*map(_as_typed, row), *[""] * (width - len(row))] for row in rows]
-    formulas = (
-        f"{column_letters(column)}{row}\t{cell.text}"
-        for row, cells in enumerate(rows, top)
-        for column, cell in enumerate(cells, left)
-        if isinstance(cell, Formula)
-    )
-    return Area(Style(), top, left, len(rows), width).address, values, "\n".join(formulas)
 
 
 def _as_typed(cell: Content) -> str | float:

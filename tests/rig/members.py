@@ -10,6 +10,8 @@ from pyopenvba.interpreter._objects import MemberSpec, VBAObject
 
 from tests.rig.com import to_vba
 
+_SET_ON_RANGE = Range.vba_set
+
 
 class Bag(VBAObject):
     """An object that holds the values it is given, and calls the functions."""
@@ -98,7 +100,15 @@ def _cell_changed(sheet, row, column, changed=Worksheet.cell_changed):
         changed(sheet, row, column)
 
 
+def _set_on_range(cells, name, value, *more, **named):
+    is_array = isinstance(value, vba.VBAArray)
+    if is_array and any(isinstance(v, str) and len(v) > 8203 for v in value.elements()):
+        raise vba.error(1004)
+    _SET_ON_RANGE(cells, name, value, *more, **named)
+
+
 def add_members():
+    Range.vba_set = _set_on_range
     Worksheet.cell_changed = _cell_changed
     Calculator.build = _without_explorer
     # pyopenvba calculates a cell when it is read, and not when it is entered. In manual mode it
