@@ -16,6 +16,7 @@ Public Function Serve(ByVal action As String, ByVal bookName As String, ByVal sh
         Case "sheet_names": Serve = Array("", SheetNames(Workbooks(bookName)))
         Case "add_sheet": AddSheet Workbooks(bookName), sheetName, detail
         Case "save_copy": Workbooks(bookName).SaveCopyAs detail
+        Case "close": Workbooks(bookName).Close False
         Case Else: Serve = OnSheet(action, Workbooks(bookName).Worksheets(sheetName), detail, values, formulas, orders)
     End Select
     Exit Function

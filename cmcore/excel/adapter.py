@@ -54,7 +54,7 @@ def click(button: str, built_for: str) -> None:
     except StudyError as error:
         excel.tell(str(error), failed=True)
     else:
-        press(button, excel, Workbook(link, book))
+        press(button, excel, Workbook(link, book.name))
     if is_mac:
         # Standard error is a file, and xlwings shows anything in it as a failure, even a library's
         # remark. The click has said all that there is to say.
@@ -104,7 +104,7 @@ class Excel:
         return [book.name for book in self._app.books]
 
     def open(self, path: Path) -> "Workbook":
-        return Workbook(self._link, self._app.books.open(path))
+        return Workbook(self._link, self._app.books.open(path).name)
 
     def calculate(self) -> None:
         self._app.calculate()
@@ -159,8 +159,8 @@ class Excel:
 class Workbook:
     """See `Book`. Each method is one call into Excel, but for money or a very long text."""
 
-    def __init__(self, link: Link, book: xlwings.Book) -> None:
-        self._link, self._book, self.name = link, book, book.name
+    def __init__(self, link: Link, name: str) -> None:
+        self._link, self.name = link, name
 
     def sheet_names(self) -> list[str]:
         return self._ask("sheet_names")[0].strip(":").split(":")
@@ -205,7 +205,7 @@ class Workbook:
         return path
 
     def close(self) -> None:
-        self._book.close()
+        self._ask("close")
 
     def _put(
         self, action: str, sheet: str, rows: ContentRows, top: int, left: int, orders: str = ""

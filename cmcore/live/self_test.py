@@ -80,8 +80,7 @@ def verdict(program: Program, compute: Callable[[Book], None]) -> str:
     save(report, lambda path: _write_report(path, outcomes, setup), force=False)
     where = f"The report is at {report}. It holds no personal data, so you can send it as it is."
     # The message must get through even where opening a file is what fails.
-    with suppress(Exception):
-        program.open(report)
+    _try_to(lambda: program.open(report))
     if failures := [outcome for outcome in outcomes if outcome.result == FAILED]:
         raise refusal(
             "self_test_failed",
@@ -146,7 +145,9 @@ class _Trial:
         return self._opened(path)
 
     def _opened(self, path: Path) -> Book:
-        return self._stack.enter_context(closing(self._program.open(path)))
+        # One that will not close must not cost the report.
+        self._stack.callback(_try_to, (book := self._program.open(path)).close)
+        return book
 
     def _written(self, page: Page) -> Rows:
         """What comes back of a page that the program was given."""
@@ -218,6 +219,11 @@ class _Trial:
                 book.write("Samples", [["edited"]], 1, 1)
                 found = openpyxl.load_workbook(book.save_copy(self._folder))["Samples"]["A1"].value
         return "" if found == "edited" else f"An edit came back as {found!r}."
+
+
+def _try_to(act: Callable[[], object]) -> None:
+    with suppress(Exception):
+        act()
 
 
 def _temporary(parent: Path | None) -> TemporaryDirectory[str]:

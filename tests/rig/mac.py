@@ -126,9 +126,6 @@ class Reference:
     def open_workbook(self, workbook_file_name, **_):
         self.com.Workbooks.Open(workbook_file_name)
 
-    def close(self, saving):
-        self.com.Close(saving != "k.no")
-
     def run_VB_macro(self, name, timeout=None, **arguments):
         given = (a[:255] if isinstance(a, str) else a for a in arguments.values())
         return _through_applescript(self.com.Run(name, *given))
