@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import select
 import shlex
 import shutil
 import signal
@@ -110,8 +111,9 @@ class Calc:
             text=True,
         )
 
-    def ask(self, *request):
+    def ask(self, *request, seconds=300):
         print(json.dumps(request, default=str), file=self._remote.stdin, flush=True)
+        assert select.select([self._remote.stdout], [], [], seconds)[0], "LibreOffice hangs."
         answer, failure = json.loads(self._remote.stdout.readline())
         assert not failure, failure
         return answer
@@ -123,7 +125,7 @@ class Calc:
 
     def end(self):
         with suppress(Exception):
-            self.ask("end")
+            self.ask("end", seconds=10)
             self.process.wait(20)
         with suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)
