@@ -17,17 +17,24 @@ from com.sun.star.frame import (
 )
 from com.sun.star.frame.DispatchResultState import SUCCESS
 from com.sun.star.lang import XInitialization
+from com.sun.star.task import XJobExecutor
+from com.sun.star.util import URL
 from org.cmcore import XFunctions
 
 
-class Buttons(unohelper.Base, XInitialization, XDispatchProvider, XNotifyingDispatch):
-    """An address names a button and nothing else, such as org.cmcore:compute."""
+class Buttons(unohelper.Base, XInitialization, XDispatchProvider, XNotifyingDispatch, XJobExecutor):
+    """The menu and the toolbar call `trigger`. A macro dispatches, as to org.cmcore:compute."""
 
     def __init__(self, _: object, *arguments: Any) -> None:
         self.initialize(arguments)
 
     def initialize(self, arguments: Any) -> None:
         self._frame = arguments[0] if arguments else None
+
+    def trigger(self, button: str) -> None:
+        if button in BUILT["buttons"]:
+            self._frame = service("frame.Desktop").getCurrentFrame()
+            self.dispatch(URL(Path=button), ())
 
     def queryDispatch(self, url: Any, *_: object) -> Buttons | None:
         return self if url.Path in BUILT["buttons"] else None

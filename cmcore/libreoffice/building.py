@@ -141,7 +141,11 @@ def _add_settings(parent: Element, tree: Mapping[str, Any]) -> None:
 
 
 def _address(button: str) -> str:
-    return f"{IDENTIFIER}:{button}"
+    """With a service's address, LibreOffice loads its Python at a click, not with each window.
+
+    Where that Python is broken, loading it ends LibreOffice.
+    """
+    return f"service:{_BUTTONS_SERVICE}?{button}"
 
 
 def _entries() -> Iterator[dict[str, str]]:
@@ -173,7 +177,7 @@ def _tips() -> dict[str, Any]:
 
 
 def _handler() -> dict[str, Any]:
-    return {"HandlerSet": {_BUTTONS_SERVICE: {"Protocols": _address("*")}}}
+    return {"HandlerSet": {_BUTTONS_SERVICE: {"Protocols": f"{IDENTIFIER}:*"}}}
 
 
 # The cell functions

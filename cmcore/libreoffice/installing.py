@@ -166,7 +166,7 @@ def _formula_finding(office: Office) -> Iterator[Finding]:
         shown = result.read_text(errors="replace").strip().strip('"') if result.exists() else None
     if shown is None:
         found = f"LibreOffice did not calculate a trial workbook. {said.stdout[-300:]}".strip()
-        yield Finding(found, "Close LibreOffice, and try again.")
+        yield Finding(found, f"Close LibreOffice, and try again. {_OWN_PYTHON}")
     elif re.fullmatch(r"0[.,]\d+", shown):
         yield Finding("A formula in LibreOffice gets its answer from cmcore.")
     elif shown.startswith(ERROR_MARK):

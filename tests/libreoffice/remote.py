@@ -105,7 +105,9 @@ class Outcome(unohelper.Base, XDispatchResultListener):
 
 
 def begin_click(book, label, answers):
-    url = service("util.URLTransformer").parseStrict(URL(Complete=menu()[label]))[1]
+    """As a macro clicks, so that no dialog opens."""
+    address = URL(Complete=f"org.cmcore:{menu()[label].partition('?')[2]}")
+    url = service("util.URLTransformer").parseStrict(address)[1]
     handler = document(book).CurrentController.Frame.queryDispatch(url, "", 0)
     outcomes.append(Outcome())
     handler.dispatchWithNotification(url, properties(Answers=_tuples(answers)), outcomes[-1])
