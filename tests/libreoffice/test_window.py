@@ -55,6 +55,12 @@ def test_new_study_compute_a_formula_and_cancel(path, tmp_path, locale, mark):
     calc = Calc(home, screen.display)
     try:
         book = calc.open(path)
+        book.ask("select", "Assessments", "E17")
+        screen.turn_to("my study")
+        # AutoInput would complete this to the header 95%.
+        screen.do("type", "9\r")
+        assert until(lambda: book.get("Assessments", "E17")) == 9
+        book.clear("Assessments", "E17")
         book.ask("select", "Items", "E2")
         screen.turn_to("my study")
         # No Enter: the click has to take the number that is being typed.
