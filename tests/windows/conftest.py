@@ -1,7 +1,8 @@
 """Windows, under Wine. `.ci/windows` sets it up and runs these tests; `.ci/windows -k WORD` some.
 
-The tests run on Linux, one at a time, and start Windows programs. cmcore is installed there from
-its wheel by Windows' own uv, for a user whose name has a space and an accent. There is no network.
+The tests run on Linux and start Windows programs: one test at a time, with the installer's beside
+them. cmcore is installed there from its wheel by Windows' own uv, for a user whose name has a space
+and an accent. There is no network.
 
 `folder` is a new, empty folder on drive C, as a Linux path. `windows` is a `Windows` at work in it:
 
