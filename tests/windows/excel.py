@@ -12,6 +12,7 @@ import sys
 import threading
 import time
 import uuid
+from decimal import Decimal
 from functools import cache
 from pathlib import Path
 
@@ -127,6 +128,9 @@ def _exposed(value):
     if isinstance(value, tuple):
         # pywin32 would take a tuple for several results.
         return list(map(_exposed, value))
+    if isinstance(value, Decimal):
+        # pywin32 sends only this very class as currency.
+        return Decimal(value)
     return pythoncom.ArgNotFound if type(value) is int and value == OMITTED else value
 
 
