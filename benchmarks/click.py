@@ -92,6 +92,8 @@ def timed(button: str, folder: str) -> None:
     # Self-test leaves its report in the home folder.
     Path.home = lambda: Path(folder)
     excel = TimedExcel(Path(folder, "cmcore.xlam"))
+    # Self-test reads back the formats that it sets.
+    excel.paints = button == "Self-test"
     excel.open(Path(folder, "study.xlsx"))
     excel.click(button, *_dialog_answers(Path(folder))[button])
     if excel.errors or excel.warnings:
