@@ -15,6 +15,7 @@ Public Function Serve(ByVal action As String, ByVal bookName As String, ByVal sh
         Case "location": Serve = Array("", Workbooks(bookName).FullName)
         Case "sheet_names": Serve = Array("", SheetNames(Workbooks(bookName)))
         Case "add_sheet": AddSheet Workbooks(bookName), sheetName, detail
+        Case "drop_from_formulas": DropFromFormulas Workbooks(bookName), detail
         Case "save_copy": Workbooks(bookName).SaveCopyAs detail
         Case "close": Workbooks(bookName).Close False
         Case Else: Serve = OnSheet(action, Workbooks(bookName).Worksheets(sheetName), detail, values, formulas, orders)
@@ -39,6 +40,7 @@ Private Function OnSheet(ByVal action As String, ByVal target As Worksheet, ByVa
         Case "has_comments": OnSheet = Array("", HasComments(target))
         Case "copy_sheet": CopySheet target, detail
         Case "show": ShowSheet target
+        Case "paint": PaintSheet target, detail
         Case "write"
             LiftFilter target
             PutCells target, detail, values, formulas
@@ -50,6 +52,15 @@ Private Function OnSheet(ByVal action As String, ByVal target As Worksheet, ByVa
         Case Else: Err.Raise 5
     End Select
 End Function
+
+' Replace keeps an array formula's cells. A sheet with no formulas, or a protected one, is an error.
+Private Sub DropFromFormulas(ByVal book As Workbook, ByVal text As String)
+    Dim one As Worksheet
+    On Error Resume Next
+    For Each one In book.Worksheets
+        one.UsedRange.SpecialCells(xlCellTypeFormulas).Replace What:=text, Replacement:="", LookAt:=xlPart, MatchCase:=False
+    Next one
+End Sub
 
 ' No sheet can have a colon in its name.
 Private Function SheetNames(ByVal book As Workbook) As String

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from decimal import Decimal
@@ -20,6 +20,7 @@ from cmcore.formats.cells import Cell, Grid, Percentage, Unreadable
 from cmcore.live.buttons import press
 from cmcore.live.functions import ERROR_MARK, FUNCTIONS, Parameter
 from cmcore.live.host import TITLE, Range, Rows
+from cmcore.live.spelling import LIBREOFFICE_PREFIX
 from cmcore.problems import StudyError, column_letters, refusal
 from cmcore.sheets.freshness import OUT_OF_DATE
 from cmcore.sheets.inputs import storable
@@ -194,6 +195,13 @@ class Workbook:
 
     def write(self, sheet: str, rows: ContentRows, top: int, left: int) -> None:
         self._put("write", sheet, rows, top, left)
+
+    def respell_functions(self) -> None:
+        self._ask("drop_from_formulas", "", LIBREOFFICE_PREFIX)
+
+    def set_heights(self, sheet: str, heights: Mapping[int, float]) -> None:
+        orders = (f"A{row}\theight\t{height}" for row, height in heights.items())
+        self._ask("paint", sheet, "\n".join(orders))
 
     def bring_forward(self, sheet: str) -> None:
         self._ask("show", sheet)

@@ -155,7 +155,8 @@ def test_other_systems_are_told_what_works_there(home_on):
 
 def test_build_makes_the_files_and_replaces_none_without_force(tmp_path):
     assert addin_command("build", tmp_path / "out").exit_code == 0
-    assert files_in(tmp_path / "out").keys() == {"cmcore.xlam", "template.xlsm", SCRIPT}
+    built = {"cmcore.xlam", "template.xlsm", SCRIPT, "cmcore.oxt"}
+    assert files_in(tmp_path / "out").keys() == built
     assert "exists already" in addin_command("build", tmp_path / "out").output
     assert addin_command("build", tmp_path / "out", "--force").exit_code == 0
 
