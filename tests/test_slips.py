@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from openpyxl import load_workbook
 
 import cmcore
+from cmcore.live.functions import CM_CALIBRATION
 from tests.commands import cmcore as command
 from tests.needs import shared_studies
 
@@ -243,3 +244,22 @@ def test_check_lists_possible_slips_before_the_readers_notes_and_merges_those(tm
     first, second, *_ = command("check", path).stderr.splitlines()
     assert "The answer of expert 'B' on item 'S4'" in first
     assert "line 26: " in second and second.endswith("Likewise 2 more: line 27 and line 28.")
+
+
+def test_a_cell_function_says_how_to_confirm():
+    quantiles, truths = [[1.0, 2.0, 3.0], [4.0, 6.0, 9.0]], [[0.0], [5.0]]
+    refused = CM_CALIBRATION(quantiles, truths)
+    assert refused.endswith('If it is meant, pass "confirmed=realization of row 1".')
+    # One realization in the first bin, and one in the second: 2 (ln 10 + ln 10/9) = 4.816.
+    [[score]] = CM_CALIBRATION(quantiles, truths, options=[["confirmed=realization of row 1"]])
+    assert score == pytest.approx(0.1858, abs=1e-4)
+
+
+def test_no_text_above_an_answer_can_complete_a_typed_number(tmp_path):
+    """LibreOffice's AutoInput would make 50% of a typed 50."""
+    command("new", path := tmp_path / "study.xlsx", "--example")
+    command("forms", path, "-o", tmp_path)
+    form = load_workbook(tmp_path / "E1.xlsx")["Questions"]
+    for headers in load_workbook(path)["Assessments"][1][2:], form[3][-4:-1]:
+        shown = [(cell.value, cell.number_format) for cell in headers]
+        assert shown == [(0.05, "0%"), (0.5, "0%"), (0.95, "0%")]

@@ -1,5 +1,6 @@
 """The commands: arguments in, text and an exit code out."""
 
+import gc
 import io
 import sys
 from typing import Annotated
@@ -46,6 +47,8 @@ app.add_typer(addin, name="addin")
 
 
 def main() -> None:
+    # Imports and sheets make many objects and few cycles, so collect less often than usual.
+    gc.set_threshold(100_000)
     # An id in another script must not crash a terminal or pipe that cannot show it.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

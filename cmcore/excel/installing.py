@@ -79,7 +79,8 @@ def own_places() -> Places:
     raise refusal(
         "no_excel",
         "The add-in needs Excel for Windows or Mac, and this system is neither.",
-        "Use cmcore run here, or cmcore addin build DIR to make the files for another computer.",
+        "Add --libreoffice to install it for Calc. Or use cmcore run here, or cmcore addin build "
+        "DIR to make the files for another computer.",
     )
 
 

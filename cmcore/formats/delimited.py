@@ -21,7 +21,7 @@ from cmcore.formats.tabular.rows import IN_THE_UNIT
 from cmcore.problems import Place, refusal
 from cmcore.sheets.inputs import ValueRows, study_rows
 from cmcore.study.inputs import ASSESSMENTS, DETAILS, EXPERTS, ITEMS, InputTable
-from cmcore.study.study import Study
+from cmcore.study.study import Study, level_label
 
 _DELIMITERS = ",;\t|"
 _HEAD = 200_000
@@ -90,6 +90,7 @@ def csv_files(draft: Draft) -> Files:
 def _rows(study: Study) -> Iterator[list[Value | _Digits]]:
     sheets = study_rows(replace(study, settings=Settings()))
     header, *answers = sheets[ASSESSMENTS.name]
+    header[2:] = map(level_label, study.levels)
     item_header, *items = _used_columns(ITEMS, sheets[ITEMS.name])
     expert_header, *experts = _used_columns(EXPERTS, sheets[EXPERTS.name])
     yield [*header, *item_header, *expert_header]

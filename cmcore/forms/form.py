@@ -8,6 +8,7 @@ from openpyxl.worksheet.datavalidation import DataValidation
 
 from cmcore.problems import column_letters
 from cmcore.sheets import styles
+from cmcore.sheets.inputs import level_headers, percent_areas
 from cmcore.sheets.page import Area, Content, Page, Style
 from cmcore.study.inputs import FORM_SHEETS
 from cmcore.study.study import level_label
@@ -69,8 +70,8 @@ def _questions_page(
     expert: str, questions: Sequence[Question], levels: Sequence[float], hint: str
 ) -> Page:
     fixed = _fixed_columns(questions)
-    headers = [*fixed, *map(level_label, levels), COMMENT]
-    widths: list[float] = [_WIDTHS.get(header, _NUMBER_WIDTH) for header in headers]
+    headers: list[str | float] = [*fixed, *level_headers(levels), COMMENT]
+    widths: list[float] = [_WIDTHS.get(str(header), _NUMBER_WIDTH) for header in headers]
     page = Page(QUESTIONS, widths=widths, frozen=(_HEADER_ROW, 0), header_row=_HEADER_ROW)
     page.heights[page.add([EXPERT, expert], styles.HEADING._replace(align="left"))] = 20
     page.heights[page.add([None, hint], styles.NOTE._replace(wrap=None, align="left"))] = 22
@@ -86,6 +87,7 @@ def _questions_page(
         Area(styles.INPUT, _FIRST_ROW, len(fixed) + 1, count, len(levels)),
         Area(comment, _FIRST_ROW, len(headers), count),
         Area(right, _HEADER_ROW, 4, count + 1, len(headers) - 4),
+        *percent_areas(page.rows[:_HEADER_ROW]),
     ]
     return page
 
@@ -105,7 +107,7 @@ def _guard(sheet: Any, page: Page, levels: Sequence[float]) -> None:
     headers, last_row = page.rows[_HEADER_ROW - 1], len(page.rows)
     letters = {header: column_letters(n) for n, header in enumerate(headers, 1)}
     first = len(headers) - len(levels)
-    row = [f"{letters[level_label(level)]}{_FIRST_ROW}" for level in levels]
+    row = [f"{letters[level]}{_FIRST_ROW}" for level in levels]
     limits = {
         sign: f"${letters[header]}{_FIRST_ROW}"
         for sign, header in [(">", MORE_THAN), ("<", LESS_THAN)]

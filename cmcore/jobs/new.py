@@ -31,10 +31,10 @@ EXAMPLES = [
     ("The first expert alone: information", f"=CM_INFORMATION({_FIRST_EXPERT})"),
 ]
 _NOTE = (
-    "These need the cmcore add-in and Excel for Windows, so they stand here as text. Copy a "
-    "formula's text into an empty sheet, where a table has room to spill. If your Excel separates "
-    "arguments with ; use that for the commas. Draws beyond the experts' outer levels come from "
-    "the overshoot, not from the experts."
+    "These need the cmcore add-in, in Excel for Windows or in LibreOffice, so they stand here as "
+    "text. Copy a formula's text into an empty sheet, where a table has room to spill. If your "
+    "program separates arguments with ; use that for the commas. Draws beyond the experts' outer "
+    "levels come from the overshoot, not from the experts."
 )
 
 

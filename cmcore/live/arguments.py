@@ -6,6 +6,7 @@ import pickle
 from collections import OrderedDict, deque
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +14,7 @@ import numpy as np
 
 from cmcore.analyses.catalogue import NO_FURTHER_ANALYSES
 from cmcore.analyses.decision_maker import DecisionMaker
-from cmcore.analyses.declaration import SCORING_OPTIONS, panel_with
+from cmcore.analyses.declaration import SCORING_OPTIONS
 from cmcore.analyses.experts import ExpertScores
 from cmcore.analyses.robustness import Robustness
 from cmcore.analyses.run import Results, analyse
@@ -23,15 +24,16 @@ from cmcore.formats.cells import BadCell, Cell, Grid, Numbers, Percentage, is_bl
 from cmcore.formats.reading import accepted_study, read_grids
 from cmcore.formats.settings import OVERRIDES, as_settings, override_value
 from cmcore.formats.tabular.vocabulary import parse_levels
+from cmcore.kernel.panel import Panel
 from cmcore.live.host import Range, Rows
-from cmcore.problems import StudyError, column_letters, errors_in, refusal, with_remedies
+from cmcore.problems import Problem, StudyError, column_letters, errors_in, refusal, with_remedies
 from cmcore.study.inputs import ASSESSMENTS, EXPERTS, ITEMS, SETTINGS
 from cmcore.study.settings import RULE_OPTIONS
 from cmcore.study.study import Study, level_label
 from cmcore.words import listed
 
 # All that information and discrepancy depend on, or are stopped by.
-RANGE_OPTIONS = ("overshoot", "spread_ties", "min_answered")
+RANGE_OPTIONS = ("overshoot", "spread_ties", "min_answered", "confirmed")
 _USUAL_LEVELS = (0.05, 0.5, 0.95)
 # Plain ranges have no units and no settings.
 _PLAIN_REMEDIES = {"mixed_percentages": "Write all of its numbers as percentages, or none."}
@@ -307,9 +309,13 @@ def plain_scores(
             [expert, f"row {n}", *row[start : start + len(stated)], truth, kind]
             for n, (row, truth, kind) in enumerate(zip(quantiles, truths, kinds, strict=True), 1)
         ]
-    with with_remedies(_PLAIN_REMEDIES):
-        study = accepted_study(read_grids([Grid("", "", table, placed=False)]))
-    scores = getattr(ExpertScores(panel_with(study, overrides(options, SCORING_OPTIONS))), score)
+    chosen = overrides(options, (*SCORING_OPTIONS, "confirmed"))
+    try:
+        with with_remedies(_PLAIN_REMEDIES):
+            study = accepted_study(read_grids([Grid("", "", table, placed=False)]), **chosen)
+            scores = getattr(ExpertScores(Panel.of(study)), score)
+    except StudyError as error:
+        raise StudyError(map(_confirmed_by_option, error.problems)) from None
     if all(map(math.isnan, scores)):
         raise refusal(
             "too_few_seeds",
@@ -317,6 +323,13 @@ def plain_scores(
             "Give one for each seed.",
         )
     return ["" if math.isnan(value) else value for value in scores.tolist()]
+
+
+def _confirmed_by_option(problem: Problem) -> Problem:
+    """Plain ranges come with no Settings, and a cell has little room."""
+    if not problem.confirmation:
+        return problem
+    return replace(problem, remedy=f'If it is meant, pass "confirmed={problem.confirmation}".')
 
 
 def _levels(levels: Rows | None, columns: int) -> tuple[float, ...]:

@@ -9,7 +9,7 @@ from cmcore.analyses.catalogue import SETTING_OPTIONS
 from cmcore.display.tables import Percentage, Value, as_shown
 from cmcore.problems import Place, Problem, refusal
 from cmcore.sheets import styles
-from cmcore.sheets.page import Area, Page, Style
+from cmcore.sheets.page import Area, ContentRows, Page, Style
 from cmcore.study import inputs
 from cmcore.study.inputs import (
     ASSESSMENTS,
@@ -22,7 +22,7 @@ from cmcore.study.inputs import (
     InputTable,
 )
 from cmcore.study.settings import RULE_OPTIONS, CoreSettings, Option
-from cmcore.study.study import Item, Source, Study, level_label
+from cmcore.study.study import Item, Source, Study
 
 ValueRows = list[list[Value]]
 
@@ -62,7 +62,7 @@ def study_rows(study: Study) -> dict[str, ValueRows]:
 def assessment_rows(study: Study) -> ValueRows:
     """A row for every expert and item, so that a missing answer has cells to go in."""
     headers: list[Value] = [column.header for column in ASSESSMENTS.columns]
-    rows = [headers + [level_label(level) for level in study.levels]]
+    rows = [[*headers, *level_headers(study.levels)]]
     items = [_cell(item) for item in study.item_ids]
     for expert, answers in zip(map(_cell, study.expert_ids), study.values.tolist(), strict=True):
         rows += [
@@ -70,6 +70,11 @@ def assessment_rows(study: Study) -> ValueRows:
             for item, about, values in zip(items, study.items, answers, strict=True)
         ]
     return rows
+
+
+def level_headers(levels: Iterable[float]) -> list[Percentage]:
+    """As numbers: under the text 50%, LibreOffice completes a typed 50 to 50%."""
+    return list(map(Percentage, levels))
 
 
 def settings_rows(settings: CoreSettings) -> ValueRows:
@@ -142,7 +147,7 @@ def _table_page(sheet: InputTable, rows: ValueRows) -> Page:
     return Page(
         sheet.name,
         list(rows),
-        [Area(styles.HEADER, 1, width=len(columns)), *_percent_areas(rows)],
+        [Area(styles.HEADER, 1, width=len(columns)), *percent_areas(rows)],
         widths=[_width(column, rows, n) for n, column in enumerate(columns)],
         heights={**styles.wrapped_heights(rows, wrapping, 1), 1: 21},
         frozen=(1, ids),
@@ -152,13 +157,13 @@ def _table_page(sheet: InputTable, rows: ValueRows) -> Page:
     )
 
 
-def _percent_areas(rows: ValueRows) -> Iterator[Area]:
+def percent_areas(rows: ContentRows) -> Iterator[Area]:
     """So that they read back as percentages."""
     for row, cells in enumerate(rows, 1):
         if Percentage in map(type, cells):
-            marked = {n: cell for n, cell in enumerate(cells, 1) if isinstance(cell, Percentage)}
-            style = Style(styles.exact_percent_format(marked.values()))
-            yield Area(style, row, min(marked), width=max(marked) - min(marked) + 1)
+            for column, cell in enumerate(cells, 1):
+                if isinstance(cell, Percentage):
+                    yield Area(Style(styles.exact_percent_format(cell)), row, column)
 
 
 def _width(column: InputColumn, rows: ValueRows, position: int) -> float:

@@ -47,9 +47,9 @@ def value_format(values: Iterable[float]) -> str:
     return f"#,##0.{'0' * decimals}".rstrip(".")
 
 
-def exact_percent_format(values: Iterable[float]) -> str:
-    """With the decimals that show them all as they were typed, within reason."""
-    decimals = max((len(f"{100 * v:.6f}".rstrip("0").partition(".")[2]) for v in values), default=0)
+def exact_percent_format(value: float) -> str:
+    """With the decimals that show it as it was typed, within reason."""
+    decimals = len(f"{100 * value:.6f}".rstrip("0").partition(".")[2])
     return f"0.{'0' * decimals}".rstrip(".") + "%"
 
 
