@@ -53,7 +53,11 @@ def results(tmp_path_factory):
 
 def test_only_the_data_differs_from_the_template_so_a_button_can_fill_it(results):
     assert formulas(results) == formulas(TEMPLATE)
-    assert chart_parts(results) == chart_parts(TEMPLATE)
+    ours, blank = (
+        [re.sub(rb"<(num|str)Cache>.*?</\1Cache>", b"", part) for part in chart_parts(path)]
+        for path in (results, TEMPLATE)
+    )
+    assert ours == blank
 
 
 def test_the_formulas_are_ordinary():
