@@ -1,4 +1,4 @@
-"""A workbook of format 1 reads whole, and gives the numbers that it gave when it was released."""
+"""Files of format 1 read whole, and give the numbers that they gave when they were released."""
 
 import json
 from dataclasses import asdict
@@ -6,12 +6,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from openpyxl import load_workbook
 
 from cmcore import read
 from tests.commands import cmcore
 
 WORKBOOK = Path(__file__).with_name("format-1.xlsx")
 EXPECTED = json.loads(WORKBOOK.with_suffix(".json").read_text("utf-8"))
+# The same study with its results, a hidden copy of its inputs, and numbers as level headers.
+COMPUTED = WORKBOOK.with_name("format-1-computed.xlsx")
+either_workbook = pytest.mark.parametrize("path", [WORKBOOK, COMPUTED], ids=lambda path: path.stem)
 
 
 def assert_holds(found, expected, where=""):
@@ -29,8 +33,9 @@ def assert_holds(found, expected, where=""):
         assert found == expected, where
 
 
-def test_it_reads_whole():
-    study = read(WORKBOOK)
+@either_workbook
+def test_it_reads_whole(path):
+    study = read(path)
     values = np.where(np.isnan(study.values), None, study.values).tolist()
     found = {
         "experts": list(map(asdict, study.experts)),
@@ -43,6 +48,21 @@ def test_it_reads_whole():
     assert not study.notes
 
 
-def test_it_gives_the_same_results(tmp_path):
-    run = cmcore("run", WORKBOOK, "--json", "-o", tmp_path / "results.xlsx")
+@either_workbook
+def test_it_gives_the_same_results(path, tmp_path):
+    run = cmcore("run", path, "--json", "-o", tmp_path / "results.xlsx")
     assert_holds(json.loads(run.stdout), EXPECTED["results"])
+
+
+@pytest.mark.parametrize("name", ["form-text-levels.xlsx", "form-number-levels.xlsx"])
+def test_a_questionnaire_that_is_out_still_collects(name, tmp_path):
+    form = load_workbook(WORKBOOK.with_name(name))
+    (row,) = (row for row in form["Questions"] if "Share of residents" in str(row[1].value))
+    for cell, value in zip(row[-4:-1], [11, 22, 33], strict=True):
+        cell.value = value
+    form.save(tmp_path / "returned.xlsx")
+    output = tmp_path / "answered.xlsx"
+    cmcore("collect", WORKBOOK, tmp_path / "returned.xlsx", "-o", output, "--replace")
+    study = read(output)
+    answer = study.values[study.expert_ids.index("E2"), study.item_ids.index("T5")]
+    assert answer.tolist() == [11, 22, 33]
