@@ -42,6 +42,7 @@ untracked:
 End Sub
 
 Public Function ChosenPaths() As String
+    If IsFromFormula() Then Exit Function
     ChosenPaths = chosen
 End Function
 
@@ -108,6 +109,7 @@ End Function
 ' A dialog answers with a path, an array of paths, or False.
 Public Function Remember(ByVal answer As Variant) As Boolean
     Dim one As Variant
+    If IsFromFormula() Then Exit Function
     If VarType(answer) = vbBoolean Then Exit Function
     If Not IsArray(answer) Then answer = Array(answer)
     For Each one In answer
@@ -156,6 +158,7 @@ Private Function AskOnMac(ByVal question As String) As Variant
         "set pickedPaths to pickedPaths & (POSIX path of (contents of pickedFile)) & linefeed", _
         "end repeat", "on error number -128", "end try", "return pickedPaths")
     AskOnMac = False
+    If IsFromFormula() Then Exit Function
     On Error GoTo failed
     paths = MacScript(Join(script, vbCr))
     If paths <> "" Then AskOnMac = Replace(paths, vbCr, vbLf)

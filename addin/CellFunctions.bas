@@ -11,6 +11,7 @@ Private server As Object
 ' xlwings waits two minutes for a Python that does not start, and would do so for every cell.
 Private startFailure As String
 Private nextStart As Date
+Private isStartingServer As Boolean
 
 Public Function CallCellFunction(ByVal arguments As Variant) As Variant
     #If Mac Then
@@ -33,12 +34,23 @@ End Function
 
 Private Sub StartServer()
     On Error GoTo failed
+    isStartingServer = True
     Set server = XLPy
+    isStartingServer = False
     Exit Sub
 failed:
+    isStartingServer = False
     startFailure = "Excel could not start Python. In a terminal, run: cmcore addin doctor. " & Err.Description
     nextStart = DateAdd("n", MINUTES_BETWEEN_STARTS, Now)
 End Sub
+
+' Any workbook's formulas can call an add-in's functions, even where macros are off. So whatever
+' reaches programs, scripts or files asks this first. Only the server's start may do so for a cell.
+Public Function IsFromFormula() As Boolean
+    If isStartingServer Then Exit Function
+    On Error Resume Next
+    IsFromFormula = (TypeName(Application.Caller) = "Range")
+End Function
 
 Public Sub AllowServerStart()
     nextStart = 0

@@ -8,6 +8,7 @@ Private Const LOW As Double = 268435456#
 
 ' Excel's own container, where it needs no permission.
 Public Function LinkFolder() As String
+    If IsFromFormula() Then Exit Function
     LinkFolder = Environ("HOME")
 End Function
 

@@ -6,7 +6,7 @@ Option Explicit
 ' The answer is an array: the text of any error, and then the results. An unhandled error would
 ' open a VBA dialog, and leave Python waiting.
 Public Function Serve(ByVal action As String, ByVal bookName As String, ByVal sheetName As String, ByVal detail As Variant, ByVal values As Variant, ByVal formulas As String, ByVal orders As String) As Variant
-    If IsInFormula() Then Exit Function
+    If IsFromFormula() Then Exit Function
     On Error GoTo failed
     Serve = Array("")
     Select Case action
@@ -23,12 +23,6 @@ Public Function Serve(ByVal action As String, ByVal bookName As String, ByVal sh
     Exit Function
 failed:
     Serve = Array(Err.Description & " (" & Err.Number & ")")
-End Function
-
-' Any workbook's formulas can call an add-in's functions.
-Private Function IsInFormula() As Boolean
-    On Error Resume Next
-    IsInFormula = (TypeName(Application.Caller) = "Range")
 End Function
 
 Private Function OnSheet(ByVal action As String, ByVal target As Worksheet, ByVal detail As Variant, ByVal values As Variant, ByVal formulas As String, ByVal orders As String) As Variant

@@ -49,6 +49,8 @@ _XLWINGS_EDITS = {
     # Mac is 1 and not True, so Not Mac is true there as well.
     "#If Not Mac Then": "#If Mac Then\r\n#Else",
 }
+# The line that opens one, and those that continue it.
+_PROCEDURE = re.compile(r"^(?:Public |Private )?(Function|Sub) (?:.* _\r\n)*.*\n", re.MULTILINE)
 
 
 def build_addin(path: Path, interpreter: str) -> None:
@@ -122,7 +124,8 @@ def _edited(vba: str) -> str:
                 "Install xlwings 0.37.8, or a newer cmcore.",
             )
         vba = vba.replace(old, new)
-    return vba
+    # Otherwise =RunPython(...) in a cell of anyone's workbook would run its text.
+    return _PROCEDURE.sub(r"\g<0>    If IsFromFormula() Then Exit \1\r\n", vba)
 
 
 def _part(name: str, data: bytes, settings: dict[str, str]) -> bytes | str:

@@ -197,6 +197,20 @@ def test_a_formula_cannot_make_requests(excel, path):
     assert list(path.parent.iterdir()) == [path]
 
 
+@pytest.mark.parametrize("system", SYSTEMS)
+def test_a_formula_cannot_start_a_program_or_a_script(addin_for, system):
+    excel = system(addin_for(system))
+    excel.host.add_workbook()
+    excel.call("RunPython", "pass")
+    excel.call("ExecuteWindows", False, "pass", excel.interpreter)
+    excel.call("RunFrozenPython", excel.interpreter)
+    if system is MacExcel:
+        excel.call("AskFolder", "Any text")
+        assert not excel.scripts
+    assert not excel.commands and not excel.messages
+    assert not excel.call("GetConfig", "INTERPRETER_WIN")
+
+
 def test_excel_refusing_to_start_programs_is_named(excel):
     def refuse(_):
         raise vba.error(70, "Permission denied")
