@@ -49,11 +49,15 @@ End Function
 
 ' Replace keeps an array formula's cells. A sheet with no formulas, or a protected one, is an error.
 Private Sub DropFromFormulas(ByVal book As Workbook, ByVal text As String)
-    Dim one As Worksheet
+    Dim one As Worksheet, alerts As Boolean
     On Error Resume Next
+    ' Excel may otherwise say, for each sheet, that it found nothing to replace.
+    alerts = Application.DisplayAlerts
+    Application.DisplayAlerts = False
     For Each one In book.Worksheets
         one.UsedRange.SpecialCells(xlCellTypeFormulas).Replace What:=text, Replacement:="", LookAt:=xlPart, MatchCase:=False
     Next one
+    Application.DisplayAlerts = alerts
 End Sub
 
 ' No sheet can have a colon in its name.
