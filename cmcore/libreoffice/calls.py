@@ -31,9 +31,16 @@ Looks = frozenset[tuple[int, int, str]]
 _PLAIN: Looks = frozenset()
 _SHEET = r"\$?(?:'((?:[^']|'')+)'|([^\s.:;'()]+))\."
 _REFERENCE = re.compile(rf"(?:{_SHEET})?([$A-Z]+[$\d]*)(?::(?:{_SHEET})?([$A-Z]+[$\d]*))?")
+_EMPTY: Looks = frozenset([(0, 0, "empty")])
+# A name, or a function that hands on a cell and not a number that it has worked out.
+_ANY_CELL = re.compile(
+    r"[\w.]+|[\w.]*\b(INDEX|OFFSET|INDIRECT|IFS?|IFERROR|IFNA|CHOOSE|SWITCH|[HVX]?LOOKUP)\(.*\)",
+    re.DOTALL,
+)
 _UNCLEAR = (
-    "LibreOffice does not say which cell is calling, and this function gets the same value both as "
-    "a plain number and from an empty cell or a percentage. Write it in one way."
+    "LibreOffice does not say which cell is calling, and this value may be a plain number, or an "
+    "empty cell or a percentage. Write it in one way in all formulas, and give any INDEX, IF or "
+    "the like a cell of its own."
 )
 
 
@@ -86,10 +93,10 @@ class Calls:
                 for index, (parameter, text) in enumerate(zip(parameters, texts, strict=False)):
                     if parameter.is_table or not text or text.startswith('"'):
                         continue
-                    if place := _reference(names.get(text, text), sheet):
+                    if place := _reference(names.get(text, text).strip("()"), sheet):
                         references[place[0], index].add(place[1])
                     else:
-                        origins[index].add_expression(text)
+                        origins[index].add_expression(text, has_unit=parameter.name == "value")
         for (sheet, index), boxes in references.items():
             tops, lefts, bottoms, rights = zip(*boxes, strict=True)
             around = [min(tops), min(lefts), max(bottoms), max(rights)]
@@ -104,12 +111,17 @@ class _Origins:
         self._constant: dict[Values, set[Looks]] = defaultdict(set)
         # Cells with formulas among them, which are UNREAD. None is an expression: any plain value.
         self._calculated: set[tuple[Values | None, Looks]] = set()
+        self._may_hide_percentages = False
 
-    def add_expression(self, text: str) -> None:
+    def add_expression(self, text: str, has_unit: bool) -> None:
+        """An argument `has_unit` if it is in that of an item, where 12% may be 12."""
         try:
             self._constant[((float(text),),)].add(_PLAIN)
         except ValueError:
             self._calculated.add((None, _PLAIN))
+            if _ANY_CELL.fullmatch(text):
+                self._constant[((0.0,),)] |= {_PLAIN, _EMPTY}
+                self._may_hide_percentages |= has_unit
 
     def add_cells(self, snapshot: dict[str, Any], boxes: set[tuple[int, ...]]) -> None:
         top, left, *_ = snapshot["box"]
@@ -128,7 +140,7 @@ class _Origins:
                 (r - box[0], c - box[1], shown[r, c]) for r, c in filled if (r, c) in shown
             )
             if box[:2] == box[2:] and values == ((None,),):
-                self._constant[((0.0,),)].add(frozenset([(0, 0, "empty")]))
+                self._constant[((0.0,),)].add(_EMPTY)
             elif UNREAD in chain.from_iterable(values):
                 self._calculated.add((values, looks))
             else:
@@ -139,6 +151,9 @@ class _Origins:
         if values in self._constant:
             return self._constant[values]
         found = set(possible)
+        if self._may_hide_percentages:
+            cells = _places([0, 0, len(values) - 1, len(values[0]) - 1])
+            found.add(frozenset((r, c, "percentage") for r, c in cells))
         return found | {_PLAIN} if not found or (None, _PLAIN) in self._calculated else found
 
 

@@ -165,6 +165,35 @@ def test_an_empty_cell_is_not_taken_for_0_nor_true_for_1(libreoffice, path):
     assert "probability is TRUE" in book.get("Mine", "A1")
 
 
+def test_an_empty_cell_that_a_function_hands_on_is_not_taken_for_0(libreoffice, path):
+    book = libreoffice.open(path)
+    book.add_sheet("Mine")
+    for cell in ("INDEX(C1:C3,1)", "OFFSET(C2,-1,0)", "IF(1,C1)", "IFS(1,C1)", "(C1)"):
+        book.clear("Mine", "C1")
+        book.set("Mine", "A1", f'=CM_QUANTILE("T1",{cell},{STUDY})')
+        assert re.match("#cmcore: .* empty cell", str(book.get("Mine", "A1"))), cell
+        book.set("Mine", "C1", 0.5)
+        assert book.get("Mine", "A1") == median()
+    book.set("Mine", "A1", f'=CM_CDF("T1",C1-0.5,{STUDY})')
+    assert book.get("Mine", "A1") == 0
+
+
+def test_a_percentage_that_a_function_hands_on_is_not_taken_for_a_fraction(libreoffice, path):
+    book = libreoffice.open(path)
+    book.add_sheet("Mine")
+    book.set("Mine", "C1", 25.5)
+    book.format("Mine", "C1", "0%")
+    book.set("Mine", "A1", f'=CM_CDF("T1",INDEX(C1:C2,1),{STUDY})')
+    assert book.get("Mine", "A1") == 0
+    book.set("Items", f"{'ABCDEFGHI'[book.rows('Items')[0].index('Unit')]}6", "%")
+    assert "or a percentage" in str(book.get("Mine", "A1"))
+    book.set("Mine", "A1", [[f'=CM_CDF("T1",B1,{STUDY})', "=INDEX(C1:C2,1)"]])
+    book.format("Mine", "B1", "0%")
+    book.ask("recalculate")
+    expected = cmcore.decision_maker(small_study()).cdf("T1", 2550)
+    assert 0 < book.get("Mine", "A1") == pytest.approx(expected)
+
+
 def test_a_value_that_may_or_may_not_be_a_percentage_is_refused(libreoffice, path):
     book = libreoffice.open(path)
     book.add_sheet("Mine")
