@@ -3,14 +3,15 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import accumulate, groupby
 from typing import Literal
 
 from cmcore.words import listed
 
 Severity = Literal["error", "note"]
 
-# More would not fit in a row of the Checks sheet.
-_MOST_SUBJECTS = 100
+# The letters of a list of subjects. More would not fit in the tallest row of the Checks sheet.
+_LONGEST_LIST = 1200
 
 
 def column_letters(column: int) -> str:
@@ -122,8 +123,9 @@ def without_repeats(problems: Iterable[Problem]) -> list[Problem]:
         groups.setdefault(key, []).append(problem)
     merged = []
     for group in groups.values():
-        for start in range(0, len(group), _MOST_SUBJECTS):
-            first, *others = group[start : start + _MOST_SUBJECTS]
+        ends = accumulate(len(problem.subject) + 2 for problem in group)
+        for _, run in groupby(zip(ends, group, strict=True), lambda pair: pair[0] // _LONGEST_LIST):
+            first, *others = (problem for _, problem in run)
             if len(others) < 2:
                 merged += [first, *others]
             else:

@@ -263,3 +263,11 @@ def test_no_text_above_an_answer_can_complete_a_typed_number(tmp_path):
     for headers in load_workbook(path)["Assessments"][1][2:], form[3][-4:-1]:
         shown = [(cell.value, cell.number_format) for cell in headers]
         assert shown == [(0.05, "0%"), (0.5, "0%"), (0.95, "0%")]
+
+
+def test_very_many_repeats_take_several_notes_that_each_fit_a_row(tmp_path):
+    rows = [f"{e},item {n},{low},20,90" for n in range(300) for e, low in [("A", 1), ("B", 2)]]
+    (tmp_path / "s.csv").write_text("\n".join(["Expert,Item,5%,50%,95%", *rows]))
+    notes = [n["found"] for n in run(tmp_path / "s.csv")["checks"] if "crosses" in n["found"]]
+    assert len(notes) == 3 and max(map(len, notes)) < 1400
+    assert all(f"'item {n}'" in "".join(notes) for n in range(300))
