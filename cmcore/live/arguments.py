@@ -327,7 +327,7 @@ def plain_scores(
 
 def _confirmed_by_option(problem: Problem) -> Problem:
     """Plain ranges come with no Settings, and a cell has little room."""
-    if not problem.confirmation:
+    if not problem.confirmation or problem.code in _PLAIN_REMEDIES:
         return problem
     return replace(problem, remedy=f'If it is meant, pass "confirmed={problem.confirmation}".')
 

@@ -86,7 +86,7 @@ def test_forms_go_out_and_answers_come_into_a_new_workbook(program, tmp_path, na
     form = load_workbook(returned := tmp_path / "forms" / f"{answering}.xlsx")
     answers = dict(zip((item.question for item in study.items), study.values[1], strict=True))
     _, _, headers, *rows = form["Questions"]
-    first = [cell.value for cell in headers].index("5%")
+    first = [cell.value for cell in headers].index(0.05)
     for row in rows:
         for cell, value in zip(row[first:], answers[row[1].value], strict=False):
             cell.value = value
@@ -119,7 +119,7 @@ def test_remedies_name_no_option_of_the_command_line(program, tmp_path):
     book = program.open(saved(small_study("AB"), tmp_path))
     program.click("Forms", tmp_path / "forms")
     form = load_workbook(returned := tmp_path / "forms" / "A.xlsx")
-    first = [cell.value for cell in form["Questions"][3]].index("5%")
+    first = [cell.value for cell in form["Questions"][3]].index(0.05)
     for value, cell in enumerate(form["Questions"][4][first : first + 3], 1):
         cell.value = value
     form.save(returned)

@@ -208,7 +208,7 @@ def test_collect_keeps_the_analysts_unsaved_work_and_names_no_folder(program, tm
     book = program.open(saved(replace(study, values=study.values * np.nan), tmp_path))
     program.click("Forms", forms := tmp_path / "Private folder")
     form = load_workbook(forms / "A.xlsx")
-    first = [cell.value for cell in form["Questions"][3]].index("5%")
+    first = [cell.value for cell in form["Questions"][3]].index(0.05)
     for value, cell in enumerate(form["Questions"][4][first : first + 3], 1):
         cell.value = value
     form.save(forms / "A.xlsx")
