@@ -8,8 +8,10 @@ from typing import Annotated
 import typer
 
 from cmcore.cli.addin import addin
-from cmcore.cli.commands import batch, check, collect, convert, forms, new, report, run
+from cmcore.cli.commands import batch, check, convert, new, run
+from cmcore.cli.forms import collect, forms
 from cmcore.cli.options import add_command
+from cmcore.cli.report import report
 from cmcore.cli.terminal import print_result
 from cmcore.version import __version__
 

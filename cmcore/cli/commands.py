@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cmcore.cli.options import Confirmed, Levels, StudyOptions, reading_options
+from cmcore.cli.options import StudyOptions
 from cmcore.cli.terminal import (
     BAD_INPUT,
     Force,
@@ -50,14 +50,14 @@ def new(
     """Make a blank or example workbook."""
     from cmcore.jobs.new import create_workbook
 
-    create_workbook(file, example=example, force=force, add_buttons=_add_buttons)
+    create_workbook(file, example=example, force=force, add_buttons=add_buttons)
     print_notice(f"Wrote {file}. Its Start sheet says what to do.")
 
 
-def _add_buttons(xlsx: Path, xlsm: Path) -> None:
-    from cmcore.excel.macro_workbook import add_buttons
+def add_buttons(xlsx: Path, xlsm: Path) -> None:
+    from cmcore.excel import macro_workbook
 
-    add_buttons(xlsx, xlsm)
+    macro_workbook.add_buttons(xlsx, xlsm)
 
 
 @reporting()
@@ -135,9 +135,9 @@ def convert(
     destination: Annotated[
         Path, typer.Argument(metavar="DEST", help="The file to write: .xlsx, .csv, .dtt or .json.")
     ],
-    levels: Levels = None,
-    confirmed: Confirmed = None,
     force: Force = False,
+    *,
+    reading: StudyOptions,
 ) -> None:
     """Write a study in another format, chosen by the extension.
 
@@ -149,7 +149,7 @@ def convert(
     from cmcore.formats.leftovers import left_behind
     from cmcore.formats.writing import write_study
 
-    study = reading_options(levels, confirmed).read(paths)
+    study = reading.read(paths)
     problems = check_study(study)
     notes = write_study(
         study, destination, force=force, inputs=study_files(paths), problems=problems
@@ -158,62 +158,6 @@ def convert(
     for fault in errors_in(problems):
         print_notice(f"To mend before a run: {fault}")
     print_notice(f"Wrote {destination}.")
-
-
-class FigureFormat(StrEnum):
-    svg = "svg"
-    pdf = "pdf"
-    png = "png"
-
-
-@reporting()
-def report(
-    paths: Studies,
-    output: Annotated[
-        Path | None,
-        typer.Option("-o", "--output", metavar="FILE.html", help="Default: NAME.report.html."),
-    ] = None,
-    expert: Annotated[
-        str | None,
-        typer.Option(metavar="ID", help="Make this expert's feedback page, the others unnamed."),
-    ] = None,
-    figures: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Also save each figure in this folder.")
-    ] = None,
-    figure_format: Annotated[
-        FigureFormat | None, typer.Option(help="The format of those files. Default: svg.")
-    ] = None,
-    force: Force = False,
-    names: Names = False,
-    *,
-    options: StudyOptions,
-) -> None:
-    """Write a report to hand over: one HTML file, with figures.
-
-    It takes the options of run. Experts appear by id only, unless you add --names.
-    """
-    if figure_format and not figures:
-        raise typer.BadParameter("--figure-format needs --figures DIR.")
-    study = options.read(paths)
-
-    from cmcore.jobs.report import default_report, write_report
-
-    output = output or default_report(paths, study, expert, names=names)
-    with progress_bars() as progress:
-        results = write_report(
-            study,
-            output,
-            force=force,
-            names=names,
-            expert=expert,
-            figures=figures,
-            figure_format=(figure_format or FigureFormat.svg).value,
-            inputs=paths,
-            progress=progress,
-        )
-    if results.notes:
-        print_notice(f"The input has {counted(len(results.notes), 'note')}: see cmcore check.")
-    print_notice(f"Wrote {output}" + (f", and its figures in {figures}." if figures else "."))
 
 
 class Format(StrEnum):
@@ -276,80 +220,3 @@ def _show_failure(outcome: "Outcome") -> None:
     show_problems(errors[:_MOST_ERRORS])
     if unshown := len(errors[_MOST_ERRORS:]):
         print_notice(f"'cmcore check' on this study lists {counted(unshown, 'more error')}.")
-
-
-@reporting()
-def forms(
-    paths: Studies,
-    folder: Annotated[
-        Path, typer.Option("-o", "--output", metavar="DIR", help="The folder for the forms.")
-    ],
-    force: Force = False,
-    levels: Levels = None,
-    confirmed: Confirmed = None,
-) -> None:
-    """Write a questionnaire for each expert.
-
-    A form shows no item id, no realization, and nothing of other experts.
-    """
-    from cmcore.formats.files import study_files
-    from cmcore.forms.sending import write_forms
-
-    with progress_bars() as progress:
-        study = reading_options(levels, confirmed).read(paths)
-        sent = write_forms(study, folder, force=force, inputs=study_files(paths), progress=progress)
-    show_problems(sent.notes)
-    for expert, path in sent.files.items():
-        print_result(f"{expert}: {path}")
-    print_notice(f"Wrote {counted(len(sent.files), 'form')}. Send each expert only their own.")
-
-
-@reporting()
-def collect(
-    study: Annotated[
-        Path, typer.Argument(metavar="STUDY", readable=False, help="The study the forms came from.")
-    ],
-    returned: Annotated[
-        list[Path],
-        typer.Argument(metavar="FORM...", readable=False, help="Returned forms, or their folder."),
-    ],
-    output: Annotated[
-        Path, typer.Option("-o", "--output", metavar="OUT.xlsx", help="The study with the answers.")
-    ],
-    replace: Annotated[
-        bool, typer.Option("--replace", help="Let a form replace an earlier answer to a target.")
-    ] = False,
-    replace_seeds: Annotated[
-        bool | None,
-        typer.Option(
-            "--replace-seeds/--keep-seeds",
-            help="Whether an expert who has answered before may change or add answers to seeds. "
-            "Replace them only if no realization has been shown.",
-            show_default=False,
-        ),
-    ] = None,
-    force: Force = False,
-    levels: Levels = None,
-    confirmed: Confirmed = None,
-) -> None:
-    """Merge returned forms into a copy of the study, and say who is missing."""
-    from cmcore.formats.files import study_files
-    from cmcore.forms.collecting import collect_forms
-
-    inputs = study_files([study])
-    collected = collect_forms(
-        reading_options(levels, confirmed).read([study]),
-        returned,
-        output,
-        replace=replace,
-        replace_seeds=replace_seeds,
-        add_buttons=_add_buttons,
-        force=force,
-        inputs=inputs,
-    )
-    show_problems(collected.notes)
-    for fault in collected.faults:
-        print_notice(f"To mend: {fault}")
-    for line in collected.summary:
-        print_result(line)
-    print_notice(f"Wrote {output}.")

@@ -23,12 +23,9 @@ Levels = Annotated[
     str | None,
     typer.Option(metavar="LEVELS", help="The levels, such as 5,50,95, where a file names none."),
 ]
-Confirmed = Annotated[
-    str | None,
-    typer.Option(metavar="TEXT", help="What looks like a slip but is meant, with ; between."),
-]
 
 _METAVARS = {"number": "NUMBER", "count": "N", "counts": "N,N...", "alpha": "optimal|NUMBER"}
+_METAVARS["percents"] = "P,P..."
 
 
 @dataclass(frozen=True)
@@ -54,9 +51,10 @@ class StudyOptions:
 def add_command(app: typer.Typer, command: Callable[..., None]) -> None:
     """A parameter `options: StudyOptions` stands for all the options that it holds.
 
-    The analyses declare those, and need NumPy. So they are added only once this command is chosen.
+    `reading: StudyOptions` stands for those of a command that reads a study and analyses nothing.
+    The analyses declare them, and need NumPy. So they are added only once this command is chosen.
     """
-    if "options" not in inspect.signature(command).parameters:
+    if not inspect.signature(command).parameters.keys() & {"options", "reading"}:
         app.command()(command)
         return
 
@@ -72,13 +70,19 @@ def add_command(app: typer.Typer, command: Callable[..., None]) -> None:
 def _with_study_options(command: Callable[..., None]) -> Callable[..., None]:
     from cmcore.formats.settings import OVERRIDES
 
+    parameters = inspect.signature(command).parameters
+    holder = "options" if "options" in parameters else "reading"
+    offered = OVERRIDES if holder == "options" else {"confirmed": OVERRIDES["confirmed"]}
+    # An option of the command's own takes the place of the setting of that name.
+    offered = {name: option for name, option in offered.items() if name not in parameters}
+
     @functools.wraps(command)
     def with_options(levels: str | None, **arguments: Any) -> None:
-        given = {name: arguments.pop(name) for name in OVERRIDES}
-        command(**arguments, options=StudyOptions(parse_levels(levels), _settings(given)))
+        given = {name: arguments.pop(name) for name in offered}
+        command(**arguments, **{holder: StudyOptions(parse_levels(levels), _settings(given))})
 
-    own = [p for p in inspect.signature(command).parameters.values() if p.name != "options"]
-    annotations = {"levels": Levels, **{n: _annotation(n, o) for n, o in OVERRIDES.items()}}
+    own = [p for p in parameters.values() if p.name != holder]
+    annotations = {"levels": Levels, **{n: _annotation(n, o) for n, o in offered.items()}}
     added = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
         for name, annotation in annotations.items()
@@ -86,11 +90,6 @@ def _with_study_options(command: Callable[..., None]) -> Callable[..., None]:
     with_options.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
     with_options.__annotations__ = {p.name: p.annotation for p in [*own, *added]}
     return with_options
-
-
-def reading_options(levels: str | None, confirmed: str | None) -> StudyOptions:
-    """For a command that reads a study, and analyses nothing."""
-    return StudyOptions(parse_levels(levels), {"confirmed": confirmed})
 
 
 def parse_levels(text: str | None) -> tuple[float, ...] | None:

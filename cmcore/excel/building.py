@@ -18,7 +18,8 @@ import xlwings
 from pyopenvba import ExcelFile
 
 from cmcore.excel import CONFIG_SHEET, PROJECT, crlf, source, versions
-from cmcore.live.buttons import BUTTONS, Dialog
+from cmcore.live.buttons import BUTTONS
+from cmcore.live.click import Dialog
 from cmcore.live.functions import FUNCTIONS, CellFunction
 from cmcore.live.host import TITLE
 from cmcore.problems import refusal

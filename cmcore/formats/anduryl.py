@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cmcore.formats.cells import Cell, Grid
-from cmcore.formats.draft import Draft, Files
+from cmcore.formats.draft import NEWER_FIELDS, Draft, Files
 from cmcore.problems import Place, StudyError, refusal
 from cmcore.study.inputs import ASSESSMENTS, EXPERTS, ITEMS
 from cmcore.study.study import Item, Study
@@ -102,12 +102,12 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def project_files(draft: Draft) -> Files:
-    draft.keep_only_data(lacking=["groups"])
+    draft.keep_only_data(lacking=["groups", *NEWER_FIELDS])
     draft.note_fractions()
     draft.fit_ids(str)
     draft.avoid_no_values(step=1e-6)
     logs = [item for item in draft.study.items if item.scale == "log"]
-    if ids := [repr(item.id) for item in logs if (item.lower, item.upper) != (None, None)]:
+    if ids := [repr(item.id) for item in logs if np.isfinite(item.bounds).any()]:
         draft.note(
             "read_otherwise",
             "Anduryl 1.2.2 applies the bounds of a log item to its logarithms, so its scores "
@@ -143,10 +143,10 @@ def _item(item: Item, levels: np.ndarray) -> dict[str, Any]:
         "question": item.question,
         "quantiles": levels.tolist(),
         "unit": item.unit,
-        "bounds": [_or_nan(item.lower), _or_nan(item.upper)],
+        "bounds": [_or_nan(bound) for bound in item.bounds],
         "overshoots": [_or_nan(item.overshoot)] * 2,
     }
 
 
 def _or_nan(value: float | None) -> float:
-    return math.nan if value is None else float(value)
+    return math.nan if value is None or math.isinf(value) else float(value)

@@ -5,6 +5,7 @@ No spreadsheet runs the text that we write as a formula, and it reads back as th
 
 import csv
 import io
+import math
 import re
 from collections import UserString
 from collections.abc import Iterable, Iterator, Sequence
@@ -90,24 +91,27 @@ def csv_files(draft: Draft) -> Files:
 def _rows(study: Study) -> Iterator[list[Value | _Digits]]:
     sheets = study_rows(replace(study, settings=Settings()))
     header, *answers = sheets[ASSESSMENTS.name]
-    header[2:] = map(level_label, study.levels)
+    levels = header[2 : 2 + len(study.levels)] = list(map(level_label, study.levels))
     item_header, *items = _used_columns(ITEMS, sheets[ITEMS.name])
     expert_header, *experts = _used_columns(EXPERTS, sheets[EXPERTS.name])
     yield [*header, *item_header, *expert_header]
-    in_the_unit = [*header[2:], *(DETAILS[name].header for name in IN_THE_UNIT)]
+    in_the_unit = [*levels, *(DETAILS[name].header for name in IN_THE_UNIT)]
     is_quantity = [name in in_the_unit for name in header + item_header]
-    for n, answer in enumerate(answers):
-        item = study.items[n % len(items)]
+    expert_at = {id_: n for n, id_ in enumerate(study.expert_ids)}
+    item_at = {id_: n for n, id_ in enumerate(study.item_ids)}
+    for answer in answers:
+        expert, n = expert_at[str(answer[0])], item_at[str(answer[1])]
+        item = study.items[n]
         as_percent = item.shown_as_percent and not item.unit_is_percent
-        cells = zip(answer + items[n % len(items)], is_quantity, strict=True)
+        cells = zip(answer + items[n], is_quantity, strict=True)
         yield [
             *(
-                _Digits(unambiguous(float(cell), as_percent))
+                _Digits(unambiguous(float(cell), as_percent and math.isfinite(cell)))
                 if quantity and isinstance(cell, int | float)
                 else cell
                 for cell, quantity in cells
             ),
-            *experts[n // len(items)],
+            *experts[expert],
         ]
 
 

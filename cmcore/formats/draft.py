@@ -19,6 +19,9 @@ from cmcore.words import listed
 
 KEEP_WORKBOOK = "Keep a workbook (.xlsx) as the master copy."
 
+# What only a workbook and a CSV file hold.
+NEWER_FIELDS = ("thresholds", "shares", "panel", "section", "background", "history")
+
 Files = dict[Path, Callable[[Path], object]]
 
 
@@ -36,6 +39,10 @@ class Draft:
         self._leave_out_excluded()
         self._note_settings()
         self._note_fields(lacking)
+        if "history" in lacking and self.study.history:
+            found = "The format has no rounds or rationales: only the answers that count are kept."
+            self.note("history_left_out", found, KEEP_WORKBOOK)
+            self.study = replace(self.study, history={})
         if lost := list(self.study.records):
             found = f"The format has no place for {listed(lost)}, which is left out."
             self.note("table_left_out", found, KEEP_WORKBOOK)
@@ -51,18 +58,24 @@ class Draft:
     ) -> None:
         """Ids of at most these lengths, that differ in more than letter case and spaces."""
         changes: dict[str, Any] = {}
+        became: dict[str, dict[str, str]] = {}
         for kind, longest in [("experts", experts), ("items", items)]:
             records = getattr(self.study, kind)
             old = [record.id for record in records]
             new = _distinct(old, [clean(id_).strip() for id_ in old], longest)
             changes[kind] = tuple(replace(r, id=id_) for r, id_ in zip(records, new, strict=True))
+            became[kind] = dict(zip(old, new, strict=True))
             # Every one is named: this is the only record of who became who.
             if renamed := [f"{a!r} is {b!r}" for a, b in zip(old, new, strict=True) if a != b]:
                 self.note(
                     "ids_changed",
                     f"Some {kind}' ids are changed to fit the format: {', '.join(renamed)}.",
                 )
-        self.study = replace(self.study, **changes)
+        history = {
+            (became["experts"][expert], became["items"][item]): replies
+            for (expert, item), replies in self.study.history.items()
+        }
+        self.study = replace(self.study, history=history, **changes)
 
     def fit_texts(self, clean: Callable[[str], str], names: Sequence[str], why: str) -> None:
         """Pass these fields of the experts and items through `clean`."""
@@ -173,5 +186,5 @@ def _distinct(old: Sequence[str], clean: Sequence[str], longest: int) -> list[st
 def fit_cells(draft: Draft) -> None:
     draft.fit_ids(storable)
     why = "a cell holds no control characters, and at most 32,767 others"
-    draft.fit_texts(storable, ["name", "question", "unit"], why)
+    draft.fit_texts(storable, ["name", "question", "unit", "section", "background"], why)
     draft.avoid_no_values(step=1e-6)

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from cmcore.formats.cells import NO_VALUES, Cell, Grid
-from cmcore.formats.draft import KEEP_WORKBOOK, Draft, Files
+from cmcore.formats.draft import KEEP_WORKBOOK, NEWER_FIELDS, Draft, Files
 from cmcore.problems import Place, Problem, raise_errors, refusal
 from cmcore.study.study import Study, level_label
 from cmcore.words import listed
@@ -119,7 +119,7 @@ def _bad_line(file: str, number: int, line: str, remedy: str) -> Problem:
 
 
 def excalibur_files(draft: Draft) -> Files:
-    draft.keep_only_data(_LACKING)
+    draft.keep_only_data([*_LACKING, *NEWER_FIELDS])
     draft.note_fractions()
     draft.fit_ids(_one_line, _EXPERT_WIDTH, _ITEM_WIDTH)
     draft.fit_texts(_one_line, ["question"], "the format holds one line of Windows-1252")

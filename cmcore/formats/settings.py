@@ -7,7 +7,7 @@ from typing import Any
 
 from cmcore.analyses.catalogue import SETTING_OPTIONS, Settings
 from cmcore.formats import cells
-from cmcore.formats.cells import BadCell, Cell, Grid, Numbers, is_blank
+from cmcore.formats.cells import BadCell, Cell, Grid, Numbers, Percentage, is_blank
 from cmcore.problems import Place, Problem, refusal
 from cmcore.study.inputs import FORMAT_SETTING, FORMAT_VERSION, OPTION_HEADERS, RULE_HEADER
 from cmcore.study.settings import RULE_OPTIONS, Option, Rule
@@ -40,7 +40,21 @@ def _typed(cell: Cell, written: str, option: Option) -> Any:
         return cells.flag(cell)
     if option.kind == "counts":
         return tuple(_whole(_number(word)) for word in re.split(r"[\s,;]+", written))
+    if option.kind == "percents":
+        return _percents(cell, written)
     return _whole(_number(cell)) if option.kind == "count" else _number(cell)
+
+
+def _percents(cell: Cell, written: str) -> tuple[float, ...] | None:
+    """None where 0.99 may be meant as 99%, or 99,9 as one number."""
+    words = re.split(r",?[\s;]+", re.sub(r"\s+%", "%", written))
+    by_commas = len(words) == 1 and isinstance(cell, str)
+    parts = written.split(",") if by_commas else words if isinstance(cell, str) else [cell]
+    numbers = [Numbers()(part) or 0.0 for part in parts]
+    bare = [number for number in numbers if not isinstance(number, Percentage)]
+    points = [n.points if isinstance(n, Percentage) else float(n) for n in numbers]
+    is_doubtful = (bare and max(bare) < 1) or (by_commas and points != sorted(points))
+    return None if is_doubtful else tuple(points)
 
 
 def _number(cell: Cell) -> float | None:

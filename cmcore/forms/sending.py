@@ -6,6 +6,7 @@ order follows from that wording too, so it is the same whichever items are seeds
 """
 
 import hashlib
+import math
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
@@ -82,8 +83,10 @@ def _turn(item: Item) -> bytes:
 
 
 def _question(item: Item) -> Question:
-    more_than = max(item.lower or 0, 0) if item.scale == "log" else item.lower
-    return Question(item.question.strip(), item.unit, more_than, item.upper)
+    low, high = item.bounds
+    ends = max(low, 0) if item.scale == "log" else low, high
+    more_than, less_than = (end if math.isfinite(end) else None for end in ends)
+    return Question(item.question.strip(), item.unit, more_than, less_than)
 
 
 def _design_problems(study: Study) -> list[Problem]:

@@ -89,7 +89,7 @@ class PooledItems:
             answers.floor[position],
             answers.ceiling[position],
         ]
-        typed = [*self.panel.study.values[:, position].ravel(), item.lower, item.upper]
+        typed = [*self.panel.study.values[:, position].ravel(), *item.bounds]
         as_typed = dict(zip(logs, typed, strict=True))
         pairs = zip(values, in_units(values, True), strict=True)
         return np.array([as_typed.get(log, value) for log, value in pairs])

@@ -8,7 +8,8 @@ from urllib.parse import unquote
 
 from cmcore.formats.cells import Cell, Grid
 from cmcore.libreoffice import cells
-from cmcore.live.buttons import BUTTONS, Dialog, press
+from cmcore.live.buttons import BUTTONS, press
+from cmcore.live.click import Dialog
 from cmcore.live.host import Rows
 from cmcore.live.spelling import for_libreoffice
 from cmcore.problems import column_letters

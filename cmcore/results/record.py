@@ -20,6 +20,8 @@ def fingerprint(study: Study) -> str:
         for i in study.items
     ]
     digest = hashlib.sha256(repr((experts, items)).encode())
+    for item in (item for item in study.items if item.shares or item.panel):
+        digest.update(repr((item.id, item.shares, item.panel)).encode())
     digest.update(" ".join(map(_digits, [*study.levels, *study.values.ravel().tolist()])).encode())
     for name, records in study.records.items():
         digest.update(repr((name, [dict(record.values) for record in records])).encode())
@@ -36,7 +38,7 @@ def record_tables(study: Study) -> list[Table]:
         ("Targets", len(study.target_ids)),
         ("Levels", ", ".join(map(level_label, study.levels))),
     ]
-    run += [(name, getattr(settings, name)) for name in SETTING_OPTIONS]
+    run += [(name, getattr(settings, name)) for name in SETTING_OPTIONS if name != "briefing"]
     rules = [
         (rule.name, *(_rule_text(rule, name) for name in RULE_OPTIONS))
         for rule in settings.decision_makers

@@ -1,7 +1,8 @@
 """A study as its input sheets: their cells, their looks, and the cells that a problem is in."""
 
+import math
 import re
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,17 +13,20 @@ from cmcore.sheets import styles
 from cmcore.sheets.page import Area, ContentRows, Page, Style
 from cmcore.study import inputs
 from cmcore.study.inputs import (
+    ANSWER_DETAILS,
     ASSESSMENTS,
     EXPERTS,
     FURTHER_TABLES,
     INPUT_TABLES,
     ITEMS,
+    RATIONALE,
+    ROUND,
     SETTINGS,
     InputColumn,
     InputTable,
 )
 from cmcore.study.settings import RULE_OPTIONS, CoreSettings, Option
-from cmcore.study.study import Item, Source, Study
+from cmcore.study.study import Item, Reply, Source, Study
 
 ValueRows = list[list[Value]]
 
@@ -32,10 +36,11 @@ _FORMAT_HELP = "The version of this workbook's layout. Leave it as it is."
 _UNSTORABLE = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
 _LONGEST_TEXT = 32_767
 
+NO_BOUND = "none"
 # Empty rows for further decision makers, marked as input.
 SPARE_RULES = 7
 
-_LEVEL = InputColumn("level", "", "number", 13, "")
+LEVEL = InputColumn("level", "", "number", 13, "")
 _TEXT = Style(styles.TEXT_FORMAT, align="left").over(styles.INPUT)
 _SETTINGS_WIDTHS: list[float] = [24, 32, 12, 22, 15, 48]
 
@@ -60,16 +65,34 @@ def study_rows(study: Study) -> dict[str, ValueRows]:
 
 
 def assessment_rows(study: Study) -> ValueRows:
-    """A row for every expert and item, so that a missing answer has cells to go in."""
+    details = _details_in_use(study)
     headers: list[Value] = [column.header for column in ASSESSMENTS.columns]
-    rows = [[*headers, *level_headers(study.levels)]]
-    items = [_cell(item) for item in study.item_ids]
-    for expert, answers in zip(map(_cell, study.expert_ids), study.values.tolist(), strict=True):
-        rows += [
-            [expert, item, *as_shown(about, [v if v == v else None for v in values])]
-            for item, about, values in zip(items, study.items, answers, strict=True)
-        ]
+    rows = [[*headers, *level_headers(study.levels), *(column.header for column in details)]]
+    ids = {id_: _cell(id_) for id_ in (*study.expert_ids, *study.item_ids)}
+    for expert, item, reply in _replies(study):
+        said = (_cell(getattr(reply, column.field)) for column in details)
+        rows.append([ids[expert], ids[item.id], *as_shown(item, reply.values), *said])
     return rows
+
+
+def _details_in_use(study: Study) -> list[InputColumn]:
+    """A blank workbook shows both, so that they can be found."""
+    has_rationales = any(reply.rationale for own in study.history.values() for reply in own)
+    in_use = [(ROUND, study.last_round > 1), (RATIONALE, has_rationales)]
+    return [column for column, used in in_use if used or not study.experts]
+
+
+def _replies(study: Study) -> Iterator[tuple[str, Item, Reply]]:
+    """One for each row of Assessments. Whatever was asked has one, for a late answer to go in."""
+    for expert, answers in zip(study.experts, study.values.tolist(), strict=True):
+        for item, values in zip(study.items, answers, strict=True):
+            if replies := study.history.get((expert.id, item.id)):
+                yield from ((expert.id, item, reply) for reply in replies)
+                continue
+            source = study.origins.answers.get((expert.id, item.id))
+            reply = Reply(1, tuple([v if v == v else None for v in values]), "", source)
+            if item.is_asked_of(expert) or reply.is_answer:
+                yield expert.id, item, reply
 
 
 def level_headers(levels: Iterable[float]) -> list[Percentage]:
@@ -81,7 +104,7 @@ def settings_rows(settings: CoreSettings) -> ValueRows:
     return [
         list(inputs.OPTION_HEADERS),
         *(
-            [name, _cell(getattr(settings, name)), option.help]
+            [name, _option_cell(getattr(settings, name), option), option.help]
             for name, option in SETTING_OPTIONS.items()
         ),
         [inputs.FORMAT_SETTING, inputs.FORMAT_VERSION, _FORMAT_HELP],
@@ -107,8 +130,27 @@ def _item_fields(item: Item) -> dict[str, Any]:
 def _record_rows(sheet: InputTable, records: Iterable[Mapping[str, Any]]) -> ValueRows:
     return [
         [column.header for column in sheet.columns],
-        *([_cell(record.get(column.field)) for column in sheet.columns] for record in records),
+        *([_field_cell(record.get(c.field), c) for c in sheet.columns] for record in records),
     ]
+
+
+def _field_cell(value: Any, column: InputColumn) -> Value:
+    if column.kind == "bound" and value in (math.inf, -math.inf):
+        return NO_BOUND
+    if column.kind != "numbers" or not value:
+        return _cell(value)
+    return value[0] if len(value) == 1 else "; ".join(map(_unmistakable, value))
+
+
+def _unmistakable(number: float) -> str:
+    """1.234 is `1.2340`, as some write it for 1234."""
+    return re.sub(r"(\.\d{3})$", r"\g<1>0", repr(float(number)).removesuffix(".0"))
+
+
+def _option_cell(value: Any, option: Option) -> Value:
+    if option.kind == "percents":
+        return "; ".join(f"{_unmistakable(percent)}%" for percent in value) or None
+    return _cell(value)
 
 
 def _cell(value: Any) -> Value:
@@ -140,9 +182,15 @@ def input_pages(rows: dict[str, ValueRows]) -> list[Page]:
     return [*tables, _settings_page(rows[SETTINGS])]
 
 
+def columns_under(sheet: InputTable, headers: Sequence[object]) -> list[InputColumn]:
+    """Of a sheet that `study_rows` gave: on Assessments, the levels and details follow its own."""
+    details = {column.header: column for column in ANSWER_DETAILS.values()}
+    return [*sheet.columns, *(details.get(str(h), LEVEL) for h in headers[len(sheet.columns) :])]
+
+
 def _table_page(sheet: InputTable, rows: ValueRows) -> Page:
-    columns = [*sheet.columns, *[_LEVEL] * (len(rows[0]) - len(sheet.columns))]
-    ids = sum(column.kind == "id" for column in columns)
+    columns = columns_under(sheet, rows[0])
+    ids = sum(column.kind == "id" for column in columns[:2])
     wrapping = {n: column.width for n, column in enumerate(columns) if column.kind == "text"}
     return Page(
         sheet.name,
@@ -173,16 +221,20 @@ def _width(column: InputColumn, rows: ValueRows, position: int) -> float:
 
 
 def _column_style(column: InputColumn) -> Style:
-    if column.is_number:
+    if column.is_number or column.kind == "numbers":
         return Style(align="right").over(styles.INPUT)
-    if column.kind in ("flag", "choice"):
+    if column.kind in ("flag", "choice", "round"):
         return Style(align="center").over(styles.INPUT)
     # Formatted as text, an id typed as 007 or 1-2 stays as typed.
     return _TEXT._replace(wrap=column.kind != "id" or None)
 
 
 def _option_style(option: Option) -> Style:
-    return _TEXT if option.kind in ("text", "counts") else _TEXT._replace(number_format=None)
+    return (
+        _TEXT
+        if option.kind in ("text", "counts", "percents")
+        else _TEXT._replace(number_format=None)
+    )
 
 
 def _settings_page(rows: ValueRows) -> Page:
@@ -195,14 +247,14 @@ def _settings_page(rows: ValueRows) -> Page:
     for row in range(1, options + 2):
         style = Style() if row == 1 else styles.NOTE._replace(align="left", vertical="center")
         page.areas.append(Area(style, row, 3, 1, width - 2, merged=True))
-    for row, (name, option) in enumerate(SETTING_OPTIONS.items(), 2):
+    for row, option in enumerate(SETTING_OPTIONS.values(), 2):
         page.areas.append(
             Area(_option_style(option)._replace(wrap=True, vertical="center"), row, 2)
         )
         page.heights[row] = max(
             styles.text_height(option.help, sum(_SETTINGS_WIDTHS[2:])),
             styles.text_height(str(rows[row - 1][1]), _SETTINGS_WIDTHS[1])
-            if name == "title"
+            if option.kind == "text"
             else 0,
         )
     page.rows += [[]] * SPARE_RULES
@@ -249,9 +301,11 @@ def _moves(study: Study) -> Iterator[tuple[Source | None, str, int, Columns]]:
     origins, on_items = study.origins, _columns(ITEMS)
     levels: Columns = {level: n for n, level in enumerate(study.levels, 3)}
     items = study.item_ids
-    pairs = ((expert, item) for expert in study.expert_ids for item in items)
-    for row, pair in enumerate(pairs, 2):
-        yield origins.answers.get(pair), ASSESSMENTS.name, row, levels
+    for row, (_, _, reply) in enumerate(_replies(study), 2):
+        yield reply.source, ASSESSMENTS.name, row, levels
+    for table in FURTHER_TABLES:
+        for row, record in enumerate(study.records.get(table.name, ()), 2):
+            yield record.source, table.name, row, _columns(table)
     for row, item in enumerate(items, 2):
         yield origins.items.get(item), ITEMS.name, row, on_items
         only_realization: Columns = {"realization": on_items["realization"]}

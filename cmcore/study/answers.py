@@ -27,7 +27,7 @@ class AnswerArrays:
         self.study = study = study.included()
         self.is_log = np.array([item.scale == "log" for item in study.items], dtype=bool)
         numbers = np.array(
-            [(item.realization, item.lower, item.upper, item.overshoot) for item in study.items],
+            [(item.realization, *item.bounds, item.overshoot) for item in study.items],
             dtype=float,
         ).reshape(-1, 4)
         self.given = ~np.isnan(study.values)

@@ -112,8 +112,7 @@ def _item_problems(study: Study) -> Iterator[Problem]:
         if not item.include:
             continue
         faults = []
-        low = -math.inf if item.lower is None else item.lower
-        high = math.inf if item.upper is None else item.upper
+        low, high = item.bounds
         if item.scale not in ("uni", "log"):
             faults.append(("scale", f"the scale {item.scale!r}", "Use uni or log."))
         if item.overshoot is not None and not overshoot.accepts(item.overshoot):
@@ -296,7 +295,7 @@ def _missing_bounds(answers: AnswerArrays) -> Iterator[Problem]:
             if high[n] <= bound * (1 + 1e-12) < upper[n]:
                 crossings.append(("upper", bound, upper[n]))
         for side, bound, end in crossings:
-            if getattr(item, side) is None and answers.answered[:, n].any():
+            if getattr(item, side) is None and not item.shares and answers.answered[:, n].any():
                 yield Problem(
                     "missing_bound",
                     answers.study.origins.item(item.id, side),

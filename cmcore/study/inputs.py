@@ -3,11 +3,14 @@
 from dataclasses import dataclass
 from typing import Literal
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FORMAT_SETTING = "format_version"
 
-# A bound is a number, or infinity for none. A list is text with ; between its parts.
-ColumnKind = Literal["id", "text", "list", "number", "bound", "flag", "choice"]
+# A bound is a number, or infinity for none. A list is text with ; between its parts, and so are
+# numbers. A formula is one of ours, over ids, and is kept as text.
+ColumnKind = Literal[
+    "id", "text", "list", "number", "numbers", "bound", "flag", "choice", "round", "formula"
+]
 
 
 @dataclass(frozen=True)
@@ -16,6 +19,7 @@ class InputColumn:
 
     `spellings` are other headers for it, without case, spaces or punctuation, the likeliest first.
     If it `changes_results`, two rows may not differ on it, and a header near to it is an error.
+    `since` is the format version that brought it. In an earlier workbook it may be the user's own.
     """
 
     field: str
@@ -26,6 +30,7 @@ class InputColumn:
     spellings: str = ""
     choices: tuple[str, ...] = ()
     changes_results: bool = False
+    since: int = 1
 
     @property
     def is_number(self) -> bool:
@@ -88,6 +93,16 @@ EXPERTS = InputTable(
     ),
 )
 
+_THRESHOLDS = InputColumn(
+    "thresholds",
+    "Thresholds",
+    "numbers",
+    16,
+    "Optional. Findings gives the chance of exceeding each. Separate several with ;",
+    "threshold",
+    since=2,
+)
+
 ITEMS = InputTable(
     "Items",
     (
@@ -121,7 +136,6 @@ ITEMS = InputTable(
             "choice",
             8,
             "log for a positive quantity that spans orders of magnitude. Empty is uni.",
-            "background",
             choices=("uni", "log"),
             changes_results=True,
         ),
@@ -139,7 +153,7 @@ ITEMS = InputTable(
             "Lower bound",
             "bound",
             13,
-            "Optional. The least possible value.",
+            "Optional. The least possible value, or none to say that there is none.",
             "minval",
             changes_results=True,
         ),
@@ -148,7 +162,7 @@ ITEMS = InputTable(
             "Upper bound",
             "bound",
             13,
-            "Optional. The greatest possible value.",
+            "Optional. The greatest possible value, or none to say that there is none.",
             "maxval",
             changes_results=True,
         ),
@@ -169,6 +183,42 @@ ITEMS = InputTable(
             "included",
             changes_results=True,
         ),
+        _THRESHOLDS,
+        InputColumn(
+            "shares",
+            "Shares",
+            "text",
+            14,
+            "Optional. Give the same name to targets that add up to a whole: 100 if their unit "
+            "is %, else 1.",
+            changes_results=True,
+            since=2,
+        ),
+        InputColumn(
+            "panel",
+            "Panel",
+            "list",
+            16,
+            "Optional. The groups of experts that are asked, with ; between. Empty is everyone.",
+            changes_results=True,
+            since=2,
+        ),
+        InputColumn(
+            "section",
+            "Section",
+            "text",
+            18,
+            "Optional. On a form, items with a section keep their order, under this heading.",
+            since=2,
+        ),
+        InputColumn(
+            "background",
+            "Background",
+            "text",
+            48,
+            "Optional. What the experts should know to answer. It stands on their forms.",
+            since=2,
+        ),
     ),
 )
 
@@ -181,8 +231,72 @@ ASSESSMENTS = InputTable(
     ),
 )
 
+# These may follow the levels.
+ROUND = InputColumn(
+    "round",
+    "Round",
+    "round",
+    9,
+    "Optional. 1, 2 and so on. Each expert's latest answer counts. Empty is 1.",
+    since=2,
+)
+RATIONALE = InputColumn(
+    "rationale",
+    "Rationale",
+    "text",
+    60,
+    "Optional. The expert's reasons. The report shows them under each target.",
+    "rationales",
+    since=2,
+)
+ANSWER_DETAILS = {column.field: column for column in (ROUND, RATIONALE)}
+
+QUANTITIES = InputTable(
+    "Quantities",
+    (
+        InputColumn("id", "Quantity", "id", 18, "A short id, which no item has.", "id"),
+        InputColumn("question", "Question", "text", 50, "What the quantity is, for the reader."),
+        InputColumn("unit", "Unit", "text", 12, "Such as m, kg or %.", "units"),
+        InputColumn(
+            "formula",
+            "Formula",
+            "formula",
+            44,
+            "Over the ids of targets and other quantities, such as T1 + T2 or IF(T1 > 5, T2, 0). "
+            "An id that is not a plain word goes in square brackets.",
+        ),
+        _THRESHOLDS,
+    ),
+)
+
+DEPENDENCE = InputTable(
+    "Dependence",
+    (
+        InputColumn("first", "First", "id", 18, "The id of a target."),
+        InputColumn("second", "Second", "id", 18, "The id of another target."),
+        InputColumn(
+            "rank_correlation",
+            "Rank correlation",
+            "number",
+            18,
+            "From -1 to 1. Give this or Concordance.",
+            "spearman",
+        ),
+        InputColumn(
+            "concordance",
+            "Concordance",
+            "number",
+            15,
+            "The chance that both lie on the same side of their medians: 0.5 if independent.",
+        ),
+        InputColumn(
+            "expert", "Expert", "id", 14, "Optional. The row then holds for this expert only."
+        ),
+    ),
+)
+
 # Plain lists on sheets of their own, which a workbook may lack. Their rows are `Study.records`.
-FURTHER_TABLES: tuple[InputTable, ...] = ()
+FURTHER_TABLES: tuple[InputTable, ...] = (QUANTITIES, DEPENDENCE)
 INPUT_TABLES = {table.name: table for table in (EXPERTS, ITEMS, ASSESSMENTS, *FURTHER_TABLES)}
 
 # Settings holds two tables, each ending at a blank row. One has a row per option. The other has

@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args
 
 from cmcore.problems import refusal
 
-OptionKind = Literal["number", "count", "counts", "flag", "choice", "text", "alpha"]
+OptionKind = Literal["number", "count", "counts", "percents", "flag", "choice", "text", "alpha"]
 
 Weights = Literal["global", "item", "equal", "user", "best", "bayes"]
 RangeFrom = Literal["all", "weighted+realization", "weighted"]
@@ -51,6 +51,7 @@ class Option:
             "number": f"a number {limits}",
             "count": f"a whole number {limits}",
             "counts": f"whole numbers {limits}",
+            "percents": "percentages above 0% and below 100%, such as 1%; 99%",
             "alpha": f"optimal, or a number {limits}",
             "choice": "one of: " + ", ".join(self.choices),
             "flag": "yes or no",
@@ -67,6 +68,10 @@ class Option:
                 return value in (True, False)
             case "counts":
                 return isinstance(value, tuple) and all(self._holds(v, Integral) for v in value)
+            case "percents":
+                return isinstance(value, tuple) and all(
+                    self._holds(v, Real) and 0 < v < 100 for v in value
+                )
             case "count":
                 return self._holds(value, Integral)
         if isinstance(value, str):
@@ -166,6 +171,13 @@ class CoreSettings(_Options):
     )
     min_answered: float = option(
         0.5, "number", "The share of the seeds that an expert must answer.", high=1
+    )
+    round: int = option(
+        0, "count", "Gives the study as it was after this round. 0 is the latest.", high=1000
+    )
+    briefing: str = option("", "text", "What the experts read first, on their forms.")
+    rationales: bool = option(
+        True, "flag", "Show the experts' reasons in the report. They may name people."
     )
     seed: int = option(
         1, "count", "Starts the random numbers, so that a run repeats exactly.", high=2**32

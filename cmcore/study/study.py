@@ -1,8 +1,10 @@
 """A study: who answered what, where it was read from, and the settings to analyse it with."""
 
+import math
 import re
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from numbers import Integral
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
@@ -16,6 +18,7 @@ PERCENT_UNIT = re.compile(
 )
 
 Derived = TypeVar("Derived")
+_SEVERAL = ("counts", "percents")
 
 
 class Source(NamedTuple):
@@ -78,6 +81,7 @@ class Item:
     """A question. One with a realization is a seed, any other a target.
 
     With `shown_as_percent`, its cells showed 0.12 as 12%, and so do its results.
+    A bound is None if nothing was said of it, and infinite if there is said to be none.
     """
 
     id: str
@@ -90,11 +94,50 @@ class Item:
     overshoot: float | None = None
     include: bool = True
     shown_as_percent: bool = False
+    thresholds: tuple[float, ...] = ()
+    shares: str = ""
+    panel: tuple[str, ...] = ()
+    section: str = ""
+    background: str = ""
 
     @property
     def unit_is_percent(self) -> bool:
         """Then 12% is the number 12."""
         return bool(PERCENT_UNIT.search(self.unit))
+
+    @property
+    def whole(self) -> float:
+        """What its set of shares adds up to."""
+        return 100.0 if self.unit_is_percent else 1.0
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """Infinite where there is none. A share lies between 0 and the whole."""
+        low = -math.inf if self.lower is None else self.lower
+        high = math.inf if self.upper is None else self.upper
+        return (max(low, 0.0), min(high, self.whole)) if self.shares else (low, high)
+
+    def is_asked_of(self, expert: Expert) -> bool:
+        return not self.panel or not set(self.panel).isdisjoint(expert.groups)
+
+
+@dataclass(frozen=True)
+class Reply:
+    """What an expert gave for an item in one round. `values` are by level, None where not given."""
+
+    round: int
+    values: tuple[float | None, ...]
+    rationale: str = ""
+    source: Source | None = field(default=None, compare=False)
+
+    @property
+    def is_answer(self) -> bool:
+        """Otherwise it is only a rationale, and the answer before it stands."""
+        return any(value is not None for value in self.values)
+
+
+# An expert's id and an item's.
+Pair = tuple[str, str]
 
 
 @dataclass(frozen=True)
@@ -117,6 +160,8 @@ class Study:
     `levels` are increasing fractions. `values` is experts × items × levels, NaN where not given.
     `notes` are what the reader had to say about its input.
     `records` are the rows of each further input table that has any, by its name.
+    `history` has every reply, earliest first, of each pair that has a later round or a rationale.
+    Its latest answer is the one in `values`: change both together, by `with_replies`.
     """
 
     experts: tuple[Expert, ...]
@@ -127,6 +172,7 @@ class Study:
     origins: Origins = field(default_factory=Origins)
     notes: tuple[Problem, ...] = ()
     records: Mapping[str, tuple[Record, ...]] = field(default_factory=dict)
+    history: Mapping[Pair, tuple[Reply, ...]] = field(default_factory=dict)
     _derived: dict[Any, Any] = field(default_factory=dict, init=False)
     # Supplied by `formats.reading`, the home of `cmcore.Study`: a study knows no table's layout.
     from_frames: ClassVar[Callable[..., "Study"]]
@@ -175,10 +221,54 @@ class Study:
         )
 
     def included(self) -> "Study":
-        """The study without the experts and items whose `include` is off."""
-        return self._keeping(
+        """What is analysed: those whose `include` is on, as of the setting `round`."""
+        return self.as_of(self.settings.round or self.last_round)._keeping(
             [n for n, expert in enumerate(self.experts) if expert.include],
             [n for n, item in enumerate(self.items) if item.include],
+        )
+
+    @property
+    def last_round(self) -> int:
+        return max((replies[-1].round for replies in self.history.values()), default=1)
+
+    def replies(self, expert: str, item: str) -> tuple[Reply, ...]:
+        """Earliest first. Empty if the expert gave nothing for the item."""
+        if (expert, item) in self.history:
+            return self.history[expert, item]
+        values = self.values[self.expert_ids.index(expert), self.item_ids.index(item)].tolist()
+        given = tuple(None if math.isnan(value) else value for value in values)
+        reply = Reply(1, given, source=self.origins.answers.get((expert, item)))
+        return (reply,) if reply.is_answer else ()
+
+    def with_replies(self, replies: Mapping[Pair, Iterable[Reply]]) -> "Study":
+        """With these in place of all that each pair had. The latest answer of each stands."""
+        expert_at = {id_: n for n, id_ in enumerate(self.expert_ids)}
+        item_at = {id_: n for n, id_ in enumerate(self.item_ids)}
+        values, history = self.values.copy(), dict(self.history)
+        sources = dict(self.origins.answers)
+        for pair, given in replies.items():
+            own = tuple(sorted(given, key=lambda reply: reply.round))
+            latest = next((reply for reply in reversed(own) if reply.is_answer), None)
+            answer = latest.values if latest else None
+            values[expert_at[pair[0]], item_at[pair[1]]] = np.array(answer, dtype=float)
+            if latest and latest.source:
+                sources[pair] = latest.source
+            history[pair] = own
+            if not any(reply.round > 1 or reply.rationale for reply in own):
+                del history[pair]
+        origins = replace(self.origins, answers=sources)
+        return replace(self, values=values, history=history, origins=origins)
+
+    def as_of(self, round: int) -> "Study":
+        """As it was after this round."""
+        # A setting that is no round is left for the checks to refuse.
+        if not isinstance(round, Integral) or not 1 <= int(round) < self.last_round:
+            return self
+        return self.with_replies(
+            {
+                pair: [reply for reply in replies if reply.round <= round]
+                for pair, replies in self.history.items()
+            }
         )
 
     def with_settings(self, **options: Any) -> "Study":
@@ -188,7 +278,7 @@ class Study:
             return self
         known = self.settings.options
         for name in changes:
-            if name == "decision_makers" or (name in known and known[name].kind == "counts"):
+            if name == "decision_makers" or (name in known and known[name].kind in _SEVERAL):
                 changes[name] = _several(changes[name])
         if unknown := changes.keys() - {*known, "decision_makers"}:
             remedy = f"Use one of: {', '.join(known)}."
@@ -213,11 +303,13 @@ class Study:
     def _keeping(self, experts: list[int], items: list[int]) -> "Study":
         if len(experts) == len(self.experts) and len(items) == len(self.items):
             return self
+        who, what = {self.experts[n].id for n in experts}, {self.items[n].id for n in items}
         return replace(
             self,
             experts=tuple(self.experts[n] for n in experts),
             items=tuple(self.items[n] for n in items),
             values=self.values[experts][:, items],
+            history={p: own for p, own in self.history.items() if p[0] in who and p[1] in what},
         )
 
     def __eq__(self, other: object) -> bool:
@@ -225,7 +317,7 @@ class Study:
             isinstance(other, Study)
             and (self.experts, self.items) == (other.experts, other.items)
             and (self.levels, self.settings) == (other.levels, other.settings)
-            and self.records == other.records
+            and (self.records, self.history) == (other.records, other.history)
             and np.array_equal(self.values, other.values, equal_nan=True)
         )
 

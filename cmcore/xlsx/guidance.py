@@ -1,15 +1,16 @@
 """What guides typing on the input sheets: help, drop-downs, and quantiles that turn red."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from openpyxl.worksheet.datavalidation import DataValidation
 
 from cmcore.analyses.catalogue import SETTING_OPTIONS
 from cmcore.problems import column_letters
-from cmcore.sheets.inputs import RULES_ROW
+from cmcore.sheets.inputs import LEVEL, NO_BOUND, RULES_ROW, columns_under
 from cmcore.sheets.layout import SHEET_ROWS
 from cmcore.sheets.page import Page
-from cmcore.study.inputs import ASSESSMENTS, EXPERTS, INPUT_TABLES, ITEMS, SETTINGS, InputTable
+from cmcore.study.inputs import ASSESSMENTS, EXPERTS, INPUT_TABLES, ITEMS, SETTINGS, InputColumn
 from cmcore.study.settings import RULE_OPTIONS, Option
 from cmcore.xlsx.pages import turn_red
 
@@ -25,9 +26,9 @@ def add_guidance(sheet: Any, page: Page) -> None:
     if page.name == SETTINGS:
         _guide_settings(sheet, last_row=len(page.rows))
     elif page.name == ASSESSMENTS.name:
-        _guide_assessments(sheet, last_column=len(page.rows[0]))
+        _guide_assessments(sheet, columns_under(ASSESSMENTS, page.rows[0]))
     else:
-        _guide_columns(sheet, INPUT_TABLES[page.name])
+        _guide_columns(sheet, INPUT_TABLES[page.name].columns)
 
 
 def add_help(sheet: Any, cells: str, title: str, text: str) -> None:
@@ -66,25 +67,32 @@ def _allow_choices(sheet: Any, cells: str, choices: tuple[str, ...]) -> None:
     _validate(sheet, cells, type="list", formula1=f'"{",".join(choices)}"', error=error)
 
 
-def _guide_columns(sheet: Any, described: InputTable) -> None:
-    for n, column in enumerate(described.columns, 1):
+def _guide_columns(sheet: Any, columns: Sequence[InputColumn]) -> None:
+    for n, column in enumerate(columns, 1):
+        if column is LEVEL:
+            continue
         letter = column_letters(n)
         below = f"{letter}2:{letter}{SHEET_ROWS}"
         add_help(sheet, f"{letter}1", column.header, column.help)
-        if column.is_number:
+        if column.kind == "bound":
+            rule = f'OR(ISNUMBER({letter}2),{letter}2="{NO_BOUND}",RIGHT({letter}2,3)="inf")'
+            error = f"Enter a number without its unit, or {NO_BOUND}, or leave the cell empty."
+            _validate(sheet, below, type="custom", formula1=rule, error=error)
+        elif column.is_number:
             allow_numbers(sheet, below)
         elif column.kind in ("flag", "choice"):
             _allow_choices(sheet, below, column.choices or _YES_NO)
 
 
-def _guide_assessments(sheet: Any, last_column: int) -> None:
-    _guide_columns(sheet, ASSESSMENTS)
+def _guide_assessments(sheet: Any, columns: Sequence[InputColumn]) -> None:
+    _guide_columns(sheet, columns)
     for letter, source in [("A", EXPERTS.name), ("B", ITEMS.name)]:
         ids = f"OFFSET({source}!$A$1,1,0,MAX(1,COUNTA({source}!$A:$A)-1),1)"
         error = f"This id is not on the {source} sheet yet."
         cells = f"{letter}2:{letter}{SHEET_ROWS}"
         _validate(sheet, cells, type="list", formula1=ids, error=error, errorStyle="warning")
     first = len(ASSESSMENTS.columns) + 1
+    last_column = first + columns.count(LEVEL) - 1
     a, z = column_letters(first), column_letters(last_column)
     add_help(sheet, f"{a}1:{z}1", "Quantile", _LEVEL_HELP)
     allow_numbers(sheet, f"{a}2:{z}{SHEET_ROWS}")

@@ -187,7 +187,7 @@ def test_sheet_buttons_go_through_the_addin_or_say_how_to_get_it(excel, path):
 
 def test_calls_into_excel_do_not_grow_with_the_study(addin, tmp_path, monkeypatch):
     # Progress is shown by the clock, not by the row.
-    monkeypatch.setattr("cmcore.live.buttons._SECONDS_BETWEEN_UPDATES", 1e9)
+    monkeypatch.setattr("cmcore.live.click._SECONDS_BETWEEN_UPDATES", 1e9)
     calls = []
     for study in (small_study(), small_study("ABCDEFG", seeds=11)):
         excel = Excel(addin)

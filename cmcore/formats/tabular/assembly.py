@@ -28,7 +28,7 @@ from cmcore.formats.tabular.layout import (
 )
 from cmcore.formats.tabular.quantities import settle_quantities
 from cmcore.formats.tabular.register import Register
-from cmcore.formats.tabular.rows import Contents, TableReader, read_records
+from cmcore.formats.tabular.rows import Contents, TableReader, read_records, with_thresholds_in_unit
 from cmcore.formats.tabular.sheets import (
     hidden_problems,
     is_input_sheet,
@@ -47,7 +47,7 @@ from cmcore.problems import (
 )
 from cmcore.study.checks import size_problems
 from cmcore.study.inputs import FURTHER_TABLES, SETTINGS
-from cmcore.study.study import Expert, Item, Origins, Source, Study
+from cmcore.study.study import Expert, Item, Origins, Pair, Reply, Source, Study
 
 _HEADERS_WANTED = "Give it headers such as Expert, Item, 5%, 50%, 95%; or Item, Realization."
 
@@ -109,19 +109,19 @@ def assemble(
     problems += give_plain_ids(experts)
     problems += summary_problems(layouts, experts)
     all_levels = tuple(sorted(contents.levels))
-    values, sources = _values(contents, experts, items, all_levels, problems)
+    values, sources, replies = _values(contents, experts, items, all_levels, problems)
     origins = Origins(
         file, experts.sources, items.sources, sources, items.realizations, sheet.rules, sheet.places
     )
     study = Study(
         tuple(Expert(id_, **fields) for id_, fields in experts.values.items()),
-        tuple(Item(id_, **fields) for id_, fields in items.values.items()),
+        tuple(Item(id_, **with_thresholds_in_unit(own)) for id_, own in items.values.items()),
         all_levels,
         values,
         sheet.settings,
         origins,
         records={name: rows for name, rows in records.items() if rows},
-    )
+    ).with_replies(replies)
     by_table = groupby(dict.fromkeys(problems), lambda own: (own.place.file, own.place.sheet))
     return Reading(study, [own for _, alike in by_table for own in without_repeats(alike)])
 
@@ -186,27 +186,35 @@ def _values(
     items: Register,
     levels: tuple[float, ...],
     problems: list[Problem],
-) -> tuple[np.ndarray, dict[tuple[str, str], Source]]:
+) -> tuple[np.ndarray, dict[Pair, Source], dict[Pair, list[Reply]]]:
+    """The first round's answers, and all replies of the pairs that have more than that."""
     expert_at, item_at = ({id_: n for n, id_ in enumerate(r.values)} for r in (experts, items))
-    sources: dict[tuple[str, str], Source] = {}
+    sources: dict[Pair, Source] = {}
     by_levels = defaultdict(list)
-    filled = set()
+    filled: dict[tuple[Pair, int], Source] = {}
+    replies: dict[Pair, list[Reply]] = {
+        (experts.ids[answer.expert], items.ids[answer.item]): []
+        for answer in contents.answers
+        if answer.round > 1 or answer.rationale
+        if answer.expert in experts.ids and answer.item in items.ids
+    }
     for answer in contents.answers:
         if answer.expert not in experts.ids or answer.item not in items.ids:
             continue
         expert, item = pair = experts.ids[answer.expert], items.ids[answer.item]
-        if answer.values.count(None) == len(answer.values):
+        if answer.values.count(None) == len(answer.values) and not answer.rationale:
             sources.setdefault(pair, answer.source)
-        elif pair in filled:
-            found = (
-                f"Expert {expert!r} answers item {item!r} twice: also at {sources[pair].place()}."
-            )
+        elif (first := filled.setdefault((pair, answer.round), answer.source)) is not answer.source:
+            found = f"Expert {expert!r} answers item {item!r} twice: also at {first.place()}."
             place = answer.source.place("expert", "item")
-            problems.append(
-                Problem("answered_twice", place, found, "Delete one, or correct its ids.")
-            )
+            remedy = "Delete one, correct its ids, or give each its Round."
+            problems.append(Problem("answered_twice", place, found, remedy))
+        elif pair in replies:
+            sources[pair] = answer.source
+            given = dict(zip(answer.levels, answer.values, strict=True))
+            own = tuple(None if (v := given.get(level)) is None else float(v) for level in levels)
+            replies[pair].append(Reply(answer.round, own, answer.rationale, answer.source))
         else:
-            filled.add(pair)
             sources[pair] = answer.source
             by_levels[answer.levels].append((expert_at[expert], item_at[item], *answer.values))
     values = np.full((len(expert_at), len(item_at), len(levels)), np.nan)
@@ -214,4 +222,4 @@ def _values(
         numbers = np.array(rows, dtype=float)
         expert_rows, item_rows = numbers[:, :2].T.astype(int)[:, :, None]
         values[expert_rows, item_rows, np.searchsorted(levels, own_levels)] = numbers[:, 2:]
-    return values, sources
+    return values, sources, replies

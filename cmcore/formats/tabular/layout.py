@@ -11,6 +11,7 @@ from cmcore.formats.cells import BadCell, Cell, Grid, Numbers, Percentage, folde
 from cmcore.formats.tabular.vocabulary import (
     EXPERT_FIELDS,
     ITEM_FIELDS,
+    SCALES,
     Columns,
     field_columns,
     field_of,
@@ -45,6 +46,13 @@ class Layout:
     fields: Fields
     answers: dict[str, Columns] = field(default_factory=dict)
     stacked: bool = False
+
+    def __post_init__(self) -> None:
+        if "background" in self.fields and "scale" not in self.fields:
+            # EXCALIBUR's word for the scale is the background measure.
+            words = {squeezed(str(cell)) for cell in self.filled(self.fields["background"])}
+            if words & SCALES.keys():
+                self.fields["scale"] = self.fields.pop("background")
 
     @property
     def used(self) -> list[int]:

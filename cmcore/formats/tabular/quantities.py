@@ -1,5 +1,6 @@
 """What an item's numbers mean, seen together: their unit, percent signs and separators."""
 
+import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from statistics import median
@@ -74,7 +75,11 @@ def _needs_settling(facts: Sequence[Fact], answers: Sequence[Answer]) -> bool:
     kinds = set(map(type, values))
     if Percentage in kinds or not set(values).isdisjoint(NO_VALUES):
         return True
-    sizes = [abs(value) for value in values if value] if EitherWay in kinds else [1]
+    sizes = (
+        [abs(value) for value in values if value and math.isfinite(value)]
+        if EitherWay in kinds
+        else [1]
+    )
     return max(sizes) > _FAR * min(sizes)
 
 
@@ -85,7 +90,7 @@ def _numbers(facts: Sequence[Fact], answers: Sequence[Answer]) -> Iterator[_Numb
                 yield _Number(value, answer.source, answer.levels[n], answer.values, n)
     for fact in facts:
         for name in IN_THE_UNIT:
-            if name in fact.values:
+            if abs(fact.values.get(name, math.inf)) < math.inf:
                 yield _Number(fact.values[name], fact.source, name, fact.values, name)
 
 

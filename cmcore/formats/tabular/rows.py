@@ -9,7 +9,7 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from cmcore.formats import cells
-from cmcore.formats.cells import BadCell, Cell, Grid, Numbers, is_blank
+from cmcore.formats.cells import BadCell, Cell, Grid, Numbers, Percentage, is_blank
 from cmcore.formats.tabular.header_checks import column_levels, header_problems, qualifier_problems
 from cmcore.formats.tabular.layout import Layout, header_text
 from cmcore.formats.tabular.units import is_known_unit, unit_in
@@ -22,10 +22,10 @@ from cmcore.formats.tabular.vocabulary import (
     squeezed,
 )
 from cmcore.problems import Place, Problem, Severity
-from cmcore.study.inputs import DETAILS, ColumnKind, InputColumn, InputTable
-from cmcore.study.study import Record, Source
+from cmcore.study.inputs import ANSWER_DETAILS, DETAILS, ColumnKind, InputColumn, InputTable
+from cmcore.study.study import PERCENT_UNIT, Record, Source
 
-_NO_BOUND = re.compile(r"[+-]?(inf(inity)?|∞)", re.IGNORECASE)
+_NO_BOUND = re.compile(r"[+-]?(inf(inity)?|∞)|none", re.IGNORECASE)
 _PROSE = re.compile(r"^[*#(©]|^\W+$|: |(\S+ +){3}\S|^(notes?|sources?)\b", re.IGNORECASE)
 _FOOTNOTE = re.compile(r"[*©]|(notes?|sources?|remarks?|nb)\s*:", re.IGNORECASE)
 _REMARK = "The row has no answer and looks like a remark, so it is passed over."
@@ -56,6 +56,8 @@ class Answer(NamedTuple):
     levels: tuple[float, ...]
     values: list[float | None]
     source: Source
+    round: int = 1
+    rationale: str = ""
 
 
 @dataclass
@@ -88,7 +90,10 @@ class TableBody:
     """The rows under a header, and their cells. What cannot be read becomes a problem."""
 
     def __init__(
-        self, layout: Layout, problems: list[Problem], columns: Mapping[str, InputColumn] = DETAILS
+        self,
+        layout: Layout,
+        problems: list[Problem],
+        columns: Mapping[str, InputColumn] = DETAILS | ANSWER_DETAILS,
     ) -> None:
         self.layout, self.grid, self.problems = layout, layout.grid, problems
         self.headers, self.body = layout.headers, self.grid.rows[layout.row + 1 :]
@@ -191,14 +196,39 @@ class TableBody:
             "text": cells.text,
             "list": _parts,
             "number": self.number,
-            "bound": self._bound,
+            "numbers": self._numbers,
+            "bound": partial(self._bound, -math.inf if column.field == "lower" else math.inf),
+            "round": _round,
+            "formula": _formula,
             "flag": cells.flag,
             "choice": partial(_choice, column),
         }
         return parsers[column.kind]
 
-    def _bound(self, cell: Cell) -> float | None:
-        return None if _NO_BOUND.fullmatch(str(cell).strip()) else self.number(cell)
+    def _bound(self, none: float, cell: Cell) -> float | None:
+        return none if _NO_BOUND.fullmatch(str(cell).strip()) else self.number(cell)
+
+    def _numbers(self, cell: Cell) -> tuple[float, ...]:
+        parts = re.split(r";|,\s", cell) if isinstance(cell, str) else [cell]
+        if isinstance(cell, str) and not all(is_blank(p) or cells.looks_numeric(p) for p in parts):
+            raise BadCell(f"the text {cell[:60]!r}", "Enter just the numbers, with ; between.")
+        return tuple(number for part in parts if (number := self.number(part)) is not None)
+
+
+def _round(cell: Cell) -> int | None:
+    if not (written := cells.text(cell)):
+        return None
+    if not (match := re.fullmatch(r"(?:r|round)? ?0*([1-9]\d{0,2})", written, re.IGNORECASE)):
+        raise BadCell(repr(written), "Use 1, 2 and so on.")
+    return int(match[1])
+
+
+def _formula(cell: Cell) -> str:
+    """After =, a spreadsheet takes T1 for one of its own cells, and stores 0 or an error."""
+    if cell is None or isinstance(cell, str):
+        return cells.text(cell)
+    remedy = "Type it again without the = in front, as in T1 + T2. It must use an id."
+    raise BadCell("a number, or a formula of the spreadsheet's own", remedy)
 
 
 def _choice(column: InputColumn, cell: Cell) -> str | None:
@@ -284,7 +314,12 @@ class TableReader:
     def _read_answer(self, row: Row, block: _AnswerColumns, expert: str, item: str) -> None:
         values = self.rows.quantiles(row, block.positions, f"{expert!r} on {item!r}")
         source = self.layout.grid.source(row.number, block.columns)
-        self.contents.answers.append(Answer(expert, item, block.levels, values, source))
+        details = {
+            name: value
+            for name in ANSWER_DETAILS
+            if name in self.fields and (value := self.rows.field(row, name, expert))
+        }
+        self.contents.answers.append(Answer(expert, item, block.levels, values, source, **details))
         for kind, id_ in [("item", item), ("expert", expert)]:
             # A long table repeats itself on every row.
             told = [row.cells[self.fields[name]] for name in self._about[kind]]
@@ -353,16 +388,28 @@ def read_records(grid: Grid, table: InputTable, problems: list[Problem]) -> tupl
             body = TableBody(layout, problems, {column.field: column for column in table.columns})
             columns: dict[Hashable, int] = {name: n + 1 for name, n in fields.items()}
             return tuple(
-                Record(
-                    {name: body.field(row, name, table.name) for name in fields},
-                    grid.source(row.number, columns),
-                )
-                for row in body
+                Record(_record(body, row, first), grid.source(row.number, columns)) for row in body
             )
     if any(not is_blank(cell) for row in grid.rows for cell in row):
         found = f"The sheet has no row with the header {first.header}."
         problems.append(Problem("missing_header", grid.place(), found, "Put it above the table."))
     return ()
+
+
+def _record(body: TableBody, row: Row, first: InputColumn) -> dict[str, Any]:
+    id_ = header_text(row.cells[body.layout.fields[first.field]])
+    values = {name: body.field(row, name, id_) for name in body.layout.fields}
+    return with_thresholds_in_unit({k: v for k, v in values.items() if v not in (None, "", ())})
+
+
+def with_thresholds_in_unit(values: dict[str, Any]) -> dict[str, Any]:
+    """Of an item or a quantity. Under a unit such as %, a threshold of 12% is 12."""
+    if "thresholds" not in values:
+        return values
+    in_points = PERCENT_UNIT.search(values.get("unit", ""))
+    own = values["thresholds"]
+    numbers = (n.points if in_points and isinstance(n, Percentage) else float(n) for n in own)
+    return values | {"thresholds": tuple(numbers)}
 
 
 def _passed_over(place: Place) -> Problem:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from cmcore.formats.cells import BadCell, folded
-from cmcore.study.inputs import DETAILS, EXPERTS, ITEMS, InputColumn, InputTable
+from cmcore.study.inputs import ANSWER_DETAILS, DETAILS, EXPERTS, ITEMS, InputColumn, InputTable
 
 SCALES = {"uni": "uni", "uniform": "uni", "lin": "uni", "linear": "uni"}
 SCALES |= {"log": "log", "loguniform": "log", "logarithmic": "log"}
@@ -57,6 +57,7 @@ _HEADERS = {
     "expert": spellings_of(EXPERTS.columns[0]),
     "item": spellings_of(ITEMS.columns[0]),
     **{name: spellings_of(column) for name, column in DETAILS.items()},
+    **{name: spellings_of(column) for name, column in ANSWER_DETAILS.items()},
     "id": ["id"],
     "first_name": ["firstname"],
     "last_name": ["lastname", "surname"],
