@@ -6,8 +6,12 @@ from datetime import datetime
 
 import pytest
 
+from cmcore.sheets.inputs import RULES_ROW
 from tests.commands import cmcore
 from tests.office import edited
+
+ALPHA, WEIGHTS = f"Settings!C{RULES_ROW + 1}", f"Settings!B{RULES_ROW + 3}"
+VERSION = f"Settings!B{RULES_ROW - 2}"
 
 # The cells to change in the example, then the place and the words that the message must have.
 CASES = {
@@ -24,8 +28,8 @@ CASES = {
     "duplicate expert": ({"Experts!A10": "E1"}, "Experts!A10", "E1"),
     "duplicate item": ({"Items!A19": "T1"}, "Items!A19", "T1"),
     "duplicate answer": ({"Assessments!B10": "S01"}, "Assessments", "S01"),
-    "alpha above every score": ({"Settings!C23": 0.99}, "Settings!C23", "0.99"),
-    "zero user weights": ({"Settings!B25": "user", "Experts!D2": 0}, "Settings!B25", "zero"),
+    "alpha above every score": ({ALPHA: 0.99}, ALPHA, "0.99"),
+    "zero user weights": ({WEIGHTS: "user", "Experts!D2": 0}, WEIGHTS, "zero"),
     "too few seeds": (
         {f"Assessments!{column}{row}": None for column in "CDE" for row in range(2, 12)},
         "Experts!A2",
@@ -33,7 +37,7 @@ CASES = {
     ),
     "stray level": ({"Assessments!F1": "99%", "Assessments!F5": 999}, "Assessments!F5", "99%"),
     "bad setting": ({"Settings!B4": 7}, "Settings!B4", "power"),
-    "newer format": ({"Settings!B20": 99}, "Settings!B20", "99"),
+    "newer format": ({VERSION: 99}, VERSION, "99"),
 }
 
 

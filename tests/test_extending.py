@@ -15,7 +15,7 @@ import pytest
 
 from tests.needs import ROOT
 
-TOY_TABLE = """FURTHER_TABLES: tuple[InputTable, ...] = (
+TOY_TABLE = """= (QUANTITIES, DEPENDENCE,
     InputTable("Sites", (
         InputColumn("id", "Site", "id", 12, "A short id.", "location"),
         InputColumn("depth", "Depth", "number", 12, "In metres."),
@@ -82,7 +82,7 @@ def test_an_analysis_takes_one_module_and_one_line(copy, tmp_path):
 
 def test_an_input_table_takes_one_description(copy, tmp_path):
     before = json.loads(run(copy, "run", "study.xlsx", "--json").stdout)
-    edit(copy / "study/inputs.py", "FURTHER_TABLES: tuple[InputTable, ...] = ()", TOY_TABLE)
+    edit(copy / "study/inputs.py", "= (QUANTITIES, DEPENDENCE)", TOY_TABLE)
     # The earlier workbook lacks the table, and the earlier results are still known as ours.
     assert json.loads(run(copy, "run", "study.xlsx", "--json").stdout) == before
 

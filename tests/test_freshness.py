@@ -11,7 +11,9 @@ from cmcore.jobs.example import example_study
 from cmcore.jobs.run import run_study
 from cmcore.sheets import layout, start
 from cmcore.sheets.freshness import FRESH, STALE, copy_page
+from cmcore.sheets.inputs import RULES_ROW
 from cmcore.sheets.page import Page
+from cmcore.study.inputs import INPUT_SHEETS
 from cmcore.xlsx.pages import add_page, new_workbook
 from tests.office import edited, resaved, sheet_rows
 
@@ -28,7 +30,7 @@ EDITS = {
     "row after a gap": {"Assessments!A150": "E9"},
     "new level": {"Assessments!F1": "99%"},
     "setting": {"Settings!B3": 0.2},
-    "decision maker": {"Settings!F24": "Hydrology"},
+    "decision maker": {f"Settings!F{RULES_ROW + 2}": "Hydrology"},
     "middle letters swapped": {"Items!B2": "RCP85_2100", "Items!B3": "RCP45_2100"},
     "small step on a large number": {"Items!G2": 1e9 + 12.5},
     "fourteenth digit": {"Experts!D2": 0.33333333333334},
@@ -41,7 +43,7 @@ EDITS = {
     "name added": {"Experts!B9": "Private name 2"},
     "odd cells": {"Items!H2": "#N/A", "Items!H3": True, "Items!H4": datetime(2020, 1, 2, 6)},
 }
-FEW_SHEETS = ("Start", "Experts", "Items", "Assessments", "Settings", "Scores", "cmcore last run")
+FEW_SHEETS = ("Start", *INPUT_SHEETS, "Scores", "cmcore last run")
 MOVES = {
     "row inserted": lambda sheet: sheet.insert_rows(5),
     "row deleted": lambda sheet: sheet.delete_rows(137),

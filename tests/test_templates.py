@@ -35,4 +35,12 @@ def test_the_template_has_every_result_sheet_marked_as_ours():
     book = load_workbook(ROOT / "templates" / "template.xlsx")
     marked = [sheet.title for sheet in book if sheet[layout.MARK_CELL].value == layout.MARK]
     assert set(marked) >= set(RESULT_SHEET_NAMES)
-    assert book.sheetnames[:5] == ["Start", "Experts", "Items", "Assessments", "Settings"]
+    assert book.sheetnames[:7] == [
+        "Start",
+        "Experts",
+        "Items",
+        "Assessments",
+        "Quantities",
+        "Dependence",
+        "Settings",
+    ]

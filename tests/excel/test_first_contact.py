@@ -41,7 +41,7 @@ def during_a_click(excel, monkeypatch, action):
 @pytest.mark.parametrize("system", SYSTEMS)
 def test_compute_makes_under_100_calls_on_a_real_study(addin_for, tmp_path, system, monkeypatch):
     # Progress is shown by the clock, and the rig's is slow.
-    monkeypatch.setattr(buttons, "_SECONDS_BETWEEN_UPDATES", 1e9)
+    monkeypatch.setattr("cmcore.live.click._SECONDS_BETWEEN_UPDATES", 1e9)
     excel, path = system(addin_for(system)), saved(named_study("Erie Carps"), tmp_path)
     book = excel.open(path)
     for _ in range(2):

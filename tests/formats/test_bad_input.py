@@ -121,8 +121,8 @@ def test_every_bad_cell_of_a_workbook_is_told_at_once(tmp_path):
 
 
 def test_a_newer_format_is_refused_by_name(tmp_path):
-    sheets = {"Assessments": "x", "Settings": "Setting,Value\nformat_version,2"}
-    assert "has format version 2" in refusal(workbook(tmp_path / "s.xlsx", sheets))
+    sheets = {"Assessments": "x", "Settings": "Setting,Value\nformat_version,3"}
+    assert "has format version 3" in refusal(workbook(tmp_path / "s.xlsx", sheets))
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

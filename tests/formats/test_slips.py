@@ -243,7 +243,7 @@ def test_row_numbers_that_the_names_bear_out(tmp_path):
     [
         (with_column(LONG, "Confidence", [90, 90, 75, 75]), "would count as one of 90%"),
         (with_column(WIDE, "depth: how sure?", ["80%", "80%"]), "gives each interval its own"),
-        (with_column(LONG, "Round", [1, 1, 2, 2]), "The column 'Round' holds '1' and '2'"),
+        (with_column(LONG, "Wave", [1, 1, 2, 2]), "The column 'Wave' holds '1' and '2'"),
         (with_column(WIDE, "Status", ["final", "withdrawn"]), "holds 'final' and 'withdrawn'"),
         (with_column(LONG, "Zekerheid (%)", [80, 0.7, 90, ""]), "would count as one of 90%"),
         (with_column(LONG, "Drop", ["", "", "x", ""]), "'Drop' seems to leave rows out"),

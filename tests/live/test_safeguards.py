@@ -79,7 +79,7 @@ def whole_columns(rows, **parts):
         ("Assessments", (0, 0, 11, 5), "A:E"),
         ("Assessments", (0, 0, 10**6, 4), "A:E"),
         ("Assessments", (1, 0, 99, 5), "A:E"),
-        ("Items", (0, 0, 99, 4), "A:I"),
+        ("Items", (0, 0, 99, 4), "A:N"),
         ("Experts", (0, 0, 99, 4), "A:E"),
         ("Settings", (0, 0, 15, 6), "A:F"),
     ],

@@ -206,7 +206,7 @@ class TableBody:
         return parsers[column.kind]
 
     def _bound(self, none: float, cell: Cell) -> float | None:
-        return none if _NO_BOUND.fullmatch(str(cell).strip()) else self.number(cell)
+        return none if cell and _NO_BOUND.fullmatch(str(cell).strip()) else self.number(cell)
 
     def _numbers(self, cell: Cell) -> tuple[float, ...]:
         parts = re.split(r";|,\s", cell) if isinstance(cell, str) else [cell]
