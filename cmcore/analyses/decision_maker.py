@@ -10,6 +10,7 @@ from cmcore.analyses.declaration import panel_and_weighting
 from cmcore.analyses.experts import median_errors
 from cmcore.display.tables import data_frame
 from cmcore.kernel.batch import passes
+from cmcore.kernel.draws import Marginal
 from cmcore.kernel.piecewise import Curve, mean_where
 from cmcore.kernel.pooled import PooledBlock, PooledItems
 from cmcore.kernel.pooling import Pool
@@ -61,6 +62,16 @@ class DecisionMaker:
     def ranges(self) -> "pd.DataFrame":
         """The `lower` and `upper` end of the range that each item was pooled on."""
         return self._by_item(("lower", "upper"), self.range_array)
+
+    @property
+    def mean(self) -> "pd.Series":
+        """By item, exact; NaN where there is no answer."""
+        return self._moment("mean")
+
+    @property
+    def sd(self) -> "pd.Series":
+        """The standard deviation, as `mean`. It owes much to the tails, and so to the overshoot."""
+        return self._moment("sd")
 
     def cdf(self, item: str, x: ArrayLike) -> Any:
         """The probability that the item is at most `x`, a number or an array."""
@@ -188,6 +199,25 @@ class DecisionMaker:
         for part in self.pooled.blocks:
             homes.update({ids[item]: (part, n) for n, item in enumerate(part.block.items)})
         return homes
+
+    def marginal(self, item: str) -> Marginal | Curve | None:
+        """For drawing the item expert by expert. Its curve, where this is no mixture of them."""
+        curve, home = self.curve(item), self._homes[item]
+        return Marginal(*home, self._best_first, curve) if home and curve and self.mixes else curve
+
+    @property
+    def mixes(self) -> bool:
+        return self.rule.weights != "bayes" and self.rule.pool == "distributions"
+
+    @cached_property
+    def _best_first(self) -> np.ndarray:
+        batch = self.pooled.batch
+        combined = np.nan_to_num((batch.calibration * batch.information)[:, 0], nan=-1)
+        return np.argsort(-combined, kind="stable")
+
+    def _moment(self, name: str) -> "pd.Series":
+        values = [getattr(self.curve(item), name, np.nan) for item in self.study.item_ids]
+        return self._by_item((name,), np.array([values]).T)[name]
 
     def _answer(self, item: str) -> Curve:
         if curve := self.curve(item):

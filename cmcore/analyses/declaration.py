@@ -58,14 +58,18 @@ class ButtonFace(NamedTuple):
 class Analysis(Generic[Own, Result]):
     """All that the run, the sheets, the JSON, the report and the buttons know of an analysis.
 
-    `settings` is a dataclass of its own options, of which `switches` ask for it: it is checked and
-    run if any of those is on. `run` gives None where `check` has noted that it is skipped.
-    `sheet_names` are all that `sheets` may give. `sentence` goes into the headline.
+    `settings` is a dataclass of its own options, of which `switches` ask for it. It is checked and
+    run if any of those is on, or there are none, and it `applies` to the study. `input_problems`
+    are told with the study's own, and `check` follows once that is sound. `run` gives None where
+    `check` has noted that it is skipped. `sheet_names` are all that `sheets` may give. `sentence`
+    goes into the headline.
     """
 
     key: str
     settings: type[Own]
     switches: Sequence[str]
+    applies: Callable[[Study], bool] = lambda study: True
+    input_problems: Callable[[Study], Iterable[Problem]] = lambda study: ()
     check: Callable[[Basis, Own], Iterable[Problem]] = lambda basis, settings: ()
     run: Callable[[Basis, Own], Result | None]
     sheet_names: Sequence[str]
@@ -73,9 +77,12 @@ class Analysis(Generic[Own, Result]):
     sections: Callable[[Result], Sequence[Section]]
     sentence: Callable[[Result], str] = lambda result: ""
     button: ButtonFace | None = None
+    # Its sheets and sections are part of the answer, and so stand before the scores.
+    leads: bool = False
 
     def is_asked(self, study: Study) -> bool:
-        return any(getattr(study.settings, name) for name in self.switches)
+        switches = [getattr(study.settings, name) for name in self.switches]
+        return any(switches or [True]) and self.applies(study)
 
     def switched_on(self, study: Study) -> Study:
         """Each switch that is off becomes yes, or 1."""

@@ -120,6 +120,8 @@ class _Plan:
         self.pooled_items: dict[str, PooledItems] = {}
         self.problems = study_problems(study)
         study_is_sound = not errors_in(self.problems)
+        asked = [analysis for analysis in ANALYSES if analysis.is_asked(study)]
+        self.problems += [problem for a in asked for problem in a.input_problems(study)]
         self._check_names()
         sound_rules = []
         for rule in self.settings.decision_makers:
@@ -144,9 +146,8 @@ class _Plan:
                     self.problems += error.problems
             self._note_missing_answers()
             basis = Basis(self.panel, self.pooled_items, bool(errors_in(self.problems)))
-            for analysis in ANALYSES:
-                if analysis.is_asked(study):
-                    self.problems += analysis.check(basis, self.settings)
+            for analysis in asked:
+                self.problems += analysis.check(basis, self.settings)
         problems = list(dict.fromkeys(self.problems))
         self.slips = [problem for problem in problems if problem.code in POSSIBLE_SLIPS]
         others = (problem for problem in problems if problem.code not in POSSIBLE_SLIPS)

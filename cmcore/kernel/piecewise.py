@@ -5,7 +5,7 @@ Everywhere `quantiles` has the levels on its first axis, and the rest broadcasts
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -129,6 +129,30 @@ class Curve:
         logs = np.log(self.x)
         before = np.searchsorted(self.p, p, side="right") - 1
         return self.x[before] * np.exp(np.interp(p, self.p, logs) - logs[before])
+
+    @property
+    def mean(self) -> float:
+        return float(np.diff(self.p) @ self._pieces[0])
+
+    @property
+    def sd(self) -> float:
+        means, sds = self._pieces
+        # As shares of the range, or the squares of large values would overflow.
+        width = (self.x[-1] - self.x[0]) or 1
+        variances = ((means - self.mean) / width) ** 2 + (sds / width) ** 2
+        return float(width * math.sqrt(np.diff(self.p) @ variances))
+
+    @cached_property
+    @quietly
+    def _pieces(self) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and the standard deviation of each piece between knots."""
+        starts, widths = self.x[:-1], np.diff(self.x)
+        if not self.is_log:
+            return starts + widths / 2, widths / math.sqrt(12)
+        half = np.diff(np.log(self.x)) / 2
+        is_narrow = half < 1e-4
+        means = np.where(is_narrow, starts + widths * (0.5 - half / 6), widths / (2 * half))
+        return means, means * np.sqrt(np.where(is_narrow, half**2 / 3, half / np.tanh(half) - 1))
 
     @property
     def density(self) -> np.ndarray:

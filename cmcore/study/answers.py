@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
-from cmcore.study.study import Study
+from cmcore.study.study import Item, Study
 
 # 0/0 marks "no answer" throughout the kernel, so it is no cause for a warning.
 quietly = np.errstate(divide="ignore", invalid="ignore", over="ignore", under="ignore")
@@ -68,6 +69,29 @@ class AnswerArrays:
 def in_units(values: np.ndarray, is_log: np.ndarray | bool) -> np.ndarray:
     """Back from the working scale."""
     return np.where(is_log, np.exp(values), values)
+
+
+class Crossing(NamedTuple):
+    """The `end` of a range, on the `side` where the item has no bound."""
+
+    item: Item
+    side: str
+    bound: int
+    end: float
+
+
+def crossings(answers: AnswerArrays) -> Iterator[Crossing]:
+    """Where the overshoot alone takes a range across 0, or across 100 for a percentage."""
+    low, high = (in_units(end, answers.is_log) for end in answers.extent())
+    lower, upper = (in_units(end, answers.is_log) for end in answers.ranges())
+    for n, item in enumerate(answers.study.items):
+        found = [Crossing(item, "lower", 0, lower[n])] if lower[n] < 0 <= low[n] else []
+        for bound in (0, 100) if item.unit_is_percent else (0,):
+            if high[n] <= bound * (1 + 1e-12) < upper[n]:
+                found.append(Crossing(item, "upper", bound, upper[n]))
+        for crossing in found:
+            if getattr(item, crossing.side) is None and answers.answered[:, n].any():
+                yield crossing
 
 
 def tied_cells(answers: AnswerArrays) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 
 from cmcore.problems import Place, Problem, Severity, errors_in, raise_errors, with_confirmed
 from cmcore.study import slips
-from cmcore.study.answers import AnswerArrays, in_units, quietly, spread, tied_cells
+from cmcore.study.answers import AnswerArrays, crossings, in_units, quietly, spread, tied_cells
 from cmcore.study.settings import CoreSettings, bad_values, options_of
 from cmcore.study.study import Study, level_label
 from cmcore.words import listed
@@ -286,25 +286,15 @@ def _gaps(answers: AnswerArrays) -> Iterator[Problem]:
 
 
 def _missing_bounds(answers: AnswerArrays) -> Iterator[Problem]:
-    """Notes on ranges that the overshoot alone takes across 0, or 100 for a percentage."""
-    low, high = (in_units(end, answers.is_log) for end in answers.extent())
-    lower, upper = (in_units(end, answers.is_log) for end in answers.ranges())
-    for n, item in enumerate(answers.study.items):
-        crossings = [("lower", 0, lower[n])] if lower[n] < 0 <= low[n] else []
-        for bound in (0, 100) if item.unit_is_percent else (0,):
-            if high[n] <= bound * (1 + 1e-12) < upper[n]:
-                crossings.append(("upper", bound, upper[n]))
-        for side, bound, end in crossings:
-            if getattr(item, side) is None and not item.shares and answers.answered[:, n].any():
-                yield Problem(
-                    "missing_bound",
-                    answers.study.origins.item(item.id, side),
-                    f"The range of item {item.id!r} reaches {end:.4g}, "
-                    f"though no answer crosses {bound}.",
-                    f"If it cannot cross {bound}, set its {side.capitalize()} bound to {bound}.",
-                    "note",
-                    subject=repr(item.id),
-                )
+    for item, side, bound, end in crossings(answers):
+        yield Problem(
+            "missing_bound",
+            answers.study.origins.item(item.id, side),
+            f"The range of item {item.id!r} reaches {end:.4g}, though no answer crosses {bound}.",
+            f"If it cannot cross {bound}, set its {side.capitalize()} bound to {bound}.",
+            "note",
+            subject=repr(item.id),
+        )
 
 
 @quietly

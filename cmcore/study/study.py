@@ -10,6 +10,7 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 import numpy as np
 
 from cmcore.problems import Place, Problem, StudyError, raise_errors
+from cmcore.study.inputs import DEPENDENCE
 from cmcore.study.settings import CoreSettings
 
 PERCENT_UNIT = re.compile(
@@ -147,6 +148,9 @@ class Record:
     values: Mapping[str, Any]
     source: Source | None = field(default=None, compare=False)
 
+    def place(self, *fields: str) -> Place:
+        return self.source.place(*fields) if self.source else Place()
+
 
 def level_label(level: float) -> str:
     """0.05 is `5%`."""
@@ -215,10 +219,20 @@ class Study:
             ]
             for id_ in sorted(gone.difference(ids))
         )
-        return self._keeping(
+        kept = self._keeping(
             [n for n, expert in enumerate(self.experts) if expert.id not in gone_experts],
             [n for n, item in enumerate(self.items) if item.id not in gone_items],
         )
+        if DEPENDENCE.name not in self.records:
+            return kept
+        rows = tuple(
+            row
+            for row in self.records[DEPENDENCE.name]
+            if row.values.get("expert") not in gone_experts
+            if gone_items.isdisjoint(map(row.values.get, ("first", "second")))
+        )
+        records = {**self.records, DEPENDENCE.name: rows}
+        return replace(kept, records={name: rows for name, rows in records.items() if rows})
 
     def included(self) -> "Study":
         """What is analysed: those whose `include` is on, as of the setting `round`."""
