@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -15,7 +15,7 @@ from cmcore.cli.terminal import (
     progress_bars,
     reporting,
 )
-from cmcore.words import counted
+from cmcore.words import counted, listed
 
 
 class FigureFormat(StrEnum):
@@ -24,16 +24,30 @@ class FigureFormat(StrEnum):
     png = "png"
 
 
+class Only(StrEnum):
+    targets = "targets"
+
+
 @reporting()
 def report(
     paths: Studies,
     output: Annotated[
         Path | None,
-        typer.Option("-o", "--output", metavar="FILE.html", help="Default: NAME.report.html."),
+        typer.Option(
+            "-o",
+            "--output",
+            metavar="FILE.html",
+            help="Default: NAME.report.html. With --expert all, a folder.",
+        ),
     ] = None,
     expert: Annotated[
         str | None,
-        typer.Option(metavar="ID", help="Make this expert's feedback page, the others unnamed."),
+        typer.Option(
+            metavar="ID|all", help="Make this expert's feedback page, or one for each expert."
+        ),
+    ] = None,
+    only: Annotated[
+        Only | None, typer.Option(help="Feedback without the seeds, for use between rounds.")
     ] = None,
     figures: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also save each figure in this folder.")
@@ -52,23 +66,34 @@ def report(
     """
     if figure_format and not figures:
         raise typer.BadParameter("--figure-format needs --figures DIR.")
+    if only and expert is None:
+        raise typer.BadParameter("--only is for feedback, and needs --expert.")
     study = options.read(paths)
 
-    from cmcore.jobs.report import default_report, write_report
+    from cmcore.jobs.report import default_report, names_a_page, write_feedback, write_report
 
-    output = output or default_report(paths, study, expert, names=names)
+    # An expert whose id is "all" gets a page with everyone else, or alone if a page is named.
+    is_one_page = expert in study.expert_ids and output is not None and names_a_page(output)
+    how: dict[str, Any] = {
+        "seeds": not only,
+        "force": force,
+        "names": names,
+        "figures": figures,
+        "figure_format": (figure_format or FigureFormat.svg).value,
+        "inputs": paths,
+    }
     with progress_bars() as progress:
-        results = write_report(
-            study,
-            output,
-            force=force,
-            names=names,
-            expert=expert,
-            figures=figures,
-            figure_format=(figure_format or FigureFormat.svg).value,
-            inputs=paths,
-            progress=progress,
-        )
+        if expert == "all" and not is_one_page:
+            folder = output or default_report(paths, study).parent
+            feedback = write_feedback(study, folder, progress=progress, **how)
+            results, notes = feedback.results, feedback.notes
+            written = listed(map(str, feedback.files.values()), 3)
+        else:
+            output = output or default_report(paths, study, expert, names=names)
+            results = write_report(study, output, expert=expert, progress=progress, **how)
+            notes, written = [], str(output)
+    for note in notes:
+        print_notice(str(note))
     if results.notes:
         print_notice(f"The input has {counted(len(results.notes), 'note')}: see cmcore check.")
-    print_notice(f"Wrote {output}" + (f", and its figures in {figures}." if figures else "."))
+    print_notice(f"Wrote {written}" + (f", and the figures in {figures}." if figures else "."))

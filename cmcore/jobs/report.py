@@ -1,34 +1,50 @@
-"""A study to its report, or to one expert's feedback page, and the figures to a folder."""
+"""A study to its report, or to feedback pages for its experts, and the figures to a folder."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-
-import numpy as np
 
 from cmcore.analyses.catalogue import NO_FURTHER_ANALYSES
 from cmcore.analyses.run import Results, analyse, check_study
 from cmcore.formats.files import study_files
 from cmcore.jobs.run import default_output
 from cmcore.kernel.sweep import Progress
-from cmcore.problems import Place, Problem, StudyError, errors_in, refusal
-from cmcore.report.document import html
+from cmcore.problems import Place, Problem, StudyError, errors_in
+from cmcore.report.document import Document, html
 from cmcore.report.drawing import FORMATS, FigureWriter, inline
-from cmcore.report.feedback import feedback_page
+from cmcore.report.feedback import FeedbackPages, items_in_feedback
 from cmcore.report.figures import file_name
 from cmcore.report.full import report_page
+from cmcore.report.layers import svgs_of
 from cmcore.results.privacy import may_be_named_after_expert, shareable
-from cmcore.saving import check_destination, check_destinations, save_all
+from cmcore.saving import check_destinations, same_name, save_all
 from cmcore.study.study import Study
+from cmcore.words import listed
+
+_WEB_PAGE = (".html", ".htm")
+
+
+@dataclass(frozen=True)
+class Feedback:
+    """Each page by its expert's id, and `notes` on the experts who got none."""
+
+    files: dict[str, Path]
+    notes: list[Problem]
+    results: Results
 
 
 def default_report(
     paths: Sequence[Path], study: Study, expert: str | None = None, *, names: bool = False
 ) -> Path:
     """NAME.report.html, or NAME.expert-ID.html, beside the first input."""
-    kind = "report" if expert is None else _expert_name(expert)
+    kind = "report" if expert is None else _expert_name(expert, study)
     return default_output(paths, study, f".{kind}.html", names=names and expert is None)
+
+
+def names_a_page(path: Path) -> bool:
+    return path.suffix.lower() in _WEB_PAGE
 
 
 def write_report(
@@ -38,72 +54,149 @@ def write_report(
     force: bool = False,
     names: bool = False,
     expert: str | None = None,
+    seeds: bool = True,
     figures: Path | None = None,
     figure_format: str = "svg",
     inputs: Iterable[Path] = (),
     progress: Progress | None = None,
 ) -> Results:
-    """Without `force`, only our own unedited files are replaced. `inputs` never are."""
+    """Without `force`, only our own unedited files are replaced. `inputs` never are.
+
+    With `expert` it is their feedback page, which without `seeds` rests on no realization.
+    """
     named = list(inputs)
-    inputs = study_files(named)
-    if problems := _request_problems(study, output, expert, figure_format):
-        raise StudyError([*problems, *errors_in(check_study(study))])
-    if figures and figures.exists() and not figures.is_dir():
-        found = "This is a file, not a folder."
-        raise refusal("not_a_folder", found, "Name a folder.", Place(str(figures)))
-    check_destination(output, force=force, inputs=inputs, sealed=True)
-    title = study.settings.title or _untitled(named if expert is None else [], study)
-    if expert is None:
-        results = analyse(study, progress)
-        page = report_page(results if names else shareable(results), title, names)
-    else:
-        results = analyse(study.with_settings(**NO_FURTHER_ANALYSES), progress)
-        page = feedback_page(results, title, expert, names)
-
-    prefix = "" if expert is None else f"{_expert_name(expert)}."
-    names_of_files = {d.name: f"{prefix}{d.name}.{figure_format}" for d in page.drawings}
-    files = {name: figures / file for name, file in names_of_files.items()} if figures else {}
-    check_destinations(files.values(), force=force, inputs=inputs, sealed=True)
-    writer, svgs, contents = FigureWriter(), {}, {}
-    for done, drawing in enumerate(page.drawings, 1):
-        svg = writer.saved(drawing, "svg")
-        svgs[drawing.name] = inline(svg)
-        if figures:
-            is_svg = figure_format == "svg"
-            contents[files[drawing.name]] = svg if is_svg else writer.saved(drawing, figure_format)
-        if progress:
-            progress("Figures", done, len(names_of_files))
-
-    contents = {output: html(page, svgs).encode(), **contents}
-    writers = {path: partial(Path.write_bytes, data=data) for path, data in contents.items()}
-    save_all(writers, force=force, inputs=inputs, sealed=True)
+    saving = _Saving(force, study_files(named), figures, figure_format, progress)
+    problems = [] if expert is None else _expert_problems(study, expert, seeds)
+    if not names_a_page(output):
+        remedy = "End its name with .html. For a PDF, print it from a browser."
+        found = "The report is a web page."
+        problems.insert(0, Problem("wrong_extension", Place(str(output)), found, remedy))
+    saving.check(study, [output], problems)
+    if expert is not None:
+        return _save_feedback(study, {expert: output}, seeds, names, saving)
+    results = analyse(study, progress)
+    title = study.settings.title or _untitled(named, study)
+    saving.save({output: report_page(results if names else shareable(results), title, names)})
     return results
 
 
-def _request_problems(
-    study: Study, output: Path, expert: str | None, figure_format: str
-) -> list[Problem]:
-    problems, ids = [], study.included().expert_ids
-    if output.suffix.lower() not in (".html", ".htm"):
-        remedy = "End its name with .html. For a PDF, print it from a browser."
-        problems.append(
-            Problem("wrong_extension", Place(str(output)), "The report is a web page.", remedy)
-        )
-    if expert is not None and expert not in ids:
-        found = f"The study has no included expert {expert!r}."
-        problems.append(Problem("unknown_expert", Place(), found, f"Use one of: {', '.join(ids)}."))
-    elif expert is not None and _gave_no_answer(study, expert):
-        # Collecting guards only the seeds of those who have answered.
-        found = f"Expert {expert!r} has not answered yet, and feedback shows the realizations."
+def write_feedback(
+    study: Study,
+    folder: Path,
+    *,
+    seeds: bool = True,
+    force: bool = False,
+    names: bool = False,
+    figures: Path | None = None,
+    figure_format: str = "svg",
+    inputs: Iterable[Path] = (),
+    progress: Progress | None = None,
+) -> Feedback:
+    """NAME.expert-ID.html for each included expert who has answered, as `write_report` makes it.
+
+    NAME is that of the first of the `inputs`. Either all the pages are written, or none.
+    """
+    named, included = list(inputs), study.included()
+    saving = _Saving(force, study_files(named), figures, figure_format, progress)
+    files = {
+        expert: folder / default_report(named or [Path("study")], study, expert).name
+        for expert in included.expert_ids
+        if items_in_feedback(included, expert, seeds)
+    }
+    problems, what = _folder_problems(folder), "" if seeds else " any target"
+    if not problems and names_a_page(folder) and not folder.exists():
+        found = "Everyone's feedback is a page for each expert, not one file."
+        problems.append(Problem("not_a_folder", Place(str(folder)), found, "Name a folder."))
+    if not files:
+        found = f"No expert has answered{what} yet."
         problems.append(Problem("early_feedback", Place(), found, "Collect their answers first."))
-    if figure_format not in FORMATS:
-        found = f"The figure format is {figure_format!r}."
-        problems.append(Problem("bad_option", Place(), found, f"Use one of: {', '.join(FORMATS)}."))
-    return problems
+    saving.check(study, files.values(), problems)
+    notes = []
+    if waiting := [repr(expert) for expert in included.expert_ids if expert not in files]:
+        who = "Expert {} has" if len(waiting) == 1 else "Experts {} have"
+        found = f"{who.format(listed(waiting))} not answered{what} yet, and got no page."
+        shown = "the realizations" if seeds and included.seed_ids else "the others' answers"
+        remedy = f"The pages show {shown}: keep them from whoever is still to answer."
+        notes.append(Problem("early_feedback", Place(), found, remedy, "note"))
+    return Feedback(files, notes, _save_feedback(study, files, seeds, names, saving))
 
 
-def _gave_no_answer(study: Study, expert: str) -> bool:
-    return bool(np.isnan(study.values[study.expert_ids.index(expert)]).all())
+@dataclass(frozen=True)
+class _Saving:
+    """How pages are saved, and their figures if there is a folder for those."""
+
+    force: bool
+    inputs: Sequence[Path]
+    figures: Path | None
+    figure_format: str
+    progress: Progress | None
+
+    def check(self, study: Study, pages: Iterable[Path], found_so_far: list[Problem]) -> None:
+        """Raises what is wrong with the request, together with the study's own errors."""
+        problems = found_so_far + (_folder_problems(self.figures) if self.figures else [])
+        if self.figure_format not in FORMATS:
+            found = f"The figure format is {self.figure_format!r}."
+            remedy = f"Use one of: {', '.join(FORMATS)}."
+            problems.append(Problem("bad_option", Place(), found, remedy))
+        if problems:
+            raise StudyError([*problems, *errors_in(check_study(study))])
+        check_destinations(pages, force=self.force, inputs=self.inputs, sealed=True)
+
+    def save(self, pages: Mapping[Path, Document], prefixes: Mapping[Path, str] = {}) -> None:
+        """A page's prefix starts the names of its figures' files."""
+        drawn = [(path, drawing) for path, page in pages.items() for drawing in page.drawings]
+        files = [
+            self.figures / f"{prefixes.get(path, '')}{drawing.name}.{self.figure_format}"
+            for path, drawing in drawn
+            if self.figures
+        ]
+        check_destinations(files, force=self.force, inputs=self.inputs, sealed=True)
+        writer, contents = FigureWriter(), {}
+        svgs: dict[Path, dict[str, str]] = {path: {} for path in pages}
+        for done, (n, svg) in enumerate(svgs_of(writer, [drawing for _, drawing in drawn]), 1):
+            path, drawing = drawn[n]
+            svgs[path][drawing.name] = inline(svg)
+            if files:
+                is_svg = self.figure_format == "svg"
+                contents[files[n]] = svg if is_svg else writer.saved(drawing, self.figure_format)
+            if self.progress:
+                self.progress("Figures", done, len(drawn))
+        contents = {p: html(page, svgs[p]).encode() for p, page in pages.items()} | contents
+        writers = {path: partial(Path.write_bytes, data=data) for path, data in contents.items()}
+        save_all(writers, force=self.force, inputs=self.inputs, sealed=True)
+
+
+def _save_feedback(
+    study: Study, files: Mapping[str, Path], seeds: bool, names: bool, saving: _Saving
+) -> Results:
+    results = analyse(study.with_settings(**NO_FURTHER_ANALYSES), saving.progress)
+    pages = FeedbackPages(results, study.settings.title or _untitled([], study), names, seeds)
+    saving.save(
+        {path: pages.page(expert) for expert, path in files.items()},
+        {path: f"{_expert_name(expert, study)}." for expert, path in files.items()},
+    )
+    return results
+
+
+def _expert_problems(study: Study, expert: str, seeds: bool) -> list[Problem]:
+    study = study.included()
+    if expert not in study.expert_ids:
+        found = f"The study has no included expert {expert!r}."
+        remedy = f"Use one of: {', '.join(study.expert_ids)}; or all."
+        return [Problem("unknown_expert", Place(), found, remedy)]
+    if items_in_feedback(study, expert, seeds):
+        return []
+    # Collecting guards only the seeds of those who have answered.
+    why = "yet, and feedback shows the realizations" if seeds else "any target yet"
+    found = f"Expert {expert!r} has not answered {why}."
+    return [Problem("early_feedback", Place(), found, "Collect their answers first.")]
+
+
+def _folder_problems(folder: Path) -> list[Problem]:
+    if folder.is_dir() or not folder.exists():
+        return []
+    found = "This is a file, not a folder."
+    return [Problem("not_a_folder", Place(str(folder)), found, "Name a folder.")]
 
 
 def _untitled(inputs: Sequence[Path], study: Study) -> str:
@@ -112,8 +205,9 @@ def _untitled(inputs: Sequence[Path], study: Study) -> str:
     return (stems.pop() if len(stems) == 1 else "") or "Expert judgment study"
 
 
-def _expert_name(expert: str) -> str:
-    """Ids that a file name cannot hold still get different names."""
+def _expert_name(expert: str, study: Study) -> str:
+    """Ids that a file name cannot hold, or that differ only in capitals, get different names."""
     plain = file_name(expert)
+    alike = sum(same_name(id_) == same_name(expert) for id_ in study.expert_ids)
     digest = hashlib.sha256(ascii(expert).encode()).hexdigest()[:6]
-    return f"expert-{plain}" + ("" if plain == expert else f"-{digest}")
+    return f"expert-{plain}" + ("" if plain == expert and alike < 2 else f"-{digest}")

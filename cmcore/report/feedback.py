@@ -1,22 +1,28 @@
-"""One expert's feedback page.
+"""The experts' feedback pages.
 
-Nothing here may tell who the others are. So it takes no sentence, note or setting from the full
+Nothing here may tell who the others are. So a page takes no sentence, note or setting from the full
 report: any of them can hold an id or a group. Nor may one other expert's answers be followed from
 item to item. So the pool has equal weights, as performance often gives one expert all the weight,
-and an item that only one other expert answered shows neither that answer nor the pool.
+and an item that fewer than three answered shows neither the others' answers nor the pool.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from itertools import compress
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from cmcore.analyses.decision_maker import DecisionMaker
 from cmcore.analyses.experts import SIGNIFICANCE
 from cmcore.analyses.run import Results
+from cmcore.display.style import INK
 from cmcore.display.tables import (
     EXPERT,
     ITEM,
     Column,
+    Drawing,
     Findings,
     Part,
     Section,
@@ -28,79 +34,176 @@ from cmcore.display.text import number
 from cmcore.kernel.panel import Panel
 from cmcore.kernel.pooled import PooledItems
 from cmcore.kernel.weighting import weighting_for
-from cmcore.plot.items import MOST_UNNAMED
+from cmcore.plot.items import MOST_UNNAMED, _cut_axis, _draw_ranges
 from cmcore.report import figures
 from cmcore.report.document import Document
-from cmcore.report.full import study_size
+from cmcore.report.layers import Layered
 from cmcore.results.record import fingerprint
 from cmcore.results.sheets import scores_table
 from cmcore.study.answers import AnswerArrays
 from cmcore.study.settings import Rule
-from cmcore.study.study import Study, level_label
+from cmcore.study.study import Expert, Item, Study, level_label
 from cmcore.version import __version__
+from cmcore.words import counted
 
-_POOL = "Pooled"
-_FEWEST_OTHERS = 2
+_POOL, _YOU = "Pooled", "You"
+_FEWEST_ANSWERS = 3
 
 
-def feedback_page(results: Results, title: str, expert: str, names: bool) -> Document:
-    study = results.study
+def items_in_feedback(study: Study, expert: str, seeds: bool = True) -> list[Item]:
+    """The targets that an included expert was asked, and with `seeds` those too.
+
+    Either part is left out if they have not begun it, as they may yet be asked for it.
+    """
     own = study.expert_ids.index(expert)
-    name = study.experts[own].name if names else ""
-    record = f"Made by cmcore {__version__}, from inputs with the fingerprint {fingerprint(study)}."
-    shown, pool = _safe_to_show(results, own)
-    sections = [
-        _scores(results, shown, pool, own),
-        *_items(shown, pool, expert),
-        Section("Your answers", [_answers(results, own), record]),
-    ]
-    heading = f"Feedback for expert {expert}" + (f" ({name})" if name else "")
-    return Document(heading, f"{title}: {study_size(study)}.", sections)
+    asked = [item for item in study.items if item.is_asked_of(study.experts[own])]
+    answered = set(compress(study.item_ids, ~np.isnan(study.values[own]).all(axis=1)))
+    parts = [[item for item in asked if item.realization is None]]
+    parts += [[item for item in asked if item.realization is not None]] if seeds else []
+    return [item for part in parts if any(item.id in answered for item in part) for item in part]
 
 
-def _safe_to_show(results: Results, own: int) -> tuple[Study, dict[str, DecisionMaker]]:
-    """The study without the answers that too few others gave, and the pool of what is left."""
-    answered = results.panel.answers.answered
-    is_crowded = np.delete(answered, own, axis=0).sum(axis=0) >= _FEWEST_OTHERS
-    values = np.where(is_crowded[:, None], results.study.values, np.nan)
-    pool = {}
-    if is_crowded.any():
-        # The study has passed these checks as a whole, and what is left of it need not.
-        crowded = replace(results.study, values=values)
-        panel = Panel(crowded, AnswerArrays(crowded), results.panel.values)
-        equal = weighting_for(crowded, Rule(_POOL, "equal"))
-        pool[_POOL] = DecisionMaker(PooledItems(panel, equal))
-    values[own] = results.study.values[own]
-    return replace(results.study, values=values), pool
+class FeedbackPages:
+    """Makes any expert's page. What is the same on all of them is worked out once."""
+
+    def __init__(self, results: Results, title: str, names: bool, seeds: bool = True) -> None:
+        self.results, self.title, self.names, self.seeds = results, title, names, seeds
+        study = results.study
+        invited = [[item.is_asked_of(expert) for item in study.items] for expert in study.experts]
+        counts = results.panel.answers.answered & invited
+        # Experts × items: the answers that others may see.
+        self._is_shown = counts & (counts.sum(axis=0) >= _FEWEST_ANSWERS)
+        self._shown = replace(
+            study, values=np.where(self._is_shown[:, :, None], study.values, np.nan)
+        )
+        self._pool: dict[str, DecisionMaker] = {}
+        if self._is_shown.any():
+            # The study has passed these checks as a whole, and what is left of it need not.
+            panel = Panel(self._shown, AnswerArrays(self._shown), results.panel.values)
+            equal = weighting_for(self._shown, Rule(_POOL, "equal"))
+            self._pool[_POOL] = DecisionMaker(PooledItems(panel, equal))
+        self._common: dict[tuple[str, bool], Drawing] = {}
+        self._fingerprints = {
+            True: fingerprint(study),
+            False: fingerprint(study.without(items=study.seed_ids)),
+        }
+
+    def page(self, expert: str) -> Document:
+        study = self.results.study
+        own = study.expert_ids.index(expert)
+        kept = {item.id for item in items_in_feedback(study, expert, self.seeds)}
+        theirs = study.without(items=set(study.item_ids) - kept)
+        has_seeds = bool(theirs.seed_ids)
+        # Even a fingerprint of the realizations would let a guess at them be tested.
+        inputs = "inputs" if has_seeds else "targets"
+        record = f"Made by cmcore {__version__}, from {inputs} with the fingerprint "
+        record += f"{self._fingerprints[has_seeds]}."
+        sections = [
+            *([self._scores(own, theirs.seed_ids)] if has_seeds else []),
+            *self._items(theirs, own),
+            Section("Your answers", [_answers(theirs, own), record]),
+        ]
+        name = study.experts[own].name if self.names else ""
+        heading = f"Feedback for expert {expert}" + (f" ({name})" if name else "")
+        sizes = {"expert": study.experts, "seed": theirs.seed_ids, "target": theirs.target_ids}
+        size = ", ".join(counted(len(of), noun) for noun, of in sizes.items() if of)
+        return Document(heading, f"{self.title}: {size}.", sections)
+
+    def _scores(self, own: int, seeds: tuple[str, ...]) -> Section:
+        results = self.results
+        expert = results.study.expert_ids[own]
+        if np.isnan(results.experts.calibration[own]):
+            unscored = "You have no scores, since you answered no question with a known answer."
+            return Section("Your scores", [Findings([unscored])])
+        has_company = (~np.isnan(results.experts.calibration)).sum() >= _FEWEST_ANSWERS
+        pool = self._pool if has_company else {}
+        table = scores_table(replace(results, decision_makers=pool))
+        hidden = ("alpha", "sets_n")
+        kept = [n for n, column in enumerate(table.columns) if column.key not in hidden]
+        rows = {expert: table.rows[own]} | {f"{name} answer": table.rows[-1] for name in pool}
+        table = replace(
+            table,
+            columns=[EXPERT, *(table.columns[n] for n in kept[1:])],
+            rows=[(who, *(row[n] for n in kept[1:])) for who, row in rows.items()],
+            emphasis=[0],
+        )
+        values = self._shown.values.copy()
+        values[own] = results.study.values[own]
+        parts: list[Part] = [
+            Findings(_findings(results, own, has_company)),
+            "Seeds are the questions with a known answer, the realization. Calibration is high "
+            "when realizations fall between your quantiles as often as their levels say; the last "
+            "columns count where they fell. Information is high when your ranges are narrow. "
+            "Neither measures what you know, only how well you stated your uncertainty.",
+            table,
+            *figures.of_expert(replace(self._shown, values=values), expert, seeds, "own"),
+            *([figures.of_scores(results, pool, name_only=expert)] if has_company else []),
+        ]
+        return Section("Your scores", parts)
+
+    def _items(self, theirs: Study, own: int) -> list[Section]:
+        targets, seeds = figures.shown_items(theirs)
+        sections = []
+        for title, items, ids in [
+            ("Seeds", seeds, theirs.seed_ids),
+            ("Targets", targets, theirs.target_ids),
+        ]:
+            note = (
+                "Your answer is on top, and all answers pooled with equal weights at the bottom. "
+                "Between them are the answers of all who were asked, yours too, sorted anew on "
+                "each item from low to high. Where fewer than three answered, only your own answer "
+                "is drawn."
+            )
+            if len(theirs.experts) > MOST_UNNAMED:
+                note += f" An even spread of at most {MOST_UNNAMED} answers is drawn."
+            if len(items) < len(ids):
+                note += f" Only the first {len(items)} of {len(ids):,} are drawn."
+            drawings = [self._figure(item, own) for item in items]
+            sections += [Section(title, [note, *drawings])] if items else []
+        return sections
+
+    def _figure(self, item: Item, own: int) -> Drawing:
+        study = self.results.study
+        position = study.item_ids.index(item.id)
+        answer, answered = study.values[own, position], bool(self._is_shown[own, position])
+        if not self._is_shown[:, position].any():
+            return self._range_graph(position, answer)
+        if (item.id, answered) not in self._common:
+            drawing = self._range_graph(position, answer * np.nan)
+            if answered:
+                every = self._shown.values[:, position]
+                panels = [partial(_with_top_row_free, panel, every) for panel in drawing.panels]
+                drawing = replace(drawing, panels=panels)
+            self._common[item.id, answered] = drawing
+        drawing = self._common[item.id, answered]
+        mark = partial(_draw_top_row, answer, study.levels) if answered else lambda ax: None
+        return replace(drawing, panels=[Layered(panel, mark) for panel in drawing.panels])
+
+    def _range_graph(self, position: int, top_row: np.ndarray) -> Drawing:
+        """Drawn from a study of this one item, which holds no expert's id."""
+        study = self._shown
+        item, rows = study.items[position], study.values[self._is_shown[:, position], position]
+        experts = (Expert(_YOU), *(Expert(str(n)) for n in range(len(rows))))
+        alone = Study(experts, (item,), study.levels, np.vstack([top_row, rows]), study.settings)
+        drawing = figures.of_item(alone, item, self._pool if len(rows) else {}, None, _YOU)
+        return replace(drawing, name=figures.file_name("item", f"{position + 1:03}", item.id))
 
 
-def _scores(results: Results, shown: Study, pool: dict[str, DecisionMaker], own: int) -> Section:
-    expert = shown.expert_ids[own]
-    if np.isnan(results.experts.calibration[own]):
-        unscored = "You have no scores, since you answered no question with a known answer."
-        return Section("Your scores", [Findings([unscored])])
-    has_company = (~np.isnan(results.experts.calibration)).sum() > _FEWEST_OTHERS
-    pool = pool if has_company else {}
-    table = scores_table(replace(results, decision_makers=pool))
-    kept = [n for n, column in enumerate(table.columns) if column.key not in ("alpha", "sets_n")]
-    rows = {expert: table.rows[own]} | {f"{name} answer": table.rows[-1] for name in pool}
-    table = replace(
-        table,
-        columns=[EXPERT, *(table.columns[n] for n in kept[1:])],
-        rows=[(who, *(row[n] for n in kept[1:])) for who, row in rows.items()],
-        emphasis=[0],
-    )
-    parts: list[Part] = [
-        Findings(_findings(results, own, has_company)),
-        "Seeds are the questions with a known answer, the realization. Calibration is high when "
-        "realizations fall between your quantiles as often as their levels say; the last columns "
-        "count where they fell. Information is high when your ranges are narrow. Neither measures "
-        "what you know, only how well you stated your uncertainty.",
-        table,
-        *figures.of_expert(shown, expert, shown.seed_ids, "own"),
-        *([figures.of_scores(results, pool, name_only=expert)] if has_company else []),
-    ]
-    return Section("Your scores", parts)
+def _with_top_row_free(panel: Callable[..., Axes], answers: np.ndarray, ax: Axes) -> Axes:
+    """With limits that hold any of the `answers`, whether or not it is among those drawn."""
+    panel(ax=ax)
+    ax.texts[0].remove()  # "no answer"
+    ax.update_datalim([(np.nanmin(answers), 0), (np.nanmax(answers), 0)])
+    ax.autoscale_view()
+    ax.set_autoscale_on(False)
+    return ax
+
+
+def _draw_top_row(answer: np.ndarray, levels: tuple[float, ...], ax: Axes) -> None:
+    _draw_ranges(ax, answer[None], levels, 0, INK)
+    low, high = ax.get_xlim()
+    if np.nanmin(answer) < low or np.nanmax(answer) > high:
+        _cut_axis(ax, (low, high), answer[None])
 
 
 def _findings(results: Results, own: int, has_company: bool) -> list[str]:
@@ -125,29 +228,7 @@ def _findings(results: Results, own: int, has_company: bool) -> list[str]:
     return sentences
 
 
-def _items(study: Study, pool: dict[str, DecisionMaker], expert: str) -> list[Section]:
-    targets, seeds = figures.shown_items(study)
-    sections = []
-    for title, items, ids in [
-        ("Seeds", seeds, study.seed_ids),
-        ("Targets", targets, study.target_ids),
-    ]:
-        note = (
-            "Your answer is on top, and all answers pooled with equal weights at the bottom. "
-            "Between them are the other experts, sorted anew on each item from low to high. Where "
-            "fewer than two others answered, only your own answer is drawn."
-        )
-        if len(study.experts) > MOST_UNNAMED + 1:
-            note += f" An even spread of at most {MOST_UNNAMED} of them is drawn."
-        if len(items) < len(ids):
-            note += f" Only the first {len(items)} of {len(ids):,} are drawn."
-        drawings = [figures.of_item(study, item, pool, None, expert) for item in items]
-        sections += [Section(title, [note, *drawings])] if items else []
-    return sections
-
-
-def _answers(results: Results, own: int) -> Table:
-    study = results.study
+def _answers(study: Study, own: int) -> Table:
     columns = [
         ITEM,
         Column("question", "Question", "text"),

@@ -7,24 +7,24 @@ import pytest
 from matplotlib.figure import Figure
 
 import cmcore
-from cmcore.report.feedback import feedback_page
+from cmcore.report.feedback import FeedbackPages
 from tests.needs import shared
 from tests.report.studies import random_study, with_answer
 
 
 def drawn(study, expert):
     """The page, and by item the quantiles of each bar with its label."""
-    page = feedback_page(cmcore.analyse(study), "", expert, names=False)
+    page = FeedbackPages(cmcore.analyse(study), "", names=False).page(expert)
     bars = {}
     for drawing in (drawing for drawing in page.drawings if drawing.kind):
         ax = drawing.panels[0](ax=Figure().subplots())
         labels = dict(
             zip(ax.get_yticks(), (t.get_text() for t in ax.get_yticklabels()), strict=True)
         )
-        ends = np.hstack([line.get_xdata() for line in ax.lines if line.get_gid() == "ranges"])
+        ends = np.vstack([line.get_xydata() for line in ax.lines if line.get_gid() == "ranges"])
         bars[ax.get_title(loc="left")] = [
             (labels.get(row, ""), low, high)
-            for row, (low, high, _) in enumerate(ends.reshape(-1, 3))
+            for (low, row), (high, _), _ in sorted(ends.reshape(-1, 3, 2), key=lambda b: b[0, 1])
             if not np.isnan(low)
         ]
     return page, bars
@@ -53,13 +53,13 @@ def test_the_pool_of_erie_carps_is_not_expert_4():
 def test_an_item_that_one_other_answered_shows_only_the_experts_own_answer():
     study = with_answer(random_study(4, 3, 2), [2, 3], 4, np.nan)
     _, bars = drawn(study, "E0")
-    assert [label for label, *_ in bars["Q4"]] == ["E0"]
-    assert [label for label, *_ in bars["Q3"]] == ["E0", "", "", "", "Pooled"]
+    assert [label for label, *_ in bars["Q4"]] == ["You"]
+    assert [label for label, *_ in bars["Q3"]] == ["You", "", "", "", "", "Pooled"]
 
 
 def test_in_a_panel_of_two_nothing_of_the_other_is_shown():
     page, bars = drawn(random_study(2, 3, 1), "E1")
-    assert {label for rows in bars.values() for label, *_ in rows} == {"E1"}
+    assert {label for rows in bars.values() for label, *_ in rows} == {"You"}
     findings, _, scores, *figures = page.sections[0].parts
     assert [row[0] for row in scores.rows] == ["E1"]
     assert "median" not in " ".join(findings.sentences)
