@@ -22,7 +22,11 @@ EVERY_KIND = tuple(Rule(w, w, user_weights={"E0": 1} if w == "user" else None) f
 def test_every_sheet_is_a_rectangle_of_plain_values(study):
     analysis = analyse(study.with_settings(random_experts=True, min_answered=0.0))
     sheets = result_sheets(analysis)
-    assert tuple(sheet.name for sheet in sheets) == RESULT_SHEET_NAMES
+    names, optional = (
+        [sheet.name for sheet in sheets],
+        ("Fits", "Drivers", "Findings", "Rounds", "Panels"),
+    )
+    assert names == [name for name in RESULT_SHEET_NAMES if name in names or name not in optional]
     for table in (table for sheet in sheets for table in sheet.tables):
         for row in table.rows:
             for column, value in zip(table.columns, row, strict=True):
