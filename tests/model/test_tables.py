@@ -20,12 +20,12 @@ EVERY_KIND = tuple(Rule(w, w, user_weights={"E0": 1} if w == "user" else None) f
 @settings(max_examples=15)
 @given(small_studies(decision_makers=EVERY_KIND, cross_validation=True, scrambles=20))
 def test_every_sheet_is_a_rectangle_of_plain_values(study):
-    analysis = analyse(study.with_settings(random_experts=True, min_answered=0.0))
+    can_scramble = bool(cmcore.score_experts(study)["calibration"].count() > 1)
+    analysis = analyse(study.with_settings(random_experts=can_scramble, min_answered=0.0))
     sheets = result_sheets(analysis)
-    names, optional = (
-        [sheet.name for sheet in sheets],
-        ("Fits", "Drivers", "Findings", "Rounds", "Panels"),
-    )
+    names = [sheet.name for sheet in sheets]
+    optional = {"Fits", "Drivers", "Findings", "Rounds", "Panels"}
+    optional |= set() if can_scramble else {"Random experts"}
     assert names == [name for name in RESULT_SHEET_NAMES if name in names or name not in optional]
     for table in (table for sheet in sheets for table in sheet.tables):
         for row in table.rows:
