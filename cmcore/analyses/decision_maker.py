@@ -103,6 +103,15 @@ class DecisionMaker:
             }
         )
 
+    def fit(self, item: str) -> "pd.DataFrame":
+        """By family, best first: its largest `gap`, its `parameters`, and text for other programs.
+
+        The families are those that the item's bounds allow. A gap above 0.05 is a poor fit.
+        """
+        from cmcore.analyses.fits import item_fits
+
+        return item_fits(self, str(item), self._answer(item)).to_frame()
+
     def curve(self, item: str) -> Curve | None:
         """The whole distribution on an item, or None if the decision maker has no answer there."""
         item = str(item)
