@@ -34,18 +34,18 @@ from cmcore.sheets import styles
 from cmcore.sheets.explorer.charts import FAINT, Look, Plot, Plots, Series
 from cmcore.sheets.explorer.data import data_page
 from cmcore.sheets.explorer.formulas import (
-    FIRST_LINE_ROW,
     ITEMS_NAME,
+    MAKER_CELL,
+    MAKER_NAMES_NAME,
     MAKERS_NAME,
     PICK_CELL,
-    TABLE,
     VIEW_CELL,
     WHOLE,
     ZOOMED,
     Data,
     defined_names,
-    explorer_page,
 )
+from cmcore.sheets.explorer.page import FIRST_LINE_ROW, TABLE, explorer_page
 from cmcore.xlsx.pages import PagedWorkbook, add_page
 
 if TYPE_CHECKING:
@@ -65,7 +65,7 @@ def add_explorer(
     values = data_page(results, stamp)
     data = Data(values)
     plots = Plots(data)
-    sheet = add_page(book, explorer_page(data))
+    sheet = add_page(book, explorer_page(data, plots.lookup))
     for page in plots.page, values:
         add_page(book, page).sheet_state = "hidden"
     for name, cells in defined_names().items():
@@ -79,7 +79,8 @@ def add_explorer(
 
 def _add_drop_downs(sheet: Any) -> None:
     # Any typed text is accepted: Excel's check ignores case, so the sheet gives its own warning.
-    for cell, choices in (PICK_CELL, ITEMS_NAME), (VIEW_CELL, f'"{WHOLE},{ZOOMED}"'):
+    lists = {PICK_CELL: ITEMS_NAME, VIEW_CELL: f'"{WHOLE},{ZOOMED}"', MAKER_CELL: MAKER_NAMES_NAME}
+    for cell, choices in lists.items():
         sheet.add_data_validation(DataValidation("list", choices, sqref=cell, allow_blank=True))
     for selection in sheet.sheet_view.selection:
         selection.activeCell = selection.sqref = PICK_CELL

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 from openpyxl import load_workbook
 
-from cmcore.sheets.explorer.formulas import FIRST_LINE_ROW, HEADER_ROW, PARKED
+from cmcore.sheets.explorer.formulas import PARKED
+from cmcore.sheets.explorer.page import FIRST_LINE_ROW, HEADER_ROW
 
 SHEETS = ("Explorer", "Explorer plots", "Explorer data")
 
@@ -45,7 +46,7 @@ class Chart:
     """The series that the chart's own XML points at, without the points that are not in use."""
 
     def __init__(self, xml, cells):
-        self.series, chart = [], fromstring(xml)
+        self.series, self.nameless, chart = [], [], fromstring(xml)
         foot = float(chart.findall(".//{*}scaling/{*}min")[1].get("val"))
         for element in chart.iterfind(".//{*}ser"):
             name, x, y = (_values(f.text, cells) for f in element.iterfind(".//{*}f"))
@@ -54,8 +55,9 @@ class Chart:
             kind = "line" if element.find(".//{*}symbol").get("val") == "none" else "dots"
             if (side := element.find(".//{*}dLblPos")) is not None:
                 kind = f"label {side.get('val')}"
-            if points and name[0].strip():
-                self.series.append(Series(name[0], kind, np.array(points)))
+            if points:
+                found = self.series if name[0].strip() else self.nameless
+                found.append(Series(name[0], kind, np.array(points)))
 
     def points(self, name, kind):
         found = [s.points for s in self.series if (s.name, s.kind) == (name, kind)]
@@ -98,3 +100,8 @@ class Explorer:
             for (row, column), name in shown.items()
             if row >= FIRST_LINE_ROW and column == 1
         }
+        self.weights = {
+            name: shown[row, 5] for row, name in enumerate(self.table, 8) if (row, 5) in shown
+        }
+        # Each look-up's number and remark.
+        self.chance, self.value = ((shown.get((n, 10)), shown.get((n, 11), "")) for n in (4, 5))

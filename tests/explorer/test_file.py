@@ -23,7 +23,10 @@ from tests.needs import ROOT
 
 TEMPLATE = ROOT / "templates" / "template.xlsx"
 # All are in Excel 2007, and none is volatile.
-PLAIN_FUNCTIONS = {"AND", "EXACT", "IF", "INDEX", "LN", "MAX", "ROW", "SUMPRODUCT"}
+PLAIN_FUNCTIONS = {
+    *("AND", "COLUMN", "EXACT", "IF", "IFERROR", "INDEX", "INT", "ISNUMBER", "LN", "MAX", "MIN"),
+    *("MOD", "OR", "ROW", "SUBSTITUTE", "SUMPRODUCT", "VALUE"),
+}
 # The order of ECMA-376's CT_ScatterSer, CT_DLbls and CT_ValAx. Excel refuses any other.
 ORDERS = {
     "ser": "idx order tx spPr marker dLbls xVal yVal smooth",
@@ -45,7 +48,8 @@ def results(tmp_path_factory):
     study = example_study()
     experts = [replace(expert, name="Private name") for expert in study.experts]
     experts[0] = replace(experts[0], id="=1+1")
-    items = (replace(study.items[0], id="=A1", question='<b>"&\x07'), *study.items[1:])
+    first = replace(study.items[0], id="=A1", question='<b>"&\x07', realization=None)
+    items = (first, *study.items[1:])
     path = tmp_path_factory.mktemp("explorer") / "results.xlsx"
     run_study(replace(study, experts=tuple(experts), items=items), path, names=True)
     return path

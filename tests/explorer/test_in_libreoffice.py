@@ -5,16 +5,21 @@ from functools import cache
 
 import numpy as np
 import pytest
+from openpyxl import load_workbook
 
 import cmcore
 from cmcore.jobs.example import example_study
 from cmcore.jobs.run import run_study
-from cmcore.sheets.explorer.formulas import NO_RESULTS
+from cmcore.sheets.explorer.data import DATA_SHEET, data_page
+from cmcore.sheets.explorer.items import CURVE_POINTS
+from cmcore.sheets.explorer.lookup import BEYOND
+from cmcore.sheets.explorer.page import NO_RESULTS
 from cmcore.sheets.freshness import FRESH, STALE
 from cmcore.study.settings import Rule
 from cmcore.study.study import level_label
 from tests.explorer.reading import Explorer, cells_of, ruler
 from tests.model.studies import LEVEL_SETS, made_up
+from tests.model.studies import typed as typed_study
 from tests.needs import ROOT, shared
 from tests.office import edited, resaved
 
@@ -34,7 +39,19 @@ def crowded():
     return made_up(experts=70, seeds=8, decision_makers=tuple(rules), **QUICK)
 
 
+def percentages():
+    """A log item, one whose unit is %, and one whose cells show percentages."""
+    answers = [
+        [[0.001, 0.1, 50], [5, 10, 30], [0.05, 0.1, 0.3]],
+        [[0.2, 3, 900], [8, 20, 40], [np.nan] * 3],
+    ]
+    items = {"Q1": {"scale": "log"}, "Q2": {"unit": "%"}, "Q3": {"shown_as_percent": True}}
+    rules = Rule("Equal", "equal"), Rule("Only B", "user", user_weights={"B": 1})
+    return typed_study(answers, items=items, decision_makers=rules)
+
+
 STUDIES = {
+    "percentages": percentages,
     "example": example_study,
     "awkward": awkward,
     "crowded": crowded,
@@ -64,8 +81,17 @@ def recalculated(path, folder, *changes):
     return [Explorer(path, copy) for copy in resaved(copies, folder / "out")]
 
 
-def pick(item, view="Whole range"):
-    return {"Explorer!A4": item, "Explorer!A5": view}
+def pick(item, view="Whole range", dm=None, value=None, p=None):
+    cells = {"A4": item, "A5": view, "A6": dm, "I4": value, "I5": p}
+    return {f"Explorer!{cell}": typed for cell, typed in cells.items()}
+
+
+def assert_looks_up(seen, dm, item, value, p):
+    assert seen.chance[0] == pytest.approx(dm.cdf(item, value), abs=1e-12)
+    assert seen.value[0] == pytest.approx(dm.ppf(item, p), rel=1e-11)
+    weights = dm.weights.loc[item, [*seen.weights]].to_dict()
+    assert len(weights) == len(seen.table) - len(seen.curves.labels("r"))
+    assert seen.weights == pytest.approx(weights, abs=1e-5)
 
 
 def assert_shows(seen, analysis, item_id):
@@ -105,15 +131,19 @@ def assert_shows(seen, analysis, item_id):
 
 def test_any_item_can_be_picked_by_its_exact_id(run, folder):
     path, analysis = run("awkward")
-    ids = "007", "a*", "AB"
-    *views, typed, unknown = recalculated(path, folder, *map(pick, [*ids, 1, "a?"]))
+    ids, dm = ("007", "a*", "AB"), analysis.decision_makers["Equal"]
+    values = [float(f"{dm.ppf(item, 0.3):.4g}") for item in ids]
+    picks = [pick(i, dm="Equal", value=str(x), p=0.8) for i, x in zip(ids, values, strict=True)]
+    *views, typed, unknown = recalculated(path, folder, *picks, pick(1), pick("a?", dm="equal"))
+    for item, value, seen in zip(ids, values, views, strict=True):
+        assert_looks_up(seen, dm, item, value, 0.8)
     for item, seen in zip([*ids, "1"], [*views, typed], strict=True):
         assert_shows(seen, analysis, item)
         assert [*seen.table] == [*analysis.decision_makers, *analysis.study.expert_ids]
         assert (seen.status, seen.warning, seen.levels) == (FRESH, "", ["5%", "50%", "95%"])
     assert any("no answer" in line for seen in views for line in seen.table.values())
-    assert "no such item" in unknown.warning
-    assert_shows(unknown, analysis, "ab")
+    assert "no such item" in unknown.warning and "no such DM" in unknown.warning
+    assert_shows(unknown, analysis, "?")
 
 
 def test_the_example_recalculates_to_its_stored_values_zooms_and_goes_stale(run, folder):
@@ -122,12 +152,54 @@ def test_the_example_recalculates_to_its_stored_values_zooms_and_goes_stale(run,
     same, zoomed, stale = recalculated(path, folder, {}, pick("T2", "Zoom in"), edit)
     for sheet, stored in cells_of(path).items():
         assert same.cells[sheet] == pytest.approx(stored, abs=1e-9)
-    assert_shows(same, analysis, "S01")
+    assert_shows(same, analysis, "T1")
     assert [name for name, _, _ in same.curves.labels("r")] == ["Global", "Item", "Equal"]
     assert_shows(zoomed, analysis, "T2")
     assert zoomed.ranges.points("Experts", "line")[:, 0].max() > 1
     assert (same.status, stale.status) == (FRESH, STALE)
     assert stale.table == same.table
+
+
+def test_the_look_ups_on_a_log_item_at_the_edges_and_with_percentages(run, folder):
+    path, analysis = run("percentages")
+    dm = analysis.decision_makers["Equal"]
+    log, ends, unit, shown, bad, none = recalculated(
+        path,
+        folder,
+        pick("Q1", value="0.37", p=0.95),
+        pick("Q1", value="-1", p=1),
+        pick("Q2", value="12%", p=0.01),
+        pick("Q3", value="12", p=0.5),
+        pick("Q1", value="many", p=95),
+        pick("Q3", dm="Only B", value="12", p=0.5),
+    )
+    assert_looks_up(log, dm, "Q1", 0.37, 0.95)
+    assert (log.chance[1], log.value[1]) == ("", "")
+    assert (ends.chance, ends.value) == ((0, BEYOND), (pytest.approx(dm.ppf("Q1", 1)), BEYOND))
+    assert_looks_up(unit, dm, "Q2", 12, 0.01)
+    assert (unit.chance[1], unit.value[1]) == ("Read as 12%. ", BEYOND)
+    assert shown.chance == (pytest.approx(dm.cdf("Q3", 0.12)), "Read as 12%. ")
+    assert shown.value[0] == pytest.approx(100 * dm.ppf("Q3", 0.5))
+    assert (bad.chance, bad.value) == ((None, "That is not a number."), (None, "Use 0% to 100%."))
+    assert none.chance == none.value == (None, "This DM has no answer here.")
+
+
+def test_the_explorer_of_an_earlier_release_shows_todays_data(folder):
+    released = ROOT / "tests" / "released" / "format-1-computed.xlsx"
+    analysis = cmcore.analyse(cmcore.read(released).with_settings(overshoot=0.3, **QUICK))
+    book = load_workbook(released)
+    book[DATA_SHEET].delete_rows(5, 1000)
+    for row, cells in enumerate(data_page(analysis).rows[4:], 5):
+        for column, cell in enumerate(cells, 1):
+            book[DATA_SHEET].cell(row, column, cell)
+    book.save(filled := folder / "released.xlsx")
+    items = analysis.study.seed_ids[-1], analysis.study.target_ids[1]
+    for item, seen in zip(items, recalculated(filled, folder, *map(pick, items)), strict=True):
+        assert_shows(seen, analysis, item)
+        curves = [s.name for s in seen.curves.series if len(s.points) == CURVE_POINTS]
+        assert curves == [*analysis.decision_makers]
+        # No curve is drawn without a name, from cells that mean something else today.
+        assert not seen.curves.nameless
 
 
 def test_a_real_panel_of_48_is_shown_whole(run, folder):
@@ -140,7 +212,11 @@ def test_a_real_panel_of_48_is_shown_whole(run, folder):
 
 def test_beyond_its_capacity_it_keeps_the_best_and_says_so(run, folder):
     path, analysis = run("crowded")
-    (seen,) = recalculated(path, folder, pick("T10"))
+    dm = analysis.decision_makers["DM0"]
+    value = float(dm.ppf("T10", 0.613))
+    (seen,) = recalculated(path, folder, pick("T10", value=value, p=0.377))
+    assert len(dm.curve("T10").x) > 2 * CURVE_POINTS
+    assert_looks_up(seen, dm, "T10", value, 0.377)
     assert_shows(seen, analysis, "T10")
     assert "60 of 70 experts" in seen.warning
     assert "first 6 of 7 decision makers" in seen.warning

@@ -11,19 +11,18 @@ from cmcore.sheets import styles
 from cmcore.sheets.explorer import items as columns
 from cmcore.sheets.explorer.data import MOST_LABELS, MOST_MAKERS, DataRow
 from cmcore.sheets.explorer.formulas import (
-    CURVES_AREA,
-    LINES,
     PARKED,
     PLOTS_SHEET,
-    RANGES_AREA,
-    SCORES_AREA,
     Data,
     Operand,
     Term,
     choose,
+    in_own_cell,
     term,
 )
 from cmcore.sheets.explorer.items import MOST_TICKS
+from cmcore.sheets.explorer.lookup import Lookup
+from cmcore.sheets.explorer.page import CURVES_AREA, LINES, RANGES_AREA, SCORES_AREA
 from cmcore.sheets.page import Area, Content, Page
 
 # Okabe and Ito's colours, which stay apart under every common colour blindness.
@@ -85,6 +84,7 @@ class Plots:
         self.page = Page(PLOTS_SHEET, widths=[30, 12, 12])
         self.page.add(["The points of the Explorer's charts. Leave them as they are."])
         self.page.add([data.found().cell])
+        self.lookup = Lookup(data, self.page)
         self.ranges = Plot("Ranges", RANGES_AREA, (-0.08, 1.08), (-LINES, 1))
         self.curves = Plot("Distributions", CURVES_AREA, (-0.03, 1.06), (0, 1.24))
         self.scores = Plot("Scores", SCORES_AREA, (-0.13, 1.04), (-0.11, 1.11))
@@ -95,11 +95,12 @@ class Plots:
     def _draw_ranges(self) -> None:
         """A bar and a dot for each line of the table. Line n lies at y = −n − ½."""
         data, plot = self.data, self.ranges
-        lines = data.panel(DataRow.LINES)
-        foot = Term(f"0-{lines.text}", -(lines.value or 0))
+        lines = self.lookup.lines
+        foot = Term(f"0-{lines.text}", -lines.value)
         self._item_axis(plot, 0, foot, label_at=0.5, side="ctr")
         quantiles = [
-            [self._in_own_cell(data.quantile(line, n)) for n in range(3)] for line in range(LINES)
+            [in_own_cell(self.page, data.quantile(line, n)) for n in range(3)]
+            for line in range(LINES)
         ]
         experts = [
             [choose(data.is_within(line, DataRow.MAKERS), PARKED, data.position(q)) for q in three]
@@ -134,8 +135,10 @@ class Plots:
         value, probability = term(""), term(0)
         points: list[Point] = []
         for n in range(columns.CURVE_POINTS):
-            value = self._in_own_cell(self.data.curve(maker, n, 0).otherwise(value))
-            probability = self._in_own_cell(self.data.curve(maker, n, 1).otherwise(probability))
+            value = in_own_cell(self.page, self.data.curve(maker, n, 0).otherwise(value))
+            probability = in_own_cell(
+                self.page, self.data.curve(maker, n, 1).otherwise(probability)
+            )
             points.append((self.data.position(value), probability))
         return points
 
@@ -179,10 +182,6 @@ class Plots:
         self._add(plot, "Grid", _separate_lines(((x, y), (x, to)) for x, _ in ticks), _GRID)
         for x, label in ticks:
             self._label(plot, label, (x, label_at), side)
-
-    def _in_own_cell(self, value: Term) -> Term:
-        """A reference to a new cell with this term, which keeps the formulas that use it short."""
-        return Term(f"$A${self.page.add([value.cell])}", value.value)
 
     def _pair(self, row: DataRow, n: int) -> Point:
         x, y = (self.data.panel(row, 2 * n + part).otherwise(PARKED) for part in (0, 1))

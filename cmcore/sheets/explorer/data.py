@@ -1,7 +1,10 @@
 """The hidden sheet that feeds the Explorer: plain values, and all that a run writes for it.
 
 First come the rows of `DataRow`, which describe the panel and the plot of its scores. A row for
-each item follows.
+each item follows. Then come the `Detail`s, as one long list that runs on from row to row.
+
+A workbook keeps the Explorer of the release that made it. So a cell of the first two parts never
+moves, and an item's row ends with its last curve: anything after that would be drawn as another.
 """
 
 import math
@@ -14,8 +17,8 @@ import numpy as np
 from cmcore.analyses.experts import SIGNIFICANCE
 from cmcore.analyses.run import Results
 from cmcore.display.labels import place_labels
-from cmcore.display.tables import ResultSheet, Value
-from cmcore.sheets.explorer.items import Axis, Tick, item_row, shortened
+from cmcore.display.tables import ResultSheet, Value, plain_values
+from cmcore.sheets.explorer.items import Axis, Shown, Tick, item_row, shortened
 from cmcore.sheets.layout import result_page
 from cmcore.sheets.page import Page
 
@@ -44,9 +47,9 @@ class DataRow(IntEnum):
     A point takes two cells, x and y; a tick takes two, its position and its label.
     """
 
-    ITEMS = 5  # how many
+    ITEMS = 5  # how many; then how many cells a row of details has
     LINES = auto()  # how many lines the table has: decision makers, then experts
-    MAKERS = auto()  # how many of those are decision makers
+    MAKERS = auto()  # how many of those are decision makers; then their whole names
     NOTICE = auto()  # who was left out for lack of room
     NAMES = auto()  # by line
     SCORES_HEADING = auto()
@@ -61,6 +64,17 @@ class DataRow(IntEnum):
 FIRST_ITEM_ROW = max(DataRow) + 1
 
 
+class Detail(IntEnum):
+    """The cells that hold one decision maker's whole answer on one item, counted from 0."""
+
+    KNOTS = 0  # how many
+    LOW = auto()  # the outer levels
+    HIGH = auto()
+    IS_DRAWN = auto()
+    IS_PERCENT = auto()
+    WEIGHTS = auto()  # one for each expert; then each knot's value, and then each one's probability
+
+
 def data_page(results: Results | None, stamp: float | None = None) -> Page:
     """Without results, the sheet as it is before any run."""
     note = "The Explorer reads these cells by their position. Leave them as they are."
@@ -69,9 +83,15 @@ def data_page(results: Results | None, stamp: float | None = None) -> Page:
     page.frozen = (0, 0)
     if results:
         experts = _shown_experts(results)
-        panel = _panel_rows(results, experts)
+        levels = results.study.levels
+        items = [shown.in_points() for shown in _shown_items(results, experts)]
+        rows, details = [item_row(shown, levels) for shown in items], _details(items, levels)
+        # A spreadsheet is written as a rectangle, so the details fill rows as long as the items'.
+        width = len(rows[0])
+        panel = _panel_rows(results, experts) | {DataRow.ITEMS: [len(rows), width]}
         page.rows += [[row.name.lower(), *panel.get(row, ())] for row in DataRow]
-        page.rows += _item_rows(results, experts)
+        page.rows += rows
+        page.rows += [details[start : start + width] for start in range(0, len(details), width)]
     return page
 
 
@@ -92,9 +112,8 @@ def _panel_rows(results: Results, experts: list[int]) -> dict[DataRow, Sequence[
         for key in ("information_seed", "calibration")
     )
     return {
-        DataRow.ITEMS: [len(results.study.items)],
         DataRow.LINES: [len(names)],
-        DataRow.MAKERS: [len(makers)],
+        DataRow.MAKERS: [len(makers), *makers],
         DataRow.NOTICE: [_notice(results)],
         DataRow.NAMES: names,
         **_score_rows(names, len(makers), information, calibration),
@@ -204,10 +223,28 @@ def _text_width(text: str) -> float:
     return _LETTER_WIDTH * sum(_RELATIVE_WIDTHS.get(letter, 1) for letter in text)
 
 
-def _item_rows(results: Results, experts: list[int]) -> list[list[Value]]:
+def _shown_items(results: Results, experts: list[int]) -> list[Shown]:
+    """The targets first, as they are what a study is for. The seeds come last."""
     study, makers = results.study, list(results.decision_makers.values())[:MOST_MAKERS]
     answers = np.concatenate([*(dm.quantile_array[None] for dm in makers), study.values[experts]])
-    return [
-        item_row(item, study.levels, answers[:, n], [dm.curve(item.id) for dm in makers])
+    weights = np.array([dm.weight_array[:, experts] for dm in makers])
+    items = [
+        Shown(item, answers[:, n], [dm.curve(item.id) for dm in makers], weights[:, n])
         for n, item in enumerate(study.items)
     ]
+    return sorted(items, key=lambda shown: shown.item.realization is not None)
+
+
+def _details(items: Sequence[Shown], levels: Sequence[float]) -> list[Value]:
+    """First the place of each `Detail`, by item and then by decision maker; then all of them."""
+    count = sum(len(shown.curves) for shown in items)
+    places: list[Value] = []
+    cells: list[Value] = []
+    for shown in items:
+        low, _, high = (levels[n] for n in shown.three_levels(levels))
+        flags = int(shown.is_drawn), int(shown.item.unit_is_percent)
+        for curve, weights in zip(shown.curves, plain_values(shown.weights.round(5)), strict=True):
+            places.append(count + len(cells))
+            knots = [*curve.x.tolist(), *curve.p.tolist()] if curve else []
+            cells += [len(knots) // 2, low, high, *flags, *weights, *knots]
+    return places + cells

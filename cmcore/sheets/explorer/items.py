@@ -35,29 +35,49 @@ _MAKER_DIGITS, _EXPERT_DIGITS = 4, 6
 Tick = tuple[float, str]
 
 
-def item_row(
-    item: Item, levels: Sequence[float], answers: np.ndarray, curves: Sequence[Curve | None]
-) -> list[Value]:
-    """`answers` is lines × levels: a line for each of the `curves`, then one for each expert."""
-    if item.shown_as_percent:
-        # The Explorer's cells have one format for every item, so the sign goes with the unit.
+@dataclass(frozen=True)
+class Shown:
+    """An item, or a quantity that `is_drawn`, with a curve for each decision maker.
+
+    `answers` is lines × levels: a line for each curve, then one for each expert.
+    `weights` is decision makers × experts.
+    """
+
+    item: Item
+    answers: np.ndarray
+    curves: Sequence[Curve | None]
+    weights: np.ndarray
+    is_drawn: bool = False
+
+    def in_points(self) -> "Shown":
+        """The Explorer's cells have one format for every item, so a % sign goes with the unit."""
+        if not (item := self.item).shown_as_percent:
+            return self
         realization = item.realization and Percentage(item.realization).points
         item = replace(item, unit=f"% {item.unit}".strip(), realization=realization)
-        answers, curves = 100 * answers, [c and replace(c, x=100 * c.x) for c in curves]
-    # Three levels are shown: the lowest, the one nearest to the median, and the highest.
-    asked = np.flatnonzero(np.isfinite(answers).any(axis=0)).tolist() or list(range(len(levels)))
-    middle = min(asked[1:-1] or asked, key=lambda n: abs(levels[n] - 0.5))
-    shown = [asked[0], middle, asked[-1]]
-    quantiles = answers[:, shown]
+        curves = [curve and replace(curve, x=100 * curve.x) for curve in self.curves]
+        return replace(self, item=item, answers=100 * self.answers, curves=curves)
+
+    def three_levels(self, levels: Sequence[float]) -> list[int]:
+        """The positions of its lowest level, the one nearest to the median, and its highest."""
+        asked = np.flatnonzero(np.isfinite(self.answers).any(axis=0)).tolist()
+        asked = asked or list(range(len(levels)))
+        return [asked[0], min(asked[1:-1] or asked, key=lambda n: abs(levels[n] - 0.5)), asked[-1]]
+
+
+def item_row(shown: Shown, levels: Sequence[float]) -> list[Value]:
+    item, answers, curves = shown.item, shown.answers, shown.curves
+    three = shown.three_levels(levels)
+    quantiles = answers[:, three]
     quantiles[~np.isfinite(quantiles).all(axis=1)] = np.nan
     digits = [_MAKER_DIGITS] * len(curves) + [_EXPERT_DIGITS] * (len(answers) - len(curves))
     quantiles = np.array([*map(_rounded, quantiles.tolist(), digits)])
     axes = _axes(item, quantiles, curves)
-    labels = [level_label(levels[n]) for n in shown]
+    labels = [level_label(levels[n]) for n in three]
     return [
         item.id,
         shortened(f"{item.id}: {item.question}" if item.question else item.id, _LONGEST_QUESTION),
-        _caption(item, labels),
+        _caption(shown, labels),
         _scale(item),
         int(item.scale == "log"),
         item.realization,
@@ -76,8 +96,11 @@ def _rounded(values: list[float], digits: int) -> list[float]:
     return [float(f"{value:.{digits}g}") for value in values]
 
 
-def _caption(item: Item, labels: Sequence[str]) -> str:
+def _caption(shown: Shown, labels: Sequence[str]) -> str:
+    item = shown.item
     key = f"Lines run from {labels[0]} to {labels[2]}, with a dot at {labels[1]}."
+    if shown.is_drawn:
+        return f"Worked out from random draws of the targets: no expert was asked for it. {key}"
     if item.realization is None:
         return f"A target: it has no realization. {key}"
     value = f"{item.realization:,.15g} {shortened(item.unit, 40)}".strip()
