@@ -231,4 +231,4 @@ def test_the_report_has_a_section_with_a_figure(tmp_path, monkeypatch):
     command("report", "study.xlsx", "-o", "report.html")
     page = (tmp_path / "report.html").read_text("utf-8")
     assert "No family fits" in page
-    assert re.search(r"metalog, \d+\.\d%</text>", page)
+    assert re.search(r">normal, 21\.\d%</text>", page)
