@@ -23,6 +23,7 @@ from cmcore.display.tables import (
 )
 from cmcore.kernel.batch import SAME_CALIBRATION, Batch
 from cmcore.kernel.panel import Panel
+from cmcore.kernel.piecewise import mean_where
 from cmcore.kernel.pooling import Pool
 from cmcore.kernel.sweep import Progress, Subsets, batch_size, sweep
 from cmcore.kernel.weighting import Weighting, rule_problem
@@ -104,10 +105,12 @@ class CrossValidation:
     """`ratio` is the geometric mean over training sizes, and `difference` the mean.
 
     Standard errors are those of sampling, so they are 0 where every split was run.
+    Where targets have a Panel, a split's scores are the means over that many `panels`.
     """
 
     @quietly
-    def __init__(self, rule: Rule, subsets: Subsets, sums: np.ndarray) -> None:
+    def __init__(self, rule: Rule, subsets: Subsets, sums: np.ndarray, panels: int = 0) -> None:
+        self.panels = panels
         self.rule, self.seeds, self.splits = rule, subsets.n, subsets.total
         self.sizes = np.array(list(subsets.counts))
         sampled = np.array([subsets.is_sampled(size) for size in subsets.counts])
@@ -162,9 +165,16 @@ class CrossValidation:
         chosen = " of the chosen sizes" if len(self.sizes) < self.seeds - 1 else ""
         skipped = self.columns["skipped"].sum()
         but = f" but for {skipped:,} that gave no score" if skipped else ""
+        within = ""
+        if self.panels:
+            within = (
+                " in the targets' panel"
+                if self.panels == 1
+                else f" in the mean of {self.panels} panels"
+            )
         verdict = (
-            f"Out of sample, performance weights ({kind}) {outcome} equal weights: their combined "
-            f"score is {self.ratio:.3g} times as high{error}, "
+            f"Out of sample, performance weights ({kind}) {outcome} equal weights{within}: "
+            f"their combined score is {self.ratio:.3g} times as high{error}, "
             f"over {basis} {self.splits:,} splits{chosen}{but}."
         )
         at_80 = self.columns["ratio"][self.sizes == self.size_nearest_80][0]
@@ -278,22 +288,36 @@ def validate(panel: Panel, weighting: Weighting, **how: Any) -> CrossValidation:
     subsets = Subsets(seeds, sizes)
     if subsets.total > MAX_EXHAUSTIVE:
         subsets = Subsets(seeds, sizes, SAMPLES_PER_SIZE, panel.settings.seed)
-    work = partial(_sums_by_size, panel, weighting, subsets)
+    weightings = [weighting.within(members) for members in panel.subpanels.values()]
+    work = partial(_sums_by_size, panel, weightings, subsets)
     parts = sweep(work, subsets.total, batch_size(panel, weighting.rule), "Cross-validation", **how)
-    return CrossValidation(weighting.rule, subsets, sum(parts, np.zeros(())))
+    panels = sum(own.members.any() for own in weightings) if panel.is_divided else 0
+    return CrossValidation(weighting.rule, subsets, sum(parts, np.zeros(())), int(panels))
 
 
-def _sums_by_size(panel: Panel, weighting: Weighting, subsets: Subsets, *span: int) -> np.ndarray:
+def _sums_by_size(
+    panel: Panel, weightings: list[Weighting], subsets: Subsets, *span: int
+) -> np.ndarray:
+    """There is a weighting for each subpanel."""
     training = subsets.masks(*span)
     fit, test = Batch(panel, training), Batch(panel, ~training)
-    own = test.score(fit.weigh(weighting)[0])
-    equal = test.score(Pool(fit.ranged, Rule(weights="equal"), weighting.members[:, None] * 1.0))
-    mine, theirs = np.multiply(*own), np.multiply(*equal)
+    scores = [_out_of_sample(fit, test, weighting) for weighting in weightings]
+    if len(scores) > 1:
+        every = np.array(scores)
+        scores = [mean_where(every, ~np.isnan(every.sum(axis=1, keepdims=True)))]
+    mine, theirs = scores[0][2], scores[0][5]
     wins = mine > theirs * (1 + SAME_CALIBRATION)
-    figures = [*own, mine, *equal, theirs, wins, mine**2, theirs**2, mine * theirs]
+    figures = [*scores[0], wins, mine**2, theirs**2, mine * theirs]
     scored = ~np.isnan(mine * theirs)
     by_size = training.sum(axis=0)[:, None] == np.arange(subsets.n)
     return np.where(scored, [scored, *figures], 0) @ by_size
+
+
+def _out_of_sample(fit: Batch, test: Batch, weighting: Weighting) -> np.ndarray:
+    """By split: calibration, information and combined score; then those of equal weights."""
+    own = test.score(fit.weigh(weighting)[0])
+    equal = test.score(Pool(fit.ranged, Rule(weights="equal"), weighting.members[:, None] * 1.0))
+    return np.array([*own, np.multiply(*own), *equal, np.multiply(*equal)])
 
 
 def cross_validation_summary(cv: CrossValidation) -> Table:

@@ -41,11 +41,12 @@ class Discrepancy:
     @quietly
     def __init__(self, panel: Panel) -> None:
         self.ids = panel.study.expert_ids
-        everyone = np.ones((len(self.ids), 1))
+        members = {(): np.ones(len(self.ids), bool), **panel.subpanels}
+        equal = Rule(weights="equal")
         by_block = [
             piecewise.divergence(
                 block.quantiles,
-                Pool(RangedBlock(block), Rule(weights="equal"), everyone).quantiles,
+                Pool(RangedBlock(block), equal, members[block.subpanel][:, None] * 1.0).quantiles,
                 *block.range,
                 block.levels,
             )

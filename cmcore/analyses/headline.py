@@ -1,5 +1,6 @@
 """A run's findings in a few plain sentences."""
 
+from collections.abc import Collection
 from itertools import compress
 from typing import TYPE_CHECKING
 
@@ -7,7 +8,10 @@ import numpy as np
 
 from cmcore.analyses.decision_maker import DecisionMaker
 from cmcore.analyses.experts import SIGNIFICANCE, ExpertScores
+from cmcore.analyses.panels import most_weight, target_weights
+from cmcore.kernel.pooled import SeedFit
 from cmcore.problems import Problem
+from cmcore.study.panels import Groups, panel_name
 from cmcore.words import listed
 
 if TYPE_CHECKING:
@@ -17,31 +21,71 @@ if TYPE_CHECKING:
 _FEW_SEEDS = 5
 # A decision maker of one expert has that expert's score, but for rounding.
 _CLEARLY_ABOVE = 1 + 1e-6
+_MOST_NAMED = 3
+_UNSCORED = "has too few seeds for a score"
 
 
 def opening_lines(results: "Results") -> list[str]:
     """About a run's first decision maker. Each further analysis adds a line of its own."""
     name, dm = results.first.rule.name, results.first
+    if results.panel.is_divided:
+        scores = [_accuracy_by_panel(name, dm), _no_accurate_expert(results.experts)]
+        scores.append(_outscored_by_panel(results))
+        weights = _weight_by_panel(name, dm)
+    else:
+        scores = [accuracy_sentence(name, dm), _no_accurate_expert(results.experts)]
+        scores.append(_outscored(results))
+        weights = weight_sentence(name, dm)
     lines = [
-        [accuracy_sentence(name, dm), _no_accurate_expert(results.experts), _outscored(results)],
-        [weight_sentence(name, dm), gaps_sentence(name, dm)],
+        scores,
+        [weights, gaps_sentence(name, dm)],
         [_slips_sentence(results.slips), _cut_sample(results)],
     ]
     return [" ".join(filter(None, sentences)) for sentences in lines]
 
 
 def accuracy_sentence(name: str, dm: DecisionMaker) -> str:
-    if np.isnan(dm.calibration):
-        return f"The decision maker {name} has too few seeds for a score: its accuracy is unknown."
-    seeds = int(dm.pooled.bin_counts.sum())
-    if dm.calibration < SIGNIFICANCE:
-        finding = "is not statistically accurate on the seeds"
-    elif seeds < _FEW_SEEDS:
-        finding = f"has too few seeds ({seeds}) to show that it is statistically accurate"
-    else:
-        finding = "is statistically accurate on the seeds"
+    finding = _accuracy(dm.pooled.everyone)
+    if finding == _UNSCORED:
+        return f"The decision maker {name} {finding}: its accuracy is unknown."
     scores = f"calibration {dm.calibration:.4g}, information {dm.information_seed:.4g}"
     return f"The decision maker {name} {finding}: {scores}."
+
+
+def _accuracy(fit: SeedFit) -> str:
+    if np.isnan(fit.calibration):
+        return _UNSCORED
+    if fit.calibration < SIGNIFICANCE:
+        return "is not statistically accurate on the seeds"
+    if (seeds := int(fit.bin_counts.sum())) < _FEW_SEEDS:
+        return f"has too few seeds ({seeds}) to show that it is statistically accurate"
+    return "is statistically accurate on the seeds"
+
+
+def _accuracy_by_panel(name: str, dm: DecisionMaker) -> str:
+    """A sentence for each finding, the worst first."""
+    fits = dm.pooled.by_subpanel
+    found: dict[str, list[Groups]] = {}
+    for groups in sorted(fits, key=lambda groups: np.nan_to_num(fits[groups].calibration, nan=-1)):
+        finding = _accuracy(fits[groups]) if fits[groups].is_formed else "gives nobody any weight"
+        found.setdefault(finding, []).append(groups)
+    sentences = ["Each target is pooled over its own panel."]
+    for finding, panels in found.items():
+        who = f"The decision maker {name}" if len(sentences) == 1 else "It"
+        ends = [fits[groups].calibration for groups in (panels[0], panels[-1])]
+        span = " to ".join(dict.fromkeys(f"{end:.4g}" for end in ends))
+        scores = "" if np.isnan(ends[0]) else f": calibration {span}"
+        sentences.append(f"{who} {finding} in {_some_panels(panels, fits)}{scores}.")
+    return " ".join(sentences)
+
+
+def _some_panels(some: Collection[Groups], every: Collection[Groups]) -> str:
+    if len(some) == len(every) > 1:
+        return "both panels" if len(some) == 2 else f"all {len(some):,} panels"
+    names = listed((panel_name(groups) for groups in every if groups in some), _MOST_NAMED)
+    if len(some) > _MOST_NAMED:
+        return f"{len(some):,} of {len(every):,} panels ({names})"
+    return f"the panel{'s' * (len(some) > 1)} {names}"
 
 
 def gaps_sentence(name: str, dm: DecisionMaker) -> str:
@@ -60,8 +104,19 @@ def weight_sentence(name: str, dm: DecisionMaker) -> str:
     count = f"{len(weighted)} of {len(ids)} experts"
     if np.ptp(weights[weighted]) < 1e-12:
         return f"{name} weighs {count} equally."
-    most = ", ".join(f"{ids[n]} ({weights[n]:.0%})" for n in weighted[:3] if weights[n] >= 0.005)
-    return f"{name} gives weight to {count}, most to {most}."
+    return f"{name} gives weight to {count}, most to {most_weight(weights, ids)}."
+
+
+def _weight_by_panel(name: str, dm: DecisionMaker) -> str:
+    """Only where an answer rests on one expert: the sheet Panels has the rest."""
+    fits = dm.pooled.by_subpanel
+    weighted = {groups: np.flatnonzero(target_weights(dm.pooled, groups)) for groups in fits}
+    alone = {groups: experts[0] for groups, experts in weighted.items() if len(experts) == 1}
+    if not alone:
+        return ""
+    ids = {dm.study.expert_ids[expert] for expert in alone.values()}
+    who = f"expert {ids.pop()}" if len(ids) == 1 else "a single expert"
+    return f"{name} gives {who} all the weight in {_some_panels(alone, fits)}."
 
 
 def _no_accurate_expert(experts: ExpertScores) -> str:
@@ -91,6 +146,21 @@ def _outscored(results: "Results") -> str:
         f"{dm.rule.name} scores below {' and '.join(ahead)}: "
         f"its combined score is {own}, against {' and '.join(theirs)}."
     )
+
+
+def _outscored_by_panel(results: "Results") -> str:
+    fits, equal = (dm.pooled.by_subpanel for dm in (results.first, results.equal_weights))
+    scores = np.nan_to_num(results.experts.combined)
+    rivals = {
+        "equal weights": {groups: fit.combined for groups, fit in equal.items()},
+        "its best expert": {g: (scores * fit.weighting.members).max() for g, fit in fits.items()},
+    }
+    behind = {
+        who: [g for g, fit in fits.items() if theirs[g] > fit.combined * _CLEARLY_ABOVE]
+        for who, theirs in rivals.items()
+    }
+    parts = [f"below {who} in {_some_panels(some, fits)}" for who, some in behind.items() if some]
+    return f"{results.first.rule.name} scores {', and '.join(parts)}." if parts else ""
 
 
 def _cut_sample(results: "Results") -> str:

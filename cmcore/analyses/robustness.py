@@ -5,7 +5,7 @@ from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, combinations, compress, islice
-from typing import TYPE_CHECKING, Any, Literal, cast
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, cast
 
 import numpy as np
 
@@ -109,6 +109,8 @@ class Robustness:
     ids: tuple[str, ...]
     subsets: Subsets
     columns: dict[str, np.ndarray]
+    # Whether targets have a Panel. The scores are then those of the least accurate panel.
+    is_divided: bool = False
 
     @property
     def sizes(self) -> np.ndarray:
@@ -174,8 +176,13 @@ def robustness(
     return leave_out_each(PooledItems(panel, weighting), leave_out, up_to, **how).to_frame()
 
 
+def _tested(basis: Basis, settings: RobustnessSettings) -> PooledItems | None:
+    chosen = basis.chosen(settings.robustness_dm, _TESTED_WEIGHTS)
+    return chosen if chosen and any(fit.is_formed for fit in chosen.by_subpanel.values()) else None
+
+
 def _check(basis: Basis, settings: RobustnessSettings) -> Iterator[Problem]:
-    tested = basis.chosen(settings.robustness_dm, _TESTED_WEIGHTS)
+    tested = _tested(basis, settings)
     for leave_out, up_to, has_cases in _asked(basis.panel, settings):
         if tested and has_cases:
             yield from robustness_problems(basis.panel, tested.rule, leave_out, up_to)
@@ -187,7 +194,7 @@ def _check(basis: Basis, settings: RobustnessSettings) -> Iterator[Problem]:
 
 def _run(basis: Basis, settings: RobustnessSettings) -> dict[str, Robustness] | None:
     """By what is left out: `items`, `experts` or both."""
-    tested = basis.chosen(settings.robustness_dm, _TESTED_WEIGHTS)
+    tested = _tested(basis, settings)
     return {
         leave_out: leave_out_each(tested, leave_out, up_to, **basis.sweeping)
         for leave_out, up_to, has_cases in _asked(basis.panel, settings)
@@ -216,24 +223,48 @@ def robustness_problems(panel: Panel, rule: Rule, leave_out: str, up_to: int) ->
     return []
 
 
+class _Original(NamedTuple):
+    """A subpanel's decision maker with nothing left out.
+
+    `quantiles` are by position among the panel's blocks: the seeds', and its own targets'.
+    """
+
+    weighting: Weighting
+    quantiles: dict[int, np.ndarray]
+
+
+def _originals(pooled: PooledItems) -> list[_Original]:
+    """Of the subpanels that have a decision maker, unless none has."""
+    formed = {groups: fit for groups, fit in pooled.by_subpanel.items() if fit.is_formed}
+    originals = {
+        groups: _Original(fit.weighting, {0: fit.seeds.quantiles})
+        for groups, fit in (formed or pooled.by_subpanel).items()
+    }
+    for n, part in enumerate(pooled.blocks[1:], 1):
+        if part.block.subpanel in originals:
+            originals[part.block.subpanel].quantiles[n] = part.quantiles
+    return list(originals.values())
+
+
 def leave_out_each(original: PooledItems, leave_out: str, up_to: int, **how: Any) -> Robustness:
     """`how` is passed on to `sweep`."""
     panel, weighting = original.panel, original.weighting
     ids, subsets = _plan(panel, leave_out, up_to)
-    reference = [part.quantiles for part in original.blocks]
+    originals = _originals(original)
     leave = _without_seeds if leave_out == "items" else _without_experts
-    work = partial(leave, panel, weighting, reference, subsets)
+    work = partial(leave, panel, originals, subsets)
     rows = np.empty((len(COLUMNS), subsets.total + 1))
     scores = original.calibration, original.information_all, original.information_seed
     rows[:, 0] = *scores, scores[0] * scores[2], original.alpha, 0, 0 * scores[2]
+    if panel.is_divided:
+        rows[:, :1] = quietly(_outcomes)(panel, original.batch, originals)
     done = 1
     label = f"Robustness on {leave_out}"
     for part in sweep(work, subsets.total, batch_size(panel, weighting.rule), label, **how):
         rows[:, done : done + part.shape[1]] = part
         done += part.shape[1]
-    return Robustness(
-        weighting.rule, leave_out, ids, subsets, dict(zip(COLUMNS, rows, strict=True))
-    )
+    columns = dict(zip(COLUMNS, rows, strict=True))
+    return Robustness(weighting.rule, leave_out, ids, subsets, columns, panel.is_divided)
 
 
 def _plan(panel: Panel, leave_out: str, up_to: int) -> tuple[tuple[str, ...], Subsets]:
@@ -245,58 +276,68 @@ def _plan(panel: Panel, leave_out: str, up_to: int) -> tuple[tuple[str, ...], Su
 
 
 def _without_seeds(
-    panel: Panel, weighting: Weighting, reference: list[np.ndarray], subsets: Subsets, *span: int
+    panel: Panel, originals: list[_Original], subsets: Subsets, *span: int
 ) -> np.ndarray:
     kept = ~subsets.masks(*span)
     is_scaled = cast(RobustnessSettings, panel.settings).scale_power
     share = kept.mean(axis=0) if is_scaled else 1.0
-    return _outcomes(panel, Batch(panel, seeds=kept, power_share=share), weighting, reference)
+    return _outcomes(panel, Batch(panel, seeds=kept, power_share=share), originals)
 
 
 def _without_experts(
-    panel: Panel, weighting: Weighting, reference: list[np.ndarray], subsets: Subsets, *span: int
+    panel: Panel, originals: list[_Original], subsets: Subsets, *span: int
 ) -> np.ndarray:
     kept = ~subsets.masks(*span)
     if not panel.settings.spread_ties:
-        return _outcomes(panel, Batch(panel, experts=kept), weighting, reference)
+        return _outcomes(panel, Batch(panel, experts=kept), originals)
     rows = np.empty((len(COLUMNS), kept.shape[1]))
     for cases, values in respread(panel.answers, kept):
         batch = Batch(Panel(panel.given, panel.answers, values), experts=kept[:, cases])
-        rows[:, cases] = _outcomes(panel, batch, weighting, reference)
+        rows[:, cases] = _outcomes(panel, batch, originals)
     return rows
 
 
-def _outcomes(
-    panel: Panel, batch: Batch, weighting: Weighting, reference: list[np.ndarray]
-) -> np.ndarray:
-    """The `COLUMNS` × cases. `panel` has the original ranges, and `reference` the original DM."""
-    seeds, alpha = batch.weigh(weighting)
-    calibration = batch.score(seeds)[0]
-    pools = chain(
-        [seeds],
-        (Pool(batch.ranged_block(b), weighting.rule, seeds.weights) for b in batch.panel.targets),
+def _outcomes(panel: Panel, batch: Batch, originals: list[_Original]) -> np.ndarray:
+    """The `COLUMNS` × cases. `panel` has the original ranges.
+
+    With several subpanels, the scores are those of the least accurate. In a mean over items each
+    target counts with its own decision maker, and each seed with the mean of them all.
+    """
+    scores, on_seeds, on_targets, is_lost = [], [], [], np.zeros(len(batch.n), dtype=bool)
+    for original in originals:
+        seeds, alpha = batch.weigh(original.weighting)
+        first, *others = _sums(panel, batch, seeds, original)
+        scores.append([batch.score(seeds)[0], np.divide(*first[0]), alpha])
+        on_seeds.append(first)
+        on_targets += others
+        is_lost |= ~seeds.weights.any(axis=0)
+    weakest = np.fmin([calibration for calibration, _, _ in scores], np.inf).argmin(axis=0)
+    calibration, information_seed, alpha = np.array(scores)[weakest, :, np.arange(len(weakest))].T
+    of_seeds = np.mean(on_seeds, axis=0)
+    information_all, divergence_all = (
+        np.divide(*pair) for pair in np.sum([of_seeds, *on_targets], axis=0)
     )
-    information, divergences = [], []
-    for pool, original, quantiles in zip(pools, panel.blocks, reference, strict=True):
-        used = batch.seeds if pool is seeds else np.ones(len(alpha), dtype=bool)
-        information.append(sum_where(pool.information, used))
-        distance = divergence(pool.quantiles, quantiles, *original.range, original.levels)
-        divergences.append(sum_where(distance, used))
-    information_all, information_seed = (
-        np.divide(*np.sum(information, axis=0)),
-        np.divide(*information[0]),
-    )
-    return np.array(
-        [
-            calibration,
-            information_all,
-            information_seed,
-            calibration * information_seed,
-            np.where(np.isnan(information_all), np.nan, alpha),
-            np.divide(*np.sum(divergences, axis=0)),
-            np.divide(*divergences[0]),
-        ]
-    )
+    rows = [
+        calibration,
+        information_all,
+        information_seed,
+        calibration * information_seed,
+        np.where(np.isnan(information_all), np.nan, alpha),
+        divergence_all,
+        np.divide(*of_seeds[1]),
+    ]
+    return np.where(is_lost, np.nan, rows)
+
+
+def _sums(panel: Panel, batch: Batch, seeds: Pool, original: _Original) -> Iterator[np.ndarray]:
+    """For each of its blocks: information and divergence × their sum and count × cases."""
+    for n, quantiles in original.quantiles.items():
+        pool, used, block = seeds, batch.seeds, panel.blocks[n]
+        if n:
+            pool = Pool(batch.ranged_block(batch.panel.blocks[n]), seeds.rule, seeds.weights)
+            used = np.ones(len(batch.n), dtype=bool)
+        distance = divergence(pool.quantiles, quantiles, *block.range, block.levels)
+        yield np.array([sum_where(pool.information, used), sum_where(distance, used)])
 
 
 def summary_table(robustness: Robustness) -> Table:
@@ -352,6 +393,11 @@ def robustness_sheet(robustness: Robustness) -> ResultSheet:
         "the decision maker's distributions then move: compare it with Discrepancy. "
         "Empty scores mean that no decision maker could be formed."
     )
+    if robustness.is_divided:
+        note += (
+            " Each target counts with its own panel's decision maker. Alpha and the scores on "
+            "seeds are those of the least accurate panel, and empty if any panel is left with none."
+        )
     if robustness.subsets.total > MAX_LISTED_CASES:
         note += " There are too many cases to list them all; the summary covers every one."
     title = f"Robustness of {robustness.rule.name}: leaving out {what}"
@@ -386,13 +432,15 @@ def sensitivity_sentence(robustness: Robustness) -> str:
     case = int(np.argmax(divergences))
     (id_,) = next(islice(robustness.left_out(), case + 1, None))
     if np.isnan(divergences[case]):
-        return f"Without {what} {id_}, {name} cannot be formed."
+        where = " in one panel or more" if robustness.is_divided else ""
+        return f"Without {what} {id_}, {name} cannot be formed{where}."
     if not divergences[case]:
         return (
             f"Leaving out any one {what} does not move {name} on the items that it still answers."
         )
     calibration = robustness.columns["calibration"][case + 1]
-    then = "" if np.isnan(calibration) else f", calibration then {calibration:.3g}"
+    score = "the lowest calibration of a panel" if robustness.is_divided else "calibration"
+    then = "" if np.isnan(calibration) else f", {score} then {calibration:.3g}"
     figures = f"divergence {divergences[case]:.2g}{then}"
     return f"Of the {what}s, leaving out {id_} moves {name} most ({figures})."
 

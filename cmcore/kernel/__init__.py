@@ -3,11 +3,13 @@
 From the data to a decision maker:
 
 - `Panel`: a checked study as arrays, cut into `ItemBlock`s of items that share their levels.
+  The experts who are asked a target, whom users call its Panel, are here its subpanel.
 - `Weighting`: a decision maker's rule, with the experts that it applies to.
 - `Batch`: many cases of a panel, each a choice of seeds and experts. It scores and weighs them.
 - `RangedBlock`: an `ItemBlock` with each case's intrinsic ranges, which make answers distributions.
 - `Pool`: the mixtures of a `RangedBlock`'s distributions, one for each column of weights.
-- `PooledItems`: one decision maker on the whole study, as a `Pool` for each block.
+- `SeedFit`: one decision maker's weights, and its scores on the seeds.
+- `PooledItems`: a rule on the whole study. A `SeedFit` for each subpanel, a `Pool` by block.
 """
 
 from collections.abc import Callable

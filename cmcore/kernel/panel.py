@@ -8,6 +8,7 @@ from cmcore.kernel import lazy
 from cmcore.kernel.search import KnotTable, is_ill_conditioned, items_per_table
 from cmcore.study.answers import AnswerArrays, spread, tied_cells, widened
 from cmcore.study.checks import checked_answers
+from cmcore.study.panels import Groups, groups_of, invited
 from cmcore.study.study import Study
 
 # Targets are cut into blocks of about this many answers, which bounds the kernel's arrays.
@@ -34,6 +35,7 @@ class ItemBlock:
     realization: np.ndarray  # items × 1; NaN for a target
     widening: np.ndarray  # 3 × items × 1: the overshoot, the lower bound and the upper bound
     keep_tables: bool  # whether there is the memory to keep knot tables between batches
+    subpanel: Groups = ()  # whom its targets are pooled over; the seeds are pooled over everyone
 
     @lazy
     def range(self) -> tuple[np.ndarray, np.ndarray]:
@@ -122,6 +124,7 @@ class Panel:
     `seeds` is one `ItemBlock`, and `targets` a list of them; an item that nobody answered is in
     none. `given` is the study as it was given, and `study` its included experts and items.
     `values`, experts × items × levels, is in logarithms on log items and has its ties spread.
+    `subpanels` flags the members of each subpanel that some block has; with no target, everyone.
     """
 
     def __init__(self, given: Study, answers: AnswerArrays, values: np.ndarray) -> None:
@@ -131,16 +134,27 @@ class Panel:
         self._keep_tables = items * levels * experts**2 < _KEPT_TABLE_SIZE
         self._widening = np.array([answers.overshoot, answers.floor, answers.ceiling])[:, :, None]
         has_answers = answers.answered.any(axis=0)
-        self.seeds = self._block(np.flatnonzero(has_answers & answers.is_seed))
         targets = np.flatnonzero(has_answers & ~answers.is_seed)
-        by_levels: dict[bytes, list[int]] = {}
+        alike: dict[tuple[Groups, bytes], list[int]] = {}
+        self.subpanels: dict[Groups, np.ndarray] = (
+            {} if len(targets) else {(): np.ones(experts, bool)}
+        )
         for target in targets.tolist():
-            by_levels.setdefault(answers.asked[target].tobytes(), []).append(target)
+            item = self.study.items[target]
+            groups = groups_of(item) if item.panel else ()
+            alike.setdefault((groups, answers.asked[target].tobytes()), []).append(target)
+            if groups not in self.subpanels:
+                self.subpanels[groups] = self.study.once(invited)[:, target]
+        self.is_divided = any(self.subpanels)
+        self.seeds = self._block(np.flatnonzero(has_answers & answers.is_seed))
+        # Every subpanel searches the seeds anew.
+        if self.is_divided and self.seeds.quantiles.size * experts < _KEPT_TABLE_SIZE:
+            self.seeds = replace(self.seeds, keep_tables=True)
         step = max(1, _ANSWERS_PER_BLOCK // experts)
         self.targets = [
-            self._block(np.array(alike[start : start + step]))
-            for alike in by_levels.values()
-            for start in range(0, len(alike), step)
+            self._block(np.array(positions[start : start + step]), groups)
+            for (groups, _), positions in alike.items()
+            for start in range(0, len(positions), step)
         ]
 
     @staticmethod
@@ -152,7 +166,7 @@ class Panel:
     def blocks(self) -> list[ItemBlock]:
         return [self.seeds, *self.targets]
 
-    def _block(self, items: np.ndarray) -> ItemBlock:
+    def _block(self, items: np.ndarray, subpanel: Groups = ()) -> ItemBlock:
         answers = self.answers
         # With no seeds the block is empty, and any levels will do.
         columns = np.logical_and.reduce(answers.asked[items[:1]]).nonzero()[0]
@@ -170,6 +184,7 @@ class Panel:
             answers.realization[items, None],
             self._widening[:, items],
             self._keep_tables,
+            subpanel,
         )
 
 

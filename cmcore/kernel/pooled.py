@@ -7,7 +7,7 @@ import numpy as np
 from cmcore.kernel import accuracy
 from cmcore.kernel.batch import Batch
 from cmcore.kernel.bayes import BayesianPool
-from cmcore.kernel.panel import Panel
+from cmcore.kernel.panel import ItemBlock, Panel
 from cmcore.kernel.piecewise import Curve, cdf, mean_where
 from cmcore.kernel.pooling import Pool, RangedBlock
 from cmcore.kernel.weighting import Weighting, needs_seeds, rule_problem
@@ -17,11 +17,47 @@ from cmcore.study.answers import in_units, quietly
 PooledBlock = Pool | BayesianPool
 
 
+class SeedFit:
+    """One decision maker on the seeds: the weights that it takes from them, and its scores there.
+
+    `batch` is the whole panel as one case. The scores are NaN if nobody gets any weight.
+    """
+
+    seeds: PooledBlock
+
+    @quietly
+    def __init__(self, batch: Batch, weighting: Weighting) -> None:
+        self.batch, self.weighting = batch, weighting
+        if weighting.rule.weights == "bayes":
+            self.weights, self.alpha = weighting.members[:, None] * 1.0, np.nan
+            self.seeds = self.pool(batch.panel.seeds)
+        else:
+            self.seeds, alpha = batch.weigh(weighting)
+            self.weights, self.alpha = self.seeds.weights, float(alpha[0])
+        self.is_formed = bool(self.weights.any())
+        self._u, self._used = self.seeds.at_realization, ~np.isnan(self.seeds.information)
+        self.calibration = float(batch.calibrate(self._u, self._used)[0])
+        self.information_seed = float(mean_where(self.seeds.information)[0])
+        self.combined = self.calibration * self.information_seed
+
+    def pool(self, block: ItemBlock) -> PooledBlock:
+        if self.weighting.rule.weights == "bayes":
+            return BayesianPool(self.batch.panel, block, self.weighting.members)
+        return Pool(RangedBlock(block), self.weighting.rule, self.weights)
+
+    @property
+    def bin_counts(self) -> np.ndarray:
+        return accuracy.bin_counts(self._u, self._used, self.batch.panel.seeds.levels)[:, 0]
+
+
 class PooledItems:
     """One decision maker on every item of a `Panel`, with its scores and its exact curves.
 
     A `Pool` is many decision makers on one block. This is one on all blocks: `blocks` has a pool
     of a single column for each, the seeds' first. Raises `StudyError` if nobody gets any weight.
+
+    Each target is pooled by the fit of its own subpanel, which is in `by_subpanel`. The seeds,
+    the scores, `weights` and `alpha` are those of `everyone`.
     """
 
     blocks: list[PooledBlock]
@@ -37,26 +73,24 @@ class PooledItems:
                 f"{self.rule.weights} weights need seeds, and no answered item has a realization.",
                 "Enter the realizations, or use equal or user weights.",
             )
-        if self.rule.weights == "bayes":
-            self.alpha = np.nan
-            self.blocks = [BayesianPool(panel, block, weighting.members) for block in panel.blocks]
-        else:
-            seeds, alpha = batch.weigh(weighting)
-            self.weights, self.alpha = seeds.weights, float(alpha[0])
-            self._require_weight()
-            self.blocks = [
-                seeds,
-                *(Pool(RangedBlock(b), self.rule, self.weights) for b in panel.targets),
-            ]
-        self._u, self._used = self.blocks[0].at_realization, ~np.isnan(self.blocks[0].information)
-        self.calibration = float(batch.calibrate(self._u, self._used)[0])
+        self.everyone = everyone = SeedFit(batch, weighting)
+        self.weights, self.alpha = everyone.weights, everyone.alpha
+        self.calibration, self.information_seed = everyone.calibration, everyone.information_seed
+        self._require_weight()
+        self.by_subpanel = {
+            groups: SeedFit(batch, weighting.within(members)) if groups else everyone
+            for groups, members in panel.subpanels.items()
+        }
+        self.blocks = [
+            everyone.seeds,
+            *(self.by_subpanel[block.subpanel].pool(block) for block in panel.targets),
+        ]
         everything = np.concatenate([part.information for part in self.blocks])
-        self.information_seed = float(mean_where(self.blocks[0].information)[0])
         self.information_all = float(mean_where(everything)[0])
 
     @property
     def bin_counts(self) -> np.ndarray:
-        return accuracy.bin_counts(self._u, self._used, self.panel.seeds.levels)[:, 0]
+        return self.everyone.bin_counts
 
     @quietly
     def curve(self, part: PooledBlock, item: int) -> Curve | None:

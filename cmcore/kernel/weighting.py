@@ -21,6 +21,10 @@ class Weighting:
     members: np.ndarray
     prior: np.ndarray
 
+    def within(self, subpanel: np.ndarray) -> "Weighting":
+        """As if its group held only those who are flagged."""
+        return Weighting(self.rule, self.members & subpanel, self.prior * subpanel)
+
 
 def weighting_for(study: Study, rule: Rule) -> Weighting:
     raise_errors(rule_problems(study, rule))

@@ -41,6 +41,7 @@ from cmcore.report.layers import Layered
 from cmcore.results.record import fingerprint
 from cmcore.results.sheets import scores_table
 from cmcore.study.answers import AnswerArrays
+from cmcore.study.panels import invited
 from cmcore.study.settings import Rule
 from cmcore.study.study import Expert, Item, Study, level_label
 from cmcore.version import __version__
@@ -69,8 +70,7 @@ class FeedbackPages:
     def __init__(self, results: Results, title: str, names: bool, seeds: bool = True) -> None:
         self.results, self.title, self.names, self.seeds = results, title, names, seeds
         study = results.study
-        invited = [[item.is_asked_of(expert) for item in study.items] for expert in study.experts]
-        counts = results.panel.answers.answered & invited
+        counts = results.panel.answers.answered & study.once(invited)
         # Experts × items: the answers that others may see.
         self._is_shown = counts & (counts.sum(axis=0) >= _FEWEST_ANSWERS)
         self._shown = replace(

@@ -11,9 +11,10 @@ import numpy as np
 from cmcore.problems import Place, Problem, Severity, errors_in, raise_errors, with_confirmed
 from cmcore.study import slips
 from cmcore.study.answers import AnswerArrays, crossings, in_units, quietly, spread, tied_cells
+from cmcore.study.panels import invited, uninvited_answers, unknown_groups
 from cmcore.study.settings import CoreSettings, bad_values, options_of
 from cmcore.study.study import Study, level_label
-from cmcore.words import listed
+from cmcore.words import counted, listed
 
 MAX_EXPERTS = 1_000
 MAX_ITEMS = 10_000
@@ -43,7 +44,7 @@ def study_problems(study: Study) -> list[Problem]:
     answers, faults, under_settings = study.once(_examine)
     problems = faults + under_settings
     if answers is not None:
-        problems += _gaps(answers)
+        problems += [*_gaps(answers), *uninvited_answers(answers)]
         if not errors_in(problems):
             problems = [*slips.possible_slips(answers), *problems, *_missing_bounds(answers)]
     return problems
@@ -61,17 +62,18 @@ def _examine(study: Study) -> _Findings:
     faults = [*bad_settings, *_duplicate_ids(study), *_item_problems(study)]
     if unusable := list(_shape_problems(study)):
         return _Findings(None, faults + unusable, [])
+    # These hold of the study as given, and need not hold of the part that a figure draws.
+    of_whole = [*unknown_groups(study), *([] if bad_settings else _round_problems(study))]
     answers = AnswerArrays(study)
     if not answers.responded.any():
         found = "The study has no answers from included experts on included items."
         remedy = "Fill in Assessments, or send out and collect forms. Check the Include columns."
-        return _Findings(
-            None, [*faults, Problem("no_answers", Place(study.origins.file), found, remedy)], []
-        )
+        faults.append(Problem("no_answers", Place(study.origins.file), found, remedy))
+        return _Findings(None, faults, of_whole)
     faults += _answer_faults(answers)
     if bad_settings:
-        return _Findings(answers, faults, [])
-    under_settings = [*_ties(answers), *_too_few_seeds(answers)]
+        return _Findings(answers, faults, of_whole)
+    under_settings = [*of_whole, *_ties(answers), *_too_few_seeds(answers)]
     if not errors_in(faults + under_settings):
         under_settings += _overflowing_ranges(answers)
         under_settings += with_confirmed(slips.sure_slips(answers), study.settings.confirmed)
@@ -92,6 +94,16 @@ def _setting_problems(study: Study) -> Iterator[Problem]:
                     found,
                     f"Leave {name} at its default, or use chi2.",
                 )
+
+
+def _round_problems(study: Study) -> Iterator[Problem]:
+    if study.settings.round > 1 and study.settings.round > (last := study.last_round):
+        yield Problem(
+            "no_such_round",
+            study.origins.setting("round"),
+            f"round is {study.settings.round}, but the study's last round is {last}.",
+            "Use 0 for the latest answers, or collect that round first.",
+        )
 
 
 def _duplicate_ids(study: Study) -> Iterator[Problem]:
@@ -247,17 +259,29 @@ def _overflowing_ranges(answers: AnswerArrays) -> Iterator[Problem]:
 def _too_few_seeds(answers: AnswerArrays) -> Iterator[Problem]:
     study = answers.study
     answered = answers.answered[:, answers.is_seed]
-    seeds, counts = answered.any(axis=0).sum(), answered.sum(axis=1)
-    for expert in np.flatnonzero(
-        (counts > 0) & (counts < study.settings.min_answered * seeds - 1e-9)
-    ):
+    counts = answered.sum(axis=1)
+    # Panels may have seeds of their own. What flattens the scores is to have fewer than others.
+    asked = ((study.once(invited)[:, answers.is_seed] | answered) & answered.any(axis=0)).sum(
+        axis=1
+    )
+    seeds = asked.max()
+    needed = study.settings.min_answered * seeds - 1e-9
+    for expert in np.flatnonzero((counts > 0) & (counts < needed)):
         id_ = study.experts[expert].id
+        found, remedy = (
+            f"answered only {counts[expert]} of {seeds} seeds",
+            "Mend or complete their answers",
+        )
+        if asked[expert] < needed:
+            found = (
+                f"is in the Panel of only {counted(asked[expert], 'seed')}, and others of {seeds}"
+            )
+            remedy = "Ask them more of the seeds"
         yield Problem(
             "few_seeds_answered",
             study.origins.expert(id_, "id"),
-            f"Expert {id_!r} answered only {counts[expert]} of {seeds} seeds, "
-            "which would flatten everyone's calibration.",
-            "Mend or complete their answers. Failing that, exclude the expert, or lower "
+            f"Expert {id_!r} {found}, which would flatten everyone's calibration.",
+            f"{remedy}. Failing that, exclude the expert, or lower "
             f"min_answered (now {study.settings.min_answered:g}).",
         )
 
@@ -272,11 +296,12 @@ def _gaps(answers: AnswerArrays) -> Iterator[Problem]:
         yield _on_item(
             "unanswered_item", answers, item, "has no answers, and plays no part.", "", "note"
         )
-    blank = ~answers.responded & answered.any(axis=0)
+    expected = study.once(invited) & answered.any(axis=0)
+    blank = ~answers.responded & expected
     for expert in np.flatnonzero(~answered.all(axis=1)):
         id_ = study.experts[expert].id
         place = study.origins.expert(id_, "id")
-        if answered[:, answers.is_seed].any() and not answered[expert, answers.is_seed].any():
+        if expected[expert, answers.is_seed].any() and not answered[expert, answers.is_seed].any():
             found = f"Expert {id_!r} answered no seed, so has no calibration or performance weight."
             yield Problem("no_seed_answered", place, found, severity="note", subject=repr(id_))
         if skipped := [repr(study.items[item].id) for item in np.flatnonzero(blank[expert])]:

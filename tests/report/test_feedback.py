@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 
 import cmcore
 from cmcore.report.feedback import FeedbackPages
+from tests.model.test_panels import divided
 from tests.needs import shared
 from tests.report.studies import random_study, with_answer
 
@@ -64,3 +65,15 @@ def test_in_a_panel_of_two_nothing_of_the_other_is_shown():
     assert [row[0] for row in scores.rows] == ["E1"]
     assert "median" not in " ".join(findings.sentences)
     assert [figure.name for figure in figures] == ["own-seeds-1"]
+
+
+def test_an_expert_sees_only_what_they_were_asked_beside_that_panel():
+    """Here the others have answered too, which must not reach the page."""
+    study = divided(panels=[("a",), ("b",)], gaps=False)
+    page, bars = drawn(study, "E1")
+    assert [item for item in bars if item.startswith("T")] == ["T7"]
+    assert [row[0] for row in page.sections[-1].parts[0].rows] == [*study.seed_ids, "T7"]
+    _, *theirs, (_, *pooled) = bars["T7"]
+    assert sorted(low for _, low, _ in theirs) == sorted(study.values[1::2, -1, 0])
+    equal = cmcore.decision_maker(divided(panels=[("a",), ("b",)]), "equal")
+    assert pooled == pytest.approx(equal.quantile_array[-1, [0, 2]])
