@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from cmcore.analyses.random_experts import random_expert_test
     from cmcore.analyses.robustness import robustness
     from cmcore.analyses.run import analyse
+    from cmcore.analyses.simulation import simulate
     from cmcore.formats.reading import read
     from cmcore.formats.writing import write
     from cmcore.study.study import Study
@@ -31,6 +32,7 @@ _HOMES = {
     "read": "formats.reading",
     "robustness": "analyses.robustness",
     "score_experts": "analyses.experts",
+    "simulate": "analyses.simulation",
     "write": "formats.writing",
 }
 
@@ -48,6 +50,7 @@ __all__ = [
     "read",
     "robustness",
     "score_experts",
+    "simulate",
     "write",
 ]
 

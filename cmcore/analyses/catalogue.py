@@ -9,6 +9,7 @@ from cmcore.study.settings import CoreSettings, options_of
 
 # The modules of this package that declare an ANALYSIS, in the order that users see them.
 _MODULES = (
+    "drivers",
     "fits",
     "panels",
     "discrepancy",

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from cmcore.display.tables import ResultSheet, Section
@@ -33,6 +33,8 @@ class Basis:
     has_errors: bool = False
     progress: Progress | None = None
     executor: Executor | None = None
+    # The results of the analyses that came before, by key.
+    further: dict[str, Any] = field(default_factory=dict)
 
     def chosen(self, name: str, weights: Collection[str]) -> PooledItems | None:
         """The decision maker of this name or, with no name, the first that has such weights."""

@@ -13,6 +13,7 @@ from cmcore.analyses.decision_maker import DecisionMaker
 from cmcore.analyses.declaration import Analysis, Basis
 from cmcore.analyses.experts import ExpertScores
 from cmcore.analyses.headline import opening_lines
+from cmcore.analyses.outcomes import Outcome, exact_outcomes
 from cmcore.kernel.bayes import BayesianPool
 from cmcore.kernel.panel import Panel
 from cmcore.kernel.pooled import PooledItems
@@ -30,8 +31,9 @@ from cmcore.words import listed
 class Results:
     """A run. `study` holds the included experts and items, and `decision_makers` are by name.
 
-    Each further analysis is an attribute, which is None if it was not done: `discrepancy`,
-    `robustness` (by `"items"` and `"experts"`), `cross_validation` and `random_experts`.
+    Each further analysis is an attribute, which is None if it was not done: `simulation` (by
+    decision maker), `fits`, `rounds`, `discrepancy`, `robustness` (by `"items"` and `"experts"`),
+    `cross_validation` and `random_experts`.
     """
 
     study: Study
@@ -62,6 +64,17 @@ class Results:
                 return dm
         return DecisionMaker(PooledItems(self.panel, weighting_for(self.panel.given, rule)))
 
+    @cached_property
+    def exact_outcomes(self) -> dict[str, dict[str, Outcome]]:
+        """By target, and then by decision maker."""
+        return _by_id({name: exact_outcomes(dm) for name, dm in self.decision_makers.items()})
+
+    @property
+    def derived_outcomes(self) -> dict[str, dict[str, Outcome]]:
+        """Likewise, of the shares as they are scaled, and of the quantities."""
+        simulations = self.further.get("simulation") or {}
+        return _by_id({name: simulation.outcomes for name, simulation in simulations.items()})
+
     @property
     def headline(self) -> list[str]:
         """The findings, in a few lines of plain sentences."""
@@ -79,6 +92,11 @@ class Results:
             if all(analysis.key != name for analysis in ANALYSES):
                 raise AttributeError(f"'Results' object has no attribute {name!r}")
             return self.further.get(name)
+
+
+def _by_id(outcomes: dict[str, dict[str, Outcome]]) -> dict[str, dict[str, Outcome]]:
+    ids = next(iter(outcomes.values()), {})
+    return {id_: {name: own[id_] for name, own in outcomes.items()} for id_ in ids}
 
 
 def check_study(study: Study) -> list[Problem]:
@@ -106,9 +124,10 @@ def analyse(
     panel = plan.panel
     basis = Basis(panel, plan.pooled_items, progress=progress, executor=executor)
     makers = {name: DecisionMaker(pooled) for name, pooled in plan.pooled_items.items()}
-    further = {a.key: a.run(basis, study.settings) for a in ANALYSES if a.is_asked(study)}
+    for analysis in (analysis for analysis in ANALYSES if analysis.is_asked(study)):
+        basis.further[analysis.key] = analysis.run(basis, study.settings)
     return Results(
-        panel.study, panel, ExpertScores(panel), makers, plan.problems, plan.slips, further
+        panel.study, panel, ExpertScores(panel), makers, plan.problems, plan.slips, basis.further
     )
 
 

@@ -12,6 +12,7 @@ from cmcore.cli.commands import batch, check, convert, new, run
 from cmcore.cli.forms import collect, forms
 from cmcore.cli.options import add_command
 from cmcore.cli.report import report
+from cmcore.cli.sample import sample
 from cmcore.cli.terminal import print_result
 from cmcore.version import __version__
 
@@ -43,7 +44,7 @@ def _top(
 
 
 # Help lists the commands in this order.
-for _command in (new, run, check, convert, report, batch, forms, collect):
+for _command in (new, run, check, convert, report, sample, batch, forms, collect):
     add_command(app, _command)
 app.add_typer(addin, name="addin")
 

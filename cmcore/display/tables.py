@@ -1,7 +1,7 @@
 """The shapes that results take: tables on sheets, and the sections of a report."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -21,7 +21,9 @@ Value = str | int | float | None
 
 # text: stays text. count: a whole number. probability: may be as small as 1e-18.
 # score: about 0 to 10. share: 0 to 1, shown as a percentage. value: in an item's own unit.
-Kind = Literal["text", "count", "probability", "score", "share", "value"]
+# chance: a percentage that may be tiny. error: a sampling error, as a percentage.
+# bar: a share, drawn on a sheet as a bar.
+Kind = Literal["text", "count", "probability", "score", "share", "value", "chance", "error", "bar"]
 
 
 class Percentage(float):
@@ -41,17 +43,25 @@ class Column:
     key: str
     header: str
     kind: Kind
+    # Text to copy, not to read, stays on one line of a sheet.
+    wraps: bool = True
+    # On a sheet, in characters.
+    widest: float = 60
 
 
 @dataclass(frozen=True)
 class Table:
-    """`key` names it in JSON. `emphasis` lists the rows to stand out, such as decision makers."""
+    """`key` names it in JSON. `emphasis` lists the rows to stand out, such as decision makers.
+
+    `decimals` are those worth showing of each row's values, if not all; -1 is to the nearest 10.
+    """
 
     key: str
     title: str
     columns: Sequence[Column]
     rows: Sequence[Sequence[Value]]
     emphasis: Sequence[int] = ()
+    decimals: Sequence[int] = ()
 
 
 @dataclass(frozen=True)
@@ -71,6 +81,8 @@ COMBINED = Column("combined", "Combined", "probability")
 ALPHA = Column("alpha", "Alpha", "probability")
 EXPERT = Column("expert", "Expert", "text")
 ITEM = Column("item", "Item", "text")
+QUESTION = Column("question", "Question", "text", widest=46)
+UNIT = Column("unit", "Unit", "text")
 DECISION_MAKER = Column("decision_maker", "Decision maker", "text")
 
 
@@ -135,6 +147,12 @@ def table_of(
     ]
     rows = list(zip(*values, strict=True))
     return Table(key, title, [column for column, _ in columns], rows, emphasis)
+
+
+def without_columns(table: Table, *keys: str) -> Table:
+    kept = [n for n, column in enumerate(table.columns) if column.key not in keys]
+    rows = [[row[n] for n in kept] for row in table.rows]
+    return replace(table, columns=[table.columns[n] for n in kept], rows=rows)
 
 
 def data_frame(

@@ -1,4 +1,4 @@
-"""Users' text and numbers, as labels."""
+"""Users' text and numbers, as labels. matplotlib loads only where a figure needs it."""
 
 import math
 import re
@@ -6,9 +6,6 @@ import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
-
-from matplotlib import rcParams
-from matplotlib.font_manager import FontProperties, findfont, get_font
 
 # Text properties under which `$`, `_` and `%` mean nothing.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
@@ -23,6 +20,8 @@ def printable(text: str) -> str:
 
 def label(text: str, longest: int = 24) -> str:
     """One line of at most `longest` letters. The middle goes, since ids differ at their ends."""
+    from matplotlib import rcParams
+
     text = printable(text)
     # Text that an SVG keeps as text is drawn with the reader's fonts, not with ours.
     if not text.isascii() and rcParams["svg.fonttype"] != "none":
@@ -60,6 +59,15 @@ def numbers(values: Sequence[float], digits: int = 4, percent: bool = False) -> 
     return texts
 
 
+def rounded(value: float, decimals: int, percent: bool = False) -> str:
+    """To these decimals. What is very large or small has three digits."""
+    if percent:
+        return f"{rounded(100 * value, decimals - 2)}%"
+    if (decimals > 6 and abs(value) < 1) or abs(value) >= 1e9:
+        return number(value, 3)
+    return f"{round(value, decimals) + 0.0:,.{min(max(decimals, 0), 12)}f}".replace("-", "−")
+
+
 def _letter_width(letter: str) -> float:
     if letter in " .,:;!|'iljI":
         return 0.34
@@ -69,6 +77,9 @@ def _letter_width(letter: str) -> float:
 
 
 def _has_glyph(letter: str) -> bool:
+    from matplotlib import rcParams
+    from matplotlib.font_manager import FontProperties, findfont, get_font
+
     fonts = (findfont(FontProperties(family=[family])) for family in rcParams["font.family"])
     return any(get_font(font).get_char_index(ord(letter)) for font in fonts)
 

@@ -1,9 +1,13 @@
 """A made-up study of a river's dikes. No real expert, river or measurement stands behind it."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 
 from cmcore.analyses.catalogue import Settings
-from cmcore.study.study import Expert, Item, Study
+from cmcore.study.inputs import DEPENDENCE, QUANTITIES
+from cmcore.study.study import Expert, Item, Record, Study
 
 _ITEMS = (
     Item(
@@ -80,25 +84,103 @@ _HABITS = {
 }
 _SEED = 35
 
+# The further targets of the worked example, each with a good guess and its difficulty.
+_PARTS = (
+    (Item("Homes", "Damage to homes if the town floods", "M€", lower=0), 140, 0.35),
+    (Item("Firms", "Damage to firms if the town floods", "M€", lower=0), 90, 0.4),
+    (Item("Roads", "Damage to roads and rail if the town floods", "M€", lower=0), 35, 0.4),
+    (
+        Item(
+            "Open", "Chance that a breach by piping is not closed in time", "%", lower=0, upper=100
+        ),
+        45,
+        0.13,
+    ),
+    (
+        Item(
+            "Reach",
+            "Chance that water from an open breach reaches the town",
+            "%",
+            lower=0,
+            upper=100,
+        ),
+        30,
+        0.2,
+    ),
+    (
+        Item(
+            "Overflow", "Share of this river's dike failures due to overflow", "%", shares="Causes"
+        ),
+        34,
+        0.17,
+    ),
+    (
+        Item("Piping", "Share of this river's dike failures due to piping", "%", shares="Causes"),
+        48,
+        0.13,
+    ),
+    (
+        Item("Other", "Share of this river's dike failures due to all else", "%", shares="Causes"),
+        26,
+        0.25,
+    ),
+)
+_QUANTITIES = (
+    {
+        "id": "Flooding",
+        "question": "Yearly chance that piping floods the town",
+        "unit": "per year",
+        "formula": "T2 * Open / 100 * Reach / 100",
+        "thresholds": (0.001,),
+    },
+    {
+        "id": "Damage",
+        "question": "Total damage if the town floods",
+        "unit": "M€",
+        "formula": "Homes + Firms + Roads",
+        "thresholds": (400.0, 600.0),
+    },
+)
+_DEPENDENCE = (
+    {"first": "Homes", "second": "Firms", "rank_correlation": 0.7},
+    {"first": "Firms", "second": "Roads", "concordance": 0.7},
+)
+
 
 def example_study() -> Study:
     """8 experts in two groups, 12 seeds and 5 targets. E6 did not answer S09."""
     experts = tuple(Expert(id_, groups=(habits[0],)) for id_, habits in _HABITS.items())
-    values = _answers()
+    truths = [item.realization for item in _ITEMS if item.realization] + list(_TARGET_GUESSES)
+    values = _answers(truths, _DIFFICULTY)
     values[5, 8] = np.nan
     settings = Settings(title="Made-up example: river dikes")
     return Study(experts, _ITEMS, (0.05, 0.5, 0.95), values, settings)
 
 
-def _answers() -> np.ndarray:
+def worked_example() -> Study:
+    """That study, taken on to a dependent sum, a path of events and a set of shares."""
+    study = example_study()
+    parts, guesses, difficulty = zip(*_PARTS, strict=True)
+    items = (replace(i, thresholds=(4500.0,)) if i.id == "T1" else i for i in study.items)
+    return replace(
+        study,
+        items=(*items, *parts),
+        values=np.hstack([study.values, _answers(guesses, difficulty)]),
+        records={
+            QUANTITIES.name: tuple(map(Record, _QUANTITIES)),
+            DEPENDENCE.name: tuple(map(Record, _DEPENDENCE)),
+        },
+    )
+
+
+def _answers(truths: Sequence[float], difficulty: Sequence[float]) -> np.ndarray:
     # Unlike the newer generators, RandomState promises the same numbers in every NumPy.
     random = np.random.RandomState(_SEED)
-    truths = [item.realization for item in _ITEMS if item.realization] + list(_TARGET_GUESSES)
     bias, error, spread = np.array([habits[1:] for habits in _HABITS.values()]).T[..., None]
-    shape = len(_HABITS), len(_ITEMS)
+    shape = len(_HABITS), len(truths)
     medians = bias + error * random.normal(size=shape)
     reach = 1.645 * spread * random.uniform(0.8, 1.25, size=shape)
     offsets = np.stack([medians - reach, medians, medians + reach], axis=-1)
-    exact = np.array(truths)[:, None] * np.exp(offsets * np.array(_DIFFICULTY)[:, None])
+    exact = np.array(truths)[:, None] * np.exp(offsets * np.array(difficulty)[:, None])
     # People answer in round numbers.
     return np.array([float(f"{value:.2g}") for value in exact.flat]).reshape(exact.shape)

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from cmcore.analyses.catalogue import Settings
-from cmcore.jobs.example import example_study
+from cmcore.jobs.example import worked_example
 from cmcore.problems import Place, refusal
 from cmcore.saving import save
 from cmcore.sheets import styles
@@ -15,7 +15,7 @@ from cmcore.sheets.page import Area, Page, Style
 from cmcore.study.study import Study
 from cmcore.xlsx.workbook import write_workbook
 
-_STUDY = "Assessments!A:Z, Items!A:I, Experts!A:E, Settings!A:F"
+_STUDY = "Assessments!A:Z, Items!A:N, Experts!A:E, Settings!A:F"
 _FIRST_EXPERT = "Assessments!C2:E13, Items!E2:E13, , Items!D2:D13"
 EXAMPLES = [
     ("The scores of all", f"=CM_SCORES({_STUDY})"),
@@ -52,7 +52,7 @@ def create_workbook(
     """`add_buttons(xlsx, xlsm)` is the add-in's, and is called only for an .xlsm."""
 
     def write_plain(xlsx: Path) -> None:
-        study, extra = (example_study(), [examples_page()]) if example else (blank_study(), [])
+        study, extra = (worked_example(), [examples_page()]) if example else (blank_study(), [])
         write_workbook(xlsx, study, extra=extra)
 
     def write_with_buttons(xlsm: Path) -> None:

@@ -91,16 +91,16 @@ class Marginal:
 
     def values(self, picked: np.ndarray, p: np.ndarray) -> np.ndarray:
         """The quantile at each `p`, of the expert with that place in `experts`."""
-        bins = _count_below(self._levels[1:-1], p)
+        bins = count_below(self._levels[1:-1], p)
         piece = picked * (len(self._levels) - 1) + bins
         x = self._starts.take(piece) + self._slopes.take(piece) * (p - self._levels.take(bins))
         # Rounding must not carry a value across a bound.
         return (np.exp(x) if self.curve.is_log else x).clip(self.curve.x[0], self.curve.x[-1])
 
 
-def _count_below(cuts: np.ndarray, p: np.ndarray) -> np.ndarray:
+def count_below(cuts: np.ndarray, p: np.ndarray) -> np.ndarray:
     """`cuts.searchsorted(p)`, which is several times slower on a few cuts and random values."""
-    if len(cuts) > 40:
+    if len(cuts) > 100:
         return cuts.searchsorted(p)
     count = np.zeros(len(p), np.uint8)
     for cut in cuts:
@@ -157,7 +157,7 @@ class RandomBatch:
     def _picked(self, target: Marginal) -> np.ndarray:
         """Most decision makers have the same weights on one target after another."""
         if self._picks[0] != (key := target.cuts.tobytes()):
-            self._picks = key, _count_below(target.cuts, self.choice)
+            self._picks = key, count_below(target.cuts, self.choice)
         return self._picks[1]
 
     def _stream(self, id_: str) -> np.random.Generator:

@@ -132,27 +132,32 @@ class Curve:
 
     @property
     def mean(self) -> float:
-        return float(np.diff(self.p) @ self._pieces[0])
+        return self.moments[0]
 
     @property
     def sd(self) -> float:
-        means, sds = self._pieces
-        # As shares of the range, or the squares of large values would overflow.
-        width = (self.x[-1] - self.x[0]) or 1
-        variances = ((means - self.mean) / width) ** 2 + (sds / width) ** 2
-        return float(width * math.sqrt(np.diff(self.p) @ variances))
+        return self.moments[1]
 
     @cached_property
-    @quietly
+    def moments(self) -> tuple[float, float]:
+        """The mean and the standard deviation."""
+        (means, sds), masses = self._pieces(), self.p[1:] - self.p[:-1]
+        mean = masses @ means
+        # As shares of the range, or the squares of large values would overflow.
+        width = (self.x[-1] - self.x[0]) or 1
+        variances = ((means - mean) / width) ** 2 + (sds / width) ** 2
+        return float(mean), float(width * math.sqrt(masses @ variances))
+
     def _pieces(self) -> tuple[np.ndarray, np.ndarray]:
         """The mean and the standard deviation of each piece between knots."""
-        starts, widths = self.x[:-1], np.diff(self.x)
+        starts, widths = self.x[:-1], self.x[1:] - self.x[:-1]
         if not self.is_log:
             return starts + widths / 2, widths / math.sqrt(12)
         half = np.diff(np.log(self.x)) / 2
-        is_narrow = half < 1e-4
-        means = np.where(is_narrow, starts + widths * (0.5 - half / 6), widths / (2 * half))
-        return means, means * np.sqrt(np.where(is_narrow, half**2 / 3, half / np.tanh(half) - 1))
+        # Where a piece is narrow, the exact expressions lose their digits.
+        is_narrow, wide = half < 1e-4, np.maximum(half, 1e-4)
+        means = np.where(is_narrow, starts + widths * (0.5 - half / 6), widths / (2 * wide))
+        return means, means * np.sqrt(np.where(is_narrow, half**2 / 3, wide / np.tanh(wide) - 1))
 
     @property
     def density(self) -> np.ndarray:

@@ -25,7 +25,9 @@ from cmcore.live.click import (
     workbook_path,
 )
 from cmcore.live.host import Book, Cancelled, Program, Tidying
+from cmcore.live.upgrading import add_what_is_lacking
 from cmcore.problems import Place, StudyError, errors_in, refusal
+from cmcore.results.findings import FINDINGS
 from cmcore.sheets.layout import SHEET_ROWS
 from cmcore.study.inputs import ASSESSMENTS
 from cmcore.study.study import Study
@@ -83,7 +85,7 @@ def check(click: Click) -> str:
 
 
 def compute(click: Click) -> None:
-    _run(click, "Scores", lambda study: study)
+    _run(click, FINDINGS, lambda study: study)
 
 
 def _run(click: Click, to_show: str, adjusted: Callable[[Study], Study]) -> None:
@@ -98,7 +100,8 @@ def _run(click: Click, to_show: str, adjusted: Callable[[Study], Study]) -> None
         except Exception:
             live.mark_failed()
             raise
-    live.turn_to(to_show if to_show in written else "Checks")
+    otherwise = "Scores" if to_show == FINDINGS else "Checks"
+    live.turn_to(to_show if to_show in written else otherwise)
 
 
 def prepare_grid(click: Click) -> str:
@@ -119,9 +122,7 @@ def prepare_grid(click: Click) -> str:
         raise refusal(
             "missing_header", "The sheet lacks the header Expert or Item.", "Add it.", place
         )
-    # A formula fills its cell even when it shows nothing.
-    filled = [n for n, row in enumerate(grid.rows) if any(cell is not None for cell in row)]
-    last = 1 + max([*filled, *(row for row, _ in click.book.formulas(grid.sheet))])
+    last, _ = click.study.last_used(grid)
     if last + len(missing) > SHEET_ROWS:
         found = f"{len(missing):,} more rows do not fit on the sheet."
         raise refusal("too_large", found, "Split the targets over several studies.", place)
@@ -152,6 +153,16 @@ def report(click: Click) -> str:
         )
     webbrowser.open(path.resolve().as_uri())
     return f"The report is at {path}."
+
+
+def sample(click: Click) -> str:
+    from cmcore.jobs.sample import write_sample
+
+    (path,) = click.paths
+    path = path if path.suffix else path.with_suffix(".csv")
+    with problems_on_checks(click):
+        about = write_sample(accepted_study(click.study.read()), path, progress=click.progress)
+    return box_text([f"The draws are at {path}.", *about])
 
 
 def self_test(click: Click) -> str:
@@ -187,6 +198,14 @@ _LISTED = (
         prepare_grid,
         large=True,
     ),
+    Button(
+        "quantities",
+        "Quantities",
+        "Go to the formulas over targets. An earlier workbook first gets the sheets that it lacks.",
+        "Study",
+        "AutoSum",
+        add_what_is_lacking,
+    ),
     *converting.BUTTONS,
     *elicitation.BUTTONS,
     Button(
@@ -217,6 +236,15 @@ _LISTED = (
         report,
         [Dialog("new_file", "Save the report as", "report", [("Web page", "html")])],
         large=True,
+    ),
+    Button(
+        "sample",
+        "Sample",
+        "Write joint draws of the targets and quantities, for a model of your own.",
+        "Analyse",
+        "FileSaveAs",
+        sample,
+        [Dialog("new_file", "Save the draws as", "draws", [("CSV", "csv"), ("Workbook", "xlsx")])],
     ),
     Button(
         "self_test",

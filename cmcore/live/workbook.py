@@ -92,9 +92,22 @@ class OpenStudy:
             page.rows[1] = [layout.sealed(AT_THE_CLICK, _seal_without_status(page.rows))]
             if shown == copied:
                 # Only a percent format has changed, which no formula can see.
-                self.book.write(self._sheets[COPY_SHEET], [[0]], 2, 1)
+                self.mark_changed()
         self._show(page)
         self.turn_to(page.name)
+
+    def mark_changed(self) -> None:
+        """For a change that the status formulas cannot see."""
+        if sheet := self._sheets.get(COPY_SHEET):
+            self.book.write(sheet, [[0]], 2, 1)
+
+    def last_used(self, grid: Grid) -> tuple[int, int]:
+        """The last row and column, from 1. A formula fills its cell even when it shows nothing."""
+        filled = [*self.book.formulas(grid.sheet)]
+        for row, cells in enumerate(grid.rows):
+            filled += [(row, n) for n, cell in enumerate(cells) if cell is not None][-1:]
+        rows, columns = zip((-1, -1), *filled, strict=True)
+        return max(rows) + 1, max(columns) + 1
 
     def mark_failed(self) -> None:
         sheets = filter(None, map(self.own_sheet, [*RESULT_SHEET_NAMES, DATA_SHEET]))

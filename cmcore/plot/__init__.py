@@ -6,9 +6,11 @@
 """
 
 from cmcore.analyses.cross_validation import plot_cross_validation as cross_validation
+from cmcore.analyses.drivers import plot_drivers as drivers
 from cmcore.analyses.random_experts import plot_random_experts as random_experts
 from cmcore.analyses.robustness import plot_robustness as robustness
 from cmcore.plot.items import cdf, density, expert_ranges, item_ranges
+from cmcore.plot.outcomes import side_by_side
 from cmcore.plot.scores import calibration_information, item_weights, score_by_alpha
 
 __all__ = [
@@ -16,10 +18,12 @@ __all__ = [
     "cdf",
     "cross_validation",
     "density",
+    "drivers",
     "expert_ranges",
     "item_ranges",
     "item_weights",
     "random_experts",
     "robustness",
     "score_by_alpha",
+    "side_by_side",
 ]

@@ -61,15 +61,15 @@ def item_ranges(
     ax.set_xlabel(f"{ax.get_xlabel()}\n{_key(study.levels, answers.asked[0])}", **LITERAL)
     first = 0
     for _, quantiles, colour in groups:
-        _draw_ranges(ax, quantiles, study.levels, first, colour)
+        draw_ranges(ax, quantiles, study.levels, first, colour)
         first += len(quantiles)
-    _name_rows(ax, names)
+    name_rows(ax, names)
     if about.realization is not None:
         ax.axvline(about.realization, color=RED, linestyle="--", linewidth=1.2, gid="realization")
         words = f"Realization {numbers([about.realization], 6, about.shown_as_percent)[0]}"
         ax.set_title(words, loc="right", y=1, color=RED, fontsize="medium")
     if zoom and (view := close_view(study, item)):
-        _cut_axis(ax, view, np.vstack([group[1] for group in groups]))
+        cut_axis(ax, view, np.vstack([group[1] for group in groups]))
     return ax
 
 
@@ -112,8 +112,8 @@ def expert_ranges(
     realization = (answers.realization - low) / width
 
     ax = style.prepared(ax, f"Expert {label(str(expert))}", 1.6 + 0.2 * len(positions))
-    _draw_ranges(ax, scaled, study.levels, 0, BLUE)
-    _name_rows(ax, [label(item.id) for item in study.items])
+    draw_ranges(ax, scaled, study.levels, 0, BLUE)
+    name_rows(ax, [label(item.id) for item in study.items])
     # As in calibration, a realization on a quantile counts as below it.
     missed = realization <= np.fmin.reduce(scaled, axis=1)
     missed |= realization > np.fmax.reduce(scaled, axis=1)
@@ -156,8 +156,8 @@ def _unnamed(answers: np.ndarray) -> np.ndarray:
     return answers[order[spread]]
 
 
-def _draw_ranges(
-    ax: Axes, quantiles: np.ndarray, levels: Sequence[float], first: int, colour: str
+def draw_ranges(
+    ax: Axes, quantiles: np.ndarray, levels: Sequence[float], first: float, colour: str
 ) -> None:
     """Rows × levels, NaN where not given. All rows share each line: artists are the cost."""
     rows = first + np.arange(len(quantiles))
@@ -173,7 +173,7 @@ def _draw_ranges(
         ax.text(0.02, row, "no answer", transform=place, va="center", color=GREY, style="italic")
 
 
-def _cut_axis(ax: Axes, view: tuple[float, float], quantiles: np.ndarray) -> None:
+def cut_axis(ax: Axes, view: tuple[float, float], quantiles: np.ndarray) -> None:
     ax.set_xlim(view)
     for edge, marker, beyond in [(0, "<", quantiles < view[0]), (1, ">", quantiles > view[1])]:
         if len(rows := np.flatnonzero(beyond.any(axis=1))):
@@ -183,7 +183,7 @@ def _cut_axis(ax: Axes, view: tuple[float, float], quantiles: np.ndarray) -> Non
     ax.set_xlabel(f"{scale}\nCloser look; arrows mark cut bars", **LITERAL)
 
 
-def _name_rows(ax: Axes, names: Sequence[str]) -> None:
+def name_rows(ax: Axes, names: Sequence[str]) -> None:
     rows = [row for row, name in enumerate(names) if name]
     ax.tick_params(axis="y", left=False)
     ax.set_yticks(rows, [names[row] for row in rows], **LITERAL)

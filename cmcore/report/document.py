@@ -9,7 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from cmcore.analyses.robustness import NUMBER_LEFT_OUT
 from cmcore.display.tables import Column, Drawing, Kind, Percentage, Section, Table, Value
-from cmcore.display.text import number, numbers, printable, width_in_ems
+from cmcore.display.text import number, numbers, printable, rounded, width_in_ems
 from cmcore.version import __version__
 
 MOST_ROWS = 1500
@@ -62,7 +62,9 @@ def table_parts(table: Table) -> list[Piece]:
     title, rows = table.title, table.rows[:MOST_ROWS]
     if len(rows) < len(table.rows):
         title += f": the first {len(rows):,} of {len(table.rows):,} rows"
-    body = [_row(table.columns, row) for row in rows]
+    decimals: Sequence[int | None] = table.decimals
+    decimals = decimals or [None] * len(rows)
+    body = [_row(table.columns, row, own) for row, own in zip(rows, decimals, strict=False)]
     filled = [n for n in range(len(table.columns)) if n == 0 or any(row[n][0] for row in body)]
     header = list(map(_header, table.columns))
     widths = {n: _width(header[n], [row[n] for row in body]) for n in filled}
@@ -97,11 +99,15 @@ def _width(header: CellText, cells: list[CellText]) -> float:
     return 1.04 * max(widths, default=0) + 0.9
 
 
-def _row(columns: Sequence[Column], row: Sequence[Value]) -> list[CellText]:
+def _row(columns: Sequence[Column], row: Sequence[Value], decimals: int | None) -> list[CellText]:
     """A row's values share their digits, so that a narrow answer does not look like a tie."""
     cells = list(zip((column.kind for column in columns), row, strict=True))
     values = [v for kind, v in cells if kind == "value" and isinstance(v, int | float)]
-    in_units = iter(numbers(values, percent=any(isinstance(v, Percentage) for v in values)))
+    percent = any(isinstance(value, Percentage) for value in values)
+    if decimals is None:
+        in_units = iter(numbers(values, percent=percent))
+    else:
+        in_units = (rounded(value, decimals, percent) for value in values)
     texts = [
         "" if value is None else next(in_units) if kind == "value" else _text(kind, value)
         for kind, value in cells
@@ -121,6 +127,8 @@ def _text(kind: Kind, value: str | float) -> str:
         return value
     if kind == "count":
         return f"{value:,.0f}"
+    if kind in ("chance", "error"):
+        return number(value, 2) if value < (0.001 if kind == "chance" else 5e-5) else f"{value:.2%}"
     if kind == "share":
         return "<0.1%" if 0 < value < 0.0005 else f"{value:.1%}"
     if not value or abs(value) < 0.001:

@@ -34,7 +34,7 @@ from cmcore.display.text import number
 from cmcore.kernel.panel import Panel
 from cmcore.kernel.pooled import PooledItems
 from cmcore.kernel.weighting import weighting_for
-from cmcore.plot.items import MOST_UNNAMED, _cut_axis, _draw_ranges
+from cmcore.plot.items import MOST_UNNAMED, cut_axis, draw_ranges
 from cmcore.report import figures
 from cmcore.report.document import Document
 from cmcore.report.layers import Layered
@@ -200,10 +200,10 @@ def _with_top_row_free(panel: Callable[..., Axes], answers: np.ndarray, ax: Axes
 
 
 def _draw_top_row(answer: np.ndarray, levels: tuple[float, ...], ax: Axes) -> None:
-    _draw_ranges(ax, answer[None], levels, 0, INK)
+    draw_ranges(ax, answer[None], levels, 0, INK)
     low, high = ax.get_xlim()
     if np.nanmin(answer) < low or np.nanmax(answer) > high:
-        _cut_axis(ax, (low, high), answer[None])
+        cut_axis(ax, (low, high), answer[None])
 
 
 def _findings(results: Results, own: int, has_company: bool) -> list[str]:

@@ -14,10 +14,12 @@ from cmcore.analyses.run import Results
 from cmcore.display.tables import HALF, WHOLE, Drawing
 from cmcore.display.text import label, width_in_ems
 from cmcore.plot.items import close_view
+from cmcore.plot.outcomes import MOST_MAKERS
 from cmcore.report.drawing import FONT_POINTS
 from cmcore.study.study import Item, Study
 
-MOST_ITEMS, MOST_EXPERTS, MOST_MAKERS = 100, 50, 5
+MOST_ITEMS, MOST_EXPERTS = 100, 50
+_MOST_SIDE_BY_SIDE, _MOST_GROUPS = 20, 6
 _ROW = 0.135  # inches
 _ROWS_PER_FIGURE = 50
 
@@ -43,6 +45,36 @@ def shown_experts(results: Results) -> list[str]:
     """Those with most weight, and then the best scores; in the study's order."""
     merit = np.nan_to_num([results.experts.combined, results.first.expert_weights])
     return [results.experts.ids[n] for n in sorted(np.lexsort(-merit)[:MOST_EXPERTS])]
+
+
+def side_by_side(results: Results) -> list[Drawing]:
+    """A figure for each set of shares, for each unit that several have, and for the rest."""
+    exact = results.exact_outcomes
+    every = {k: own for k, own in results.derived_outcomes.items() if k not in exact} | exact
+    groups: dict[tuple[str, str], list[str]] = {}
+    for id_, by_maker in every.items():
+        item = next(iter(by_maker.values())).item
+        groups.setdefault((item.shares.casefold(), item.unit), []).append(id_)
+    alike = {key: ids for key, ids in groups.items() if any(key) and len(ids) > 2}
+    grouped = {id_ for ids in alike.values() for id_ in ids}
+    rest = [id_ for id_ in every if id_ not in grouped]
+    captions = [
+        f"The shares of {every[ids[0]][results.first.rule.name].item.shares}"
+        if shares
+        else f"All that is in {unit}"
+        for (shares, unit), ids in alike.items()
+    ]
+    chosen = list(zip(captions, alike.values(), strict=True))[:_MOST_GROUPS]
+    chosen += [("The others" if alike else "The targets", rest)] * bool(rest and len(every) > 1)
+    drawings = []
+    for number, (caption, ids) in enumerate(chosen, 1):
+        cut = f": the first {_MOST_SIDE_BY_SIDE} of {len(ids):,}" * (len(ids) > _MOST_SIDE_BY_SIDE)
+        ids = ids[:_MOST_SIDE_BY_SIDE]
+        height = 1.1 + len(ids) * (0.1 + 0.08 * len(shown_makers(results)))
+        panel = partial(plot.side_by_side, results, ids)
+        name, caption = f"side-by-side-{number}", f"{caption}, side by side{cut}."
+        drawings.append(Drawing(name, caption, [panel], height))
+    return drawings
 
 
 def of_item(

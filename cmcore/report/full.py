@@ -1,14 +1,16 @@
 """The report for the problem owner: the answer first, then what it rests on."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
+from cmcore.analyses.outcomes import decimals_for
 from cmcore.analyses.run import Results
 from cmcore.display.tables import (
     EXPERT,
     ITEM,
+    QUESTION,
+    UNIT,
     Column,
     Findings,
     Part,
@@ -17,9 +19,11 @@ from cmcore.display.tables import (
     Table,
     as_shown,
     plain_values,
+    without_columns,
 )
 from cmcore.report import figures
 from cmcore.report.document import Document
+from cmcore.results.findings import FINDINGS, findings_tables, how_to_read
 from cmcore.results.record import checks_table, record_sheet
 from cmcore.results.sheets import quantiles_sheet, scores_sheet, weights_sheet
 from cmcore.study.study import Study, level_label
@@ -30,9 +34,11 @@ _MOST_NOTES, _MOST_EXPERT_FIGURES = 200, 4
 def report_page(results: Results, title: str, names: bool) -> Document:
     sections = [
         _answer(results),
+        *_findings(results),
+        *_further(results, leading=True),
         _scores(results, names),
         _weights(results),
-        *(part for analysis, result in results.done for part in analysis.sections(result)),
+        *_further(results, leading=False),
         *_items(results),
         *_appendices(results),
     ]
@@ -44,11 +50,24 @@ def study_size(study: Study) -> str:
     return ", ".join(f"{len(of):,} {noun}{'s' * (len(of) != 1)}" for noun, of in sizes.items())
 
 
+def _further(results: Results, leading: bool) -> Iterator[Section]:
+    for analysis, result in results.done:
+        yield from analysis.sections(result) if analysis.leads == leading else ()
+
+
+def _findings(results: Results) -> Iterator[Section]:
+    """Of the first decision maker. The figures above have the others."""
+    name = results.first.rule.name
+    tables = findings_tables(results, only=name)
+    if tables := [without_columns(table, "decision_maker", "draws") for table in tables]:
+        yield Section(f"{FINDINGS}, according to {name}", [how_to_read(results), *tables])
+
+
 def _answer(results: Results) -> Section:
     study = results.study
     parts: list[Part] = [Findings(results.headline)]
     if study.target_ids:
-        parts.append(_targets_table(results))
+        parts += [_targets_table(results), *figures.side_by_side(results)]
     else:
         parts.append("This study has no targets: every item has a realization.")
     lowest = level_label(study.levels[0])
@@ -66,9 +85,9 @@ def _targets_table(results: Results) -> Table:
     study, dm, equal = results.study, results.first, results.equal_weights
     labels = list(map(level_label, study.levels))
     title = f"The targets, according to {dm.rule.name}"
-    columns = [ITEM, Column("question", "Question", "text")]
+    columns = [ITEM, QUESTION]
     columns += [Column(label, label, "value") for label in labels]
-    columns += [Column("unit", "Unit", "text"), Column("note", "", "text")]
+    columns += [UNIT, Column("note", "", "text")]
     if equal is not dm:
         title += " and to equal weights"
         columns += [Column(f"equal {label}", f"Equal {label}", "value") for label in labels]
@@ -85,7 +104,8 @@ def _targets_table(results: Results) -> Table:
         for item, own, beside in zip(study.items, *both, strict=True)
         if item.realization is None
     ]
-    return Table("answer", title, columns, rows)
+    decimals = [decimals_for(own.values(), study.levels) for own in results.exact_outcomes.values()]
+    return Table("answer", title, columns, rows, decimals=decimals)
 
 
 def _scores(results: Results, names: bool) -> Section:
@@ -153,9 +173,7 @@ def _checks(results: Results) -> Section:
     text = "Notes on the input, which did not stop the analysis."
     if len(notes) < len(results.notes):
         text += f" Here are {len(notes)} of {len(results.notes):,}; cmcore check lists them all."
-    table = checks_table(notes)
-    table = replace(table, columns=table.columns[2:], rows=[row[2:] for row in table.rows])
-    return Section("Checks", [text, table])
+    return Section("Checks", [text, without_columns(checks_table(notes), "severity", "place")])
 
 
 def _sheet_parts(sheet: ResultSheet) -> list[Part]:

@@ -24,7 +24,7 @@ def fingerprint(study: Study) -> str:
         digest.update(repr((item.id, item.shares, item.panel)).encode())
     digest.update(" ".join(map(_digits, [*study.levels, *study.values.ravel().tolist()])).encode())
     for name, records in study.records.items():
-        digest.update(repr((name, [dict(record.values) for record in records])).encode())
+        digest.update(repr((name, [sorted(record.values.items()) for record in records])).encode())
     return digest.hexdigest()[:16]
 
 
@@ -114,5 +114,5 @@ def _text(value: object) -> str | None:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, tuple):
-        return " ".join(map(str, value)) or None
+        return " ".join(map(_digits, value)) or None
     return (_digits(value) if isinstance(value, float) else str(value)) or None

@@ -19,6 +19,7 @@ from cmcore.display.tables import (
     INFORMATION_ALL,
     INFORMATION_SEED,
     ITEM,
+    UNIT,
     Column,
     ResultSheet,
     Table,
@@ -27,16 +28,19 @@ from cmcore.display.tables import (
     plain_values,
     table_of,
 )
+from cmcore.results.findings import FINDINGS, findings_sheet
 from cmcore.results.record import checks_sheet, record_sheet
 from cmcore.study.study import Study, level_label
 from cmcore.words import listed
 
 RESULT_SHEET_NAMES = (
+    FINDINGS,
+    *(name for analysis in ANALYSES if analysis.leads for name in analysis.sheet_names),
     "Scores",
     "Weights",
     "DM quantiles",
     "DM distributions",
-    *(name for analysis in ANALYSES for name in analysis.sheet_names),
+    *(name for analysis in ANALYSES if not analysis.leads for name in analysis.sheet_names),
     "Checks",
     "Record",
 )
@@ -48,13 +52,15 @@ def result_sheets(results: Results) -> list[ResultSheet]:
     """In the order of `RESULT_SHEET_NAMES`, without those that the settings skip."""
     study, makers = results.study, results.decision_makers
     sheets = [
+        *filter(None, [findings_sheet(results)]),
         scores_sheet(results),
         weights_sheet(results),
         quantiles_sheet(study, makers),
         distributions_sheet(study, makers),
     ]
     sheets += [sheet for analysis, result in results.done for sheet in analysis.sheets(result)]
-    return [*sheets, checks_sheet(results.notes), record_sheet(study)]
+    sheets += [checks_sheet(results.notes), record_sheet(study)]
+    return sorted(sheets, key=lambda sheet: RESULT_SHEET_NAMES.index(sheet.name))
 
 
 def as_json(results: Results) -> dict[str, Any]:
@@ -165,7 +171,7 @@ def quantiles_table(study: Study, makers: Mapping[str, DecisionMaker]) -> Table:
         ITEM,
         DECISION_MAKER,
         *(Column(label, label, "value") for label in map(level_label, study.levels)),
-        Column("unit", "Unit", "text"),
+        UNIT,
         Column("realization", "Realization", "value"),
         Column("lower", "Range from", "value"),
         Column("upper", "Range to", "value"),

@@ -39,6 +39,7 @@ _LONGEST_TEXT = 32_767
 NO_BOUND = "none"
 # Empty rows for further decision makers, marked as input.
 SPARE_RULES = 7
+_BLANK_ROWS = 200
 
 LEVEL = InputColumn("level", "", "number", 13, "")
 _TEXT = Style(styles.TEXT_FORMAT, align="left").over(styles.INPUT)
@@ -180,6 +181,14 @@ def input_pages(rows: dict[str, ValueRows]) -> list[Page]:
     """`rows` are those of `study_rows`."""
     tables = [_table_page(sheet, rows[sheet.name]) for sheet in INPUT_TABLES.values()]
     return [*tables, _settings_page(rows[SETTINGS])]
+
+
+def blank_table_page(sheet: InputTable) -> Page:
+    """For a button to add. A program formats only the cells that it is given, so some follow."""
+    page = _table_page(sheet, _record_rows(sheet, ()))
+    page.rows += [[]] * _BLANK_ROWS
+    page.areas += [Area(style, 2, n, _BLANK_ROWS) for n, style in enumerate(page.column_styles, 1)]
+    return page
 
 
 def columns_under(sheet: InputTable, headers: Sequence[object]) -> list[InputColumn]:

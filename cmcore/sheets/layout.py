@@ -6,7 +6,7 @@ from itertools import accumulate, chain, groupby
 
 import numpy as np
 
-from cmcore.display.tables import Column, ResultSheet, Table
+from cmcore.display.tables import Column, ResultSheet, Table, Value
 from cmcore.sheets import styles
 from cmcore.sheets.freshness import SHEET_COLUMNS, SHEET_ROWS, status_formula
 from cmcore.sheets.inputs import storable
@@ -20,8 +20,11 @@ MARK_CELL = f"A{MARK_ROW}"
 KEPT_MARK = "This copy is yours. No button changes it."
 STATUS_CELL = "A2"
 
-_NOTE_WIDTH, _SPARE_WIDTH, _WIDEST_TEXT = 105, 12, 60
+_NOTE_WIDTH, _SPARE_WIDTH = 105, 12
 _NUMBER_WIDTH = {"count": 10, "probability": 10, "score": 9, "share": 10, "value": 13}
+_NUMBER_WIDTH |= {"chance": 9, "error": 9, "bar": 30}
+# The blocks of a bar at 100%.
+_WHOLE_BAR = 20
 _FITTED = ("text", "count", "score")
 # Beyond this, a number format for each row would cost more than it gives.
 _MOST_FORMATTED_ROWS = 5000
@@ -109,18 +112,19 @@ def _add_table(page: Page, table: Table) -> int:
     header = page.add([column.header for column in table.columns], styles.HEADER)
     sized = zip(table.columns, page.widths, strict=False)
     page.heights[header] = 33 if any(len(c.header) > width - 2 for c, width in sized) else 20
-    page.rows += table.rows
-    widest = {n: width for n, width in enumerate(page.widths) if width == _WIDEST_TEXT}
-    wrapping = {n: width for n, width in widest.items() if n < len(table.columns)}
+    page.rows += _with_bars(table) if table.columns[-1].kind == "bar" else table.rows
+    sized = zip(table.columns, page.widths, strict=False)
+    wrapping = {n: width for n, (c, width) in enumerate(sized) if c.wraps and width >= c.widest}
     page.heights |= styles.wrapped_heights(table.rows, wrapping, header + 1)
     first, start = header + 1, 1
-    for kind, columns in groupby(table.columns, lambda column: column.kind):
+    for (kind, wraps), columns in groupby(table.columns, lambda c: (c.kind, c.wraps)):
         width, is_text = len(list(columns)), kind == "text"
-        side = Style(align="left" if is_text else "right")
+        side = Style(align="left" if is_text or kind == "bar" else "right")
         page.areas.append(Area(side, header, start, 1, width))
-        body = Style(styles.NUMBER_FORMATS[kind], vertical="top", wrap=is_text or None)
+        body = Style(styles.NUMBER_FORMATS[kind], vertical="top", wrap=(is_text and wraps) or None)
         if table.rows:
             style = body.over(side)._replace(rule=styles.LINE)
+            style = style._replace(color=styles.BLUE) if kind == "bar" else style
             page.areas.append(Area(style, first, start, len(table.rows), width))
         if kind == "value" and len(table.rows) <= _MOST_FORMATTED_ROWS:
             page.areas += _value_areas(table, first, start, width)
@@ -132,14 +136,21 @@ def _add_table(page: Page, table: Table) -> int:
     return header
 
 
+def _with_bars(table: Table) -> Iterator[Sequence[Value]]:
+    """Of text, so that every program shows them, and a run has no chart to keep up."""
+    for *cells, share in table.rows:
+        yield [*cells, "█" * round(_WHOLE_BAR * float(share or 0)) or None]
+
+
 def _value_areas(table: Table, row: int, column: int, width: int) -> Iterator[Area]:
     """Each row has its own unit, so its own number of decimals."""
-    formats = (
-        styles.value_format(
-            cell for cell in cells[column - 1 : column - 1 + width] if isinstance(cell, int | float)
-        )
+    numbers = (
+        [cell for cell in cells[column - 1 : column - 1 + width] if isinstance(cell, int | float)]
         for cells in table.rows
     )
+    formats = map(styles.value_format, numbers)
+    if table.decimals:
+        formats = map(styles.decimals_format, numbers, table.decimals)
     for number_format, rows in groupby(formats):
         height = len(list(rows))
         yield Area(Style(number_format), row, column, height, width)
@@ -166,10 +177,14 @@ def _width(column: Column, table: Table, position: int) -> float:
     cells = {row[position] for row in table.rows} if column.kind in _FITTED else set()
     if column.kind == "text":
         content = max((len(str(cell or "")) for cell in cells), default=0) + 3
+    elif column.kind == "value" and table.decimals:
+        shown = zip((row[position] for row in table.rows), table.decimals, strict=True)
+        texts = (f"{cell:,.{min(max(decimals, 0), 9)}f}" for cell, decimals in shown if cell)
+        content = min(max([9, *map(len, texts)]), 14) + 2
     else:
         largest = max((abs(cell) for cell in cells if isinstance(cell, int | float)), default=0)
         content = _NUMBER_WIDTH[column.kind] + len(f"{largest:,.0f}")
-    return min(_WIDEST_TEXT, max(header, content))
+    return min(column.widest, max(header, content))
 
 
 def _on_two_lines(header: str) -> int:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from cmcore.display.tables import Kind, Percentage
 from cmcore.sheets.page import Style
 
-NAVY, GREY, LINE, AMBER = "1F3864", "595959", "D9D9D9", "E0A800"
+NAVY, BLUE, GREY, LINE, AMBER = "1F3864", "0072B2", "595959", "D9D9D9", "E0A800"
 
 TITLE = Style(bold=True, size=16, color=NAVY, vertical="center")
 HEADING = Style(bold=True, size=12, color=NAVY)
@@ -19,6 +19,8 @@ EMPHASIS = Style(bold=True, fill="DDE6F3")
 INPUT = Style(fill="FFFBE6", rule=LINE, vertical="top")
 FAULT = Style(color="9C0006", fill="FFC7CE")
 
+# Excel's limit, in points.
+TALLEST_ROW = 409
 TEXT_FORMAT = "@"
 _SCIENTIFIC = "0.000E+00"
 NUMBER_FORMATS: dict[Kind, str] = {
@@ -28,6 +30,9 @@ NUMBER_FORMATS: dict[Kind, str] = {
     "score": "0.0000",
     "share": "0.0%",
     "value": "General",
+    "chance": "[=0]0%;[<0.001]0.0E+00;0.00%",
+    "error": "[=0]0%;[<0.00005]0E+00;0.00%",
+    "bar": "General",
 }
 
 
@@ -47,6 +52,15 @@ def value_format(values: Iterable[float]) -> str:
     return f"#,##0.{'0' * decimals}".rstrip(".")
 
 
+def decimals_format(values: Sequence[float], decimals: int) -> str:
+    """With these decimals, or with three digits for values that are very large or small."""
+    sign = "%" if values and isinstance(values[0], Percentage) else ""
+    largest, decimals = max(map(abs, values), default=0), max(0, decimals - 2 * len(sign))
+    if (decimals > 6 and largest < 1) or largest * 10 ** min(decimals, 20) >= 1e10:
+        return "0.00E+00" if min(map(abs, values)) < largest / 2 else "General"
+    return f"#,##0.{'0' * decimals}".rstrip(".") + sign
+
+
 def exact_percent_format(value: float) -> str:
     """With the decimals that show it as it was typed, within reason."""
     decimals = len(f"{100 * value:.6f}".rstrip("0").partition(".")[2])
@@ -57,7 +71,8 @@ def text_height(text: str, width: float) -> float:
     """Points for `text` wrapped in a column of this width. Not every program finds it itself."""
     # Widths count digits, and prose is a little narrower.
     letters = max(1, int(width * 1.08) - 2)
-    return 15 * sum(len(textwrap.wrap(line, letters)) or 1 for line in text.split("\n")) + 3
+    lines = sum(len(textwrap.wrap(line, letters)) or 1 for line in text.split("\n"))
+    return min(15 * lines + 3, TALLEST_ROW)
 
 
 def wrapped_heights(

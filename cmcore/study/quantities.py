@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
@@ -62,12 +63,25 @@ class Derivation:
 
     def needed_for(self, ids: Iterable[str]) -> set[str]:
         """These, and every quantity and target that they rest on. A share rests on its set."""
-        needed = set(ids)
-        for id_ in reversed(self.order):
-            if id_ in needed:
-                needed.update(ids_in(self.quantities[id_].steps))
+        needed = set[str]().union(*(self._used_by.get(id_, {id_}) for id_ in ids))
         sets = {self.set_of[id_] for id_ in needed if id_ in self.set_of}
         return needed.union(*(self.share_sets[name] for name in sets))
+
+    def targets_behind(self, id_: str) -> set[str]:
+        return {own for own in self.needed_for([id_]) if own not in self.quantities}
+
+    def inputs_of(self, quantity: str) -> list[str]:
+        """The targets that its formula names, or that of a quantity in it."""
+        return [id_ for id_ in self.study.item_ids if id_ in self._used_by[quantity]]
+
+    @cached_property
+    def _used_by(self) -> dict[str, set[str]]:
+        """Each quantity with all that it uses, at any remove."""
+        used: dict[str, set[str]] = {}
+        for id_ in self.order:
+            direct = ids_in(self.quantities[id_].steps)
+            used[id_] = {id_}.union(*(used.get(own, {own}) for own in direct))
+        return used
 
     def _share_sets(self) -> Iterator[tuple[str, list[str]]]:
         sets: dict[str, list[Item]] = {}

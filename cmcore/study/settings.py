@@ -15,6 +15,7 @@ Weights = Literal["global", "item", "equal", "user", "best", "bayes"]
 RangeFrom = Literal["all", "weighted+realization", "weighted"]
 Pooling = Literal["distributions", "quantiles"]
 Accuracy = Literal["chi2", "crps", "ks", "cvm"]
+Propagation = Literal["experts", "pooled"]
 Alpha = float | Literal["optimal"]
 UserWeights = Mapping[str, float] | Sequence[float]
 
@@ -171,6 +172,21 @@ class CoreSettings(_Options):
     )
     min_answered: float = option(
         0.5, "number", "The share of the seeds that an expert must answer.", high=1
+    )
+    percentiles: tuple[float, ...] = option(
+        (), "percents", "Further percentiles for Findings, such as 1%; 99%."
+    )
+    draws: int = option(
+        0,
+        "count",
+        "Random draws for quantities and shares. At 0, as many as each needs, from 100,000.",
+        high=10_000_000,
+    )
+    propagate: str = option(
+        "experts",
+        "choice",
+        "experts: each draw follows one expert. pooled: their disagreements may cancel in a sum.",
+        choices=get_args(Propagation),
     )
     round: int = option(
         0, "count", "Gives the study as it was after this round. 0 is the latest.", high=1000

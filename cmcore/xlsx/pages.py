@@ -31,8 +31,6 @@ from cmcore.sheets.page import Area, Content, Formula, Page, Style
 
 # What fits across a printed page, in characters.
 _PORTRAIT_WIDTH, _LANDSCAPE_WIDTH = 135, 210
-# Excel's limit, in points.
-_TALLEST_ROW = 409
 # Excel reads _x0041_ in a file as the letter A, but not if it is split over two runs of text.
 _LOOKS_ESCAPED = re.compile("(?<=_)(?=x[0-9A-Fa-f]{4}_)")
 
@@ -228,7 +226,7 @@ def sheet_data(page: Page, style_ids: StyleIds) -> Iterator[str]:
         if row in style_ids:
             ids = style_ids[row]
         height = page.heights.get(row)
-        size = f' ht="{min(height, _TALLEST_ROW)}" customHeight="1"' if height else ""
+        size = f' ht="{min(height, styles.TALLEST_ROW)}" customHeight="1"' if height else ""
         content = [
             f'<c r="{letter}{row}" s="{id_}"{_content(cell, letter, row)}'
             for letter, id_, cell in zip_longest(letters, ids, cells)

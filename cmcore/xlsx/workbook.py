@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from cmcore.display.tables import ResultSheet
 from cmcore.problems import Problem, errors_in, refusal
+from cmcore.results.findings import FINDINGS
 from cmcore.results.record import checks_sheet
 from cmcore.results.sheets import RESULT_SHEET_NAMES
 from cmcore.sheets import freshness, start, styles
@@ -65,6 +66,11 @@ def write_workbook(
             add_page(book, page)
         if stamp:
             add_page(book, freshness.copy_page(rows, stamp)).sheet_state = "hidden"
+        if run and FINDINGS in book.sheetnames:
+            book.active = book[FINDINGS]
+            # Or both would be selected, and what is typed on one would go on the other too.
+            book[start.START].sheet_view.tabSelected = False
+            book[FINDINGS].sheet_view.tabSelected = True
 
 
 def _add_results(book: PagedWorkbook, run: RunSheets, stamp: float | None) -> None:

@@ -1,0 +1,82 @@
+"""Giving an earlier workbook the sheets, columns and settings that it lacks. Nothing moves."""
+
+from collections.abc import Iterator
+
+from cmcore.analyses.catalogue import SETTING_OPTIONS, Settings
+from cmcore.formats.cells import Grid
+from cmcore.formats.tabular.layout import find_layout
+from cmcore.formats.tabular.vocabulary import squeezed
+from cmcore.live.click import Click, open_study
+from cmcore.problems import refusal
+from cmcore.sheets.inputs import SPARE_RULES, blank_table_page, settings_rows
+from cmcore.study.inputs import (
+    FORMAT_SETTING,
+    FORMAT_VERSION,
+    FURTHER_TABLES,
+    ITEMS,
+    QUANTITIES,
+    SETTINGS,
+    InputTable,
+)
+from cmcore.words import listed
+
+
+def add_what_is_lacking(click: Click) -> str | None:
+    study, grids = open_study(click), click.study.grids
+    for table in FURTHER_TABLES:
+        if table.name in grids and table.name not in study.records:
+            _require_ours(grids[table.name], table)
+    added = [*_add_sheets(click), *_add_columns(click), *_add_settings(click)]
+    if added:
+        click.study.mark_changed()
+    shown = grids[QUANTITIES.name].sheet if QUANTITIES.name in grids else QUANTITIES.name
+    click.book.bring_forward(shown)
+    return f"Added {listed(added)}." if added else None
+
+
+def _require_ours(grid: Grid, table: InputTable) -> None:
+    cells = {squeezed(str(cell)) for row in grid.rows for cell in row if cell is not None}
+    if not {squeezed(column.header) for column in table.columns[:2]} <= cells:
+        found = f"The workbook has a sheet of your own called {grid.sheet}."
+        raise refusal("name_taken", found, "Rename it, and try again.")
+
+
+def _add_sheets(click: Click) -> Iterator[str]:
+    for table in (table for table in FURTHER_TABLES if table.name not in click.study.grids):
+        click.book.add_sheet(table.name)
+        click.book.replace(table.name, blank_table_page(table))
+        yield f"the sheet {table.name}"
+
+
+def _add_columns(click: Click) -> Iterator[str]:
+    grid = click.study.grids.get(ITEMS.name)
+    if not grid or not (layout := find_layout(grid)):
+        return
+    taken = set(map(squeezed, layout.headers))
+    headers = [c.header for c in ITEMS.columns if c.since > 1 and squeezed(c.header) not in taken]
+    if headers:
+        _, last = click.study.last_used(grid)
+        click.book.write(grid.sheet, [headers], layout.row + 1, last + 1)
+        yield f"the columns {', '.join(headers)} on {grid.sheet}"
+
+
+def _add_settings(click: Click) -> Iterator[str]:
+    """As a further table, below the rows that are kept free for decision makers."""
+    if not (grid := click.study.grids.get(SETTINGS)):
+        return
+    places = {
+        squeezed(cell): (row, column)
+        for row, cells in enumerate(grid.rows, 1)
+        for column, cell in enumerate(cells, 1)
+        if isinstance(cell, str)
+    }
+    header, *options = settings_rows(Settings())[: len(SETTING_OPTIONS) + 2]
+    lacking = [row for row in options if squeezed(str(row[0])) not in places]
+    if not lacking:
+        return
+    if version := places.get(squeezed(FORMAT_SETTING)):
+        # An earlier cmcore must refuse the workbook, and not pass over its new columns.
+        click.book.write(grid.sheet, [[FORMAT_VERSION]], version[0], places["value"][1])
+    top = click.study.last_used(grid)[0] + SPARE_RULES + 2
+    click.book.write(grid.sheet, [header, *lacking], top, 1)
+    yield f"further settings on {grid.sheet}, from row {top}"
