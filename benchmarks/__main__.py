@@ -12,7 +12,7 @@ from benchmarks.studies import real_studies
 from benchmarks.timing import HERE
 from cmcore.kernel.sweep import cores
 
-PARTS = ("anduryl", "doors", "scale", "validation", "excel", "libreoffice")
+PARTS = ("anduryl", "doors", "quantities", "scale", "validation", "excel", "libreoffice")
 ROOT = HERE.parent
 # Every other table is a timing, and goes in speed.md.
 _PAGES = {"out-of-sample": "validation.md"}
@@ -47,6 +47,9 @@ def _options() -> Namespace:
         type=Path,
         default=ROOT / "build" / "anduryl",
         help="Anduryl's own environment, made with uv if absent (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--against", default="05019a4", help="the commit to compare with (default: %(default)s)"
     )
     parser.add_argument("--write-docs", action="store_true", help="replace the tables in docs/")
     options = parser.parse_args()

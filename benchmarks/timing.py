@@ -1,5 +1,7 @@
 """Timing calls and processes. Noise only ever adds time, so the best of a few runs is kept."""
 
+import compileall
+import shutil
 import subprocess
 import sys
 import time
@@ -57,3 +59,13 @@ def python(*arguments: str | Path) -> Command:
 
 def cmcore_command(*arguments: str | Path) -> Command:
     return [Path(sys.executable).with_name("cmcore"), *arguments]
+
+
+def earlier_command(commit: str, folder: Path) -> Command:
+    """The `cmcore` of that commit, unpacked into `folder`, with the libraries of today's."""
+    folder.mkdir()
+    output_of(["git", "archive", "-o", archive := folder / "source.zip", commit, "cmcore"])
+    shutil.unpack_archive(archive, folder)
+    compileall.compile_dir(folder, quiet=1)
+    start = f"import sys; sys.path[0] = {str(folder)!r}; from cmcore.cli import main; main()"
+    return python("-c", start)

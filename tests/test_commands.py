@@ -132,7 +132,7 @@ def test_an_id_cannot_steer_the_terminal(folder):
 
 def test_check_counts_and_writes_nothing(folder):
     result = cmcore("check", "study.xlsx")
-    assert result.stdout == "Ready to run: 8 experts, 12 seeds, 5 targets; 0 errors, 1 note.\n"
+    assert result.stdout == "Ready to run: 8 experts, 12 seeds, 13 targets; 0 errors, 1 note.\n"
     assert "S09" in result.stderr
     assert [path.name for path in folder.iterdir()] == ["study.xlsx"]
 

@@ -120,7 +120,7 @@ def test_a_table_too_long_for_a_sheet_goes_to_a_csv(tmp_path, monkeypatch):
         analysis = run_study(study, path := tmp_path / "out.xlsx")
     with (tmp_path / "out.distributions.csv").open(encoding="utf-8-sig") as file:
         _, *rows = csv.reader(file)
-    (table,) = result_sheets(analysis)[3].tables
+    (table,) = result_sheets(analysis)[4].tables
     assert [float(row[2]) for row in rows] == [row[2] for row in table.rows]
     assert rows[0][0] == "'=1+1"
     assert "out.distributions.csv" in sheet_rows(path, "DM distributions")[-1][0]

@@ -219,6 +219,7 @@ class DecisionMaker:
         return self.rule.weights != "bayes" and self.rule.pool == "distributions"
 
     @cached_property
+    @quietly
     def _best_first(self) -> np.ndarray:
         batch = self.pooled.batch
         combined = np.nan_to_num((batch.calibration * batch.information)[:, 0], nan=-1)

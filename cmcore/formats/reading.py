@@ -38,7 +38,7 @@ def read(*paths: str | Path, levels: Levels = None, confirmed: str | None = None
     raises one `StudyError` with every error. `confirmed` replaces the study's setting of that name.
 
     >>> cmcore.read("study.xlsx")
-    <Study: 8 experts, 12 seeds, 5 targets, at 5% 50% 95%>
+    <Study: 8 experts, 12 seeds, 13 targets, at 5% 50% 95%>
     """
     with with_remedies(_PYTHON_REMEDIES):
         return accepted_study(load(*paths, levels=levels), refuse_faults=True, confirmed=confirmed)

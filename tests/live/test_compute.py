@@ -35,7 +35,7 @@ def test_each_analysis_button_equals_headless_mode(program, tmp_path, name):
     book = program.open(path)
     inputs = [book.rows(sheet) for sheet in INPUT_SHEETS]
     clicks = [
-        ("Compute", "Scores", {}),
+        ("Compute", "Findings", {}),
         ("Robustness", "Robustness items", {"robustness_items": 1, "robustness_experts": 1}),
         ("Cross-validation", "Cross-validation", {"cross_validation": True}),
         ("Random experts", "Random experts", {"random_experts": True}),

@@ -1,0 +1,59 @@
+"""A workbook of format 1 gives its old numbers by button, and gains the sheets of format 2."""
+
+import shutil
+
+import pytest
+
+from cmcore.sheets.freshness import FRESH, STALE
+from tests.live.studies import assert_same_results, headless, saved, small_study
+from tests.released.test_format_1 import COMPUTED, EXPECTED
+
+
+def test_a_format_1_workbook_gains_the_new_sheets(program, tmp_path):
+    book = program.open(shutil.copy(COMPUTED, tmp_path / "old.xlsx"))
+    program.click("Compute")
+    assert not program.messages
+    assert (book.active_sheet, book.get("Findings", "A2")) == ("Findings", FRESH)
+    scores = {row[0]: row[1] for row in book.rows("Scores")[5:]}
+    for row in EXPECTED["results"]["scores"]:
+        assert scores[row["id"]] == pytest.approx(row["calibration"], rel=1e-8)
+
+    before = {sheet: book.rows(sheet) for sheet in ("Items", "Settings")}
+    program.click("Quantities")
+    assert program.messages.pop().startswith(
+        "Added the sheet Quantities, the sheet Dependence, "
+        "the columns Thresholds, Shares, Panel, Section, Background on Items and further settings"
+    )
+    assert (book.active_sheet, book.get("Findings", "A2")) == ("Quantities", STALE)
+    assert book.rows("Items")[1:] == before["Items"][1:]
+    changed = zip(before["Settings"], book.rows("Settings"), strict=False)
+    assert [new[:2] for old, new in changed if old != new] == [["format_version", 2]]
+    program.click("Quantities")
+    assert not program.messages
+
+    book.set("Quantities", "A2", [["Sum", "Both", "m", "T1 + T5 / 100", "4000; 5000"]])
+    book.set("Dependence", "A2", [["T1", "T5", 0.5]])
+    program.click("Compute")
+    assert not program.messages
+    assert ["Sum", "Both", "m", "Global"] in [row[:4] for row in book.rows("Findings")]
+    book.save(path := tmp_path / "saved.xlsx")
+    expected = headless(path)
+    assert book.rows("Drivers")[5:] and expected.keys() >= {"Findings", "Drivers"}
+    assert_same_results(
+        book, {k: v for k, v in expected.items() if k != "Start"} | {"Start": book.rows("Start")}
+    )
+
+    program.click("Sample", tmp_path / "draws.csv")
+    assert "10,000 draws of the decision maker Global" in program.messages.pop()
+    lines = (tmp_path / "draws.csv").read_text("utf-8").splitlines()
+    assert len(lines) == 10_001 and lines[0].endswith(",Sum")
+
+
+def test_a_formula_that_the_spreadsheet_took_for_its_own_says_what_to_do(program, tmp_path):
+    book = program.open(saved(small_study(), tmp_path))
+    book.set("Quantities", "A2", "Twice")
+    book.format("Quantities", "D2", "General")
+    book.set("Quantities", "D2", "=T1+T1")
+    program.click("Compute")
+    assert "Quantities!D2" in program.warnings[0]
+    assert "without the = in front" in program.warnings[0]
