@@ -11,7 +11,7 @@ from openpyxl import load_workbook
 
 from cmcore import __version__, decision_maker, read
 from cmcore.analyses.catalogue import SETTING_OPTIONS
-from cmcore.jobs.example import example_study
+from cmcore.jobs.example import example_study, worked_example
 from cmcore.sheets.styles import FAULT
 from cmcore.xlsx.workbook import write_workbook
 from tests.commands import cmcore
@@ -45,7 +45,7 @@ def test_erie_carps():
 def test_run_prints_the_scores_and_leaves_its_input_alone(folder):
     before = (folder / "study.xlsx").read_bytes()
     result = cmcore("run", "study.xlsx")
-    dm = decision_maker(example_study())
+    dm = decision_maker(worked_example())
     line = next(line for line in result.stdout.splitlines() if line.startswith("Global  "))
     assert line.split()[1:3] == [f"{dm.calibration:.4f}", f"{dm.information_all:.4f}"]
     assert "study.results.xlsx" in result.stderr
