@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cmcore.formats.cells import Cell, Grid
-from cmcore.formats.draft import NEWER_FIELDS, Draft, Files
+from cmcore.formats.draft import KEEP_WORKBOOK, NEWER_FIELDS, Draft, Files
 from cmcore.problems import Place, StudyError, refusal
 from cmcore.study.inputs import ASSESSMENTS, EXPERTS, ITEMS
 from cmcore.study.study import Item, Study
@@ -106,6 +106,10 @@ def project_files(draft: Draft) -> Files:
     draft.note_fractions()
     draft.fit_ids(str)
     draft.avoid_no_values(step=1e-6)
+    unbounded = (i for i in draft.study.items if {i.lower, i.upper} & {-math.inf, math.inf})
+    if ids := [repr(item.id) for item in unbounded]:
+        found = f"The format has no bound 'none', so it is left empty for {listed(ids, 8)}."
+        draft.note("field_left_out", found, KEEP_WORKBOOK)
     logs = [item for item in draft.study.items if item.scale == "log"]
     if ids := [repr(item.id) for item in logs if np.isfinite(item.bounds).any()]:
         draft.note(

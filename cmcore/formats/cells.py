@@ -78,6 +78,10 @@ class Grid:
     hidden_rows: Collection[int] = frozenset()
     hidden: bool = False
 
+    @cached_property
+    def struck(self) -> frozenset[tuple[int, int]]:
+        return frozenset(self.struck_cells)
+
     def place(self, row: int | None = None, *columns: int) -> Place:
         """Rows and columns count from 0 here."""
         if row is None or not self.placed:
@@ -169,6 +173,10 @@ class Numbers:
         if value is not None and not math.isfinite(value):
             raise _wrong(cell, "Enter a finite number.")
         return value
+
+    @property
+    def has_decimal_commas(self) -> bool:
+        return self._decimal_marks == {","}
 
     def _parsed(self, cell: str) -> float | None:
         if _EITHER_WAY.fullmatch(cell):

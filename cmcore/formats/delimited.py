@@ -20,8 +20,8 @@ from cmcore.formats.draft import Draft, Files, fit_cells
 from cmcore.formats.tabular.layout import ROWS_SEARCHED, find_layout
 from cmcore.formats.tabular.rows import IN_THE_UNIT
 from cmcore.problems import Place, refusal
-from cmcore.sheets.inputs import ValueRows, study_rows
-from cmcore.study.inputs import ASSESSMENTS, DETAILS, EXPERTS, ITEMS, InputTable
+from cmcore.sheets.inputs import ValueRows, assessment_rows, study_rows
+from cmcore.study.inputs import ASSESSMENTS, DETAILS, EXPERTS, FURTHER_TABLES, ITEMS, InputTable
 from cmcore.study.study import Study, level_label
 
 _DELIMITERS = ",;\t|"
@@ -82,14 +82,30 @@ def _swallowed(cell: str, delimiter: str, width: int) -> bool:
     return any(looks_like_row)
 
 
+def companions(path: Path) -> dict[str, Path]:
+    """Where a CSV file's further tables are, by name: `dikes.csv` has `dikes.quantities.csv`."""
+    tables = FURTHER_TABLES if path.suffix.lower() == ".csv" else ()
+    return {table.name: path.with_suffix(f".{table.name.lower()}.csv") for table in tables}
+
+
 def csv_files(draft: Draft) -> Files:
     draft.keep_only_data(lacking=())
     fit_cells(draft)
-    return {draft.path: partial(write_rows, rows=_rows(draft.study))}
+    # Every pair has a row, even if it was not asked, so that each id is there and in its order.
+    study = replace(draft.study, settings=Settings())
+    everyone = replace(study, items=tuple(replace(item, panel=()) for item in study.items))
+    sheets = study_rows(study) | {ASSESSMENTS.name: assessment_rows(everyone)}
+    files: Files = {draft.path: partial(write_rows, rows=_rows(study, sheets))}
+    for name, path in companions(draft.path).items():
+        # One from an earlier study would be read with this one, so it is emptied.
+        if name in study.records or path.exists():
+            files[path] = partial(write_rows, rows=sheets[name])
+            found = f"The table has no place for {name}, so that is in {path.name}."
+            draft.note("table_beside", found, "Keep the files together.")
+    return files
 
 
-def _rows(study: Study) -> Iterator[list[Value | _Digits]]:
-    sheets = study_rows(replace(study, settings=Settings()))
+def _rows(study: Study, sheets: dict[str, ValueRows]) -> Iterator[list[Value | _Digits]]:
     header, *answers = sheets[ASSESSMENTS.name]
     levels = header[2 : 2 + len(study.levels)] = list(map(level_label, study.levels))
     item_header, *items = _used_columns(ITEMS, sheets[ITEMS.name])

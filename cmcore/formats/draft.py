@@ -1,8 +1,10 @@
 """A study on its way into a format. Each step makes it fit, and notes what that cost."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import fields, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +15,15 @@ from cmcore.formats.cells import NO_VALUES, folded
 from cmcore.problems import Place, Problem, raise_errors
 from cmcore.sheets.inputs import storable
 from cmcore.study.checks import data_problems
-from cmcore.study.inputs import EXPERTS, ITEMS
-from cmcore.study.study import Study, level_label
+from cmcore.study.formulas import BRACKETED, PLAIN_WORD
+from cmcore.study.inputs import EXPERTS, INPUT_TABLES, ITEMS, InputColumn
+from cmcore.study.study import Record, Reply, Study, level_label
 from cmcore.words import listed
 
 KEEP_WORKBOOK = "Keep a workbook (.xlsx) as the master copy."
 
 # What only a workbook and a CSV file hold.
-NEWER_FIELDS = ("thresholds", "shares", "panel", "section", "background", "history")
+NEWER_FIELDS = ("thresholds", "shares", "panel", "section", "background", "history", "records")
 
 Files = dict[Path, Callable[[Path], object]]
 
@@ -37,14 +40,15 @@ class Draft:
         """For a format without settings, Include, a way to mark faults, or these fields."""
         raise_errors(data_problems(self.study))
         self._leave_out_excluded()
-        self._note_settings()
-        self._note_fields(lacking)
         if "history" in lacking and self.study.history:
             found = "The format has no rounds or rationales: only the answers that count are kept."
             self.note("history_left_out", found, KEEP_WORKBOOK)
-            self.study = replace(self.study, history={})
-        if lost := list(self.study.records):
-            found = f"The format has no place for {listed(lost)}, which is left out."
+            settings = replace(self.study.settings, round=Settings.round)
+            self.study = replace(self.study.included(), history={}, settings=settings)
+        self._note_settings()
+        self._note_fields(lacking)
+        if "records" in lacking and (lost := list(self.study.records)):
+            found = f"The format has no place for {listed(lost)}: left out."
             self.note("table_left_out", found, KEEP_WORKBOOK)
 
     def note_fractions(self) -> None:
@@ -76,6 +80,24 @@ class Draft:
             for (expert, item), replies in self.study.history.items()
         }
         self.study = replace(self.study, history=history, **changes)
+        self._change_records(partial(_with_ids, became))
+
+    def _change_records(self, change: Callable[[InputColumn, str], str]) -> None:
+        """Of every text in the further tables."""
+
+        def changed(record: Record, table: str) -> Record:
+            columns = {column.field: column for column in INPUT_TABLES[table].columns}
+            texts = {k: v for k, v in record.values.items() if isinstance(v, str)}
+            new = {name: change(columns[name], text) for name, text in texts.items()}
+            return replace(record, values={**record.values, **new})
+
+        tables = self.study.records.items()
+        records = {name: tuple(changed(row, name) for row in rows) for name, rows in tables}
+        self.study = replace(self.study, records=records)
+
+    def _change_replies(self, change: Callable[[Reply], Reply]) -> None:
+        history = {pair: tuple(map(change, own)) for pair, own in self.study.history.items()}
+        self.study = replace(self.study, history=history)
 
     def fit_texts(self, clean: Callable[[str], str], names: Sequence[str], why: str) -> None:
         """Pass these fields of the experts and items through `clean`."""
@@ -87,6 +109,11 @@ class Draft:
                     "text_changed", f"Text is changed, as {why}. See the {kind} {listed(ids, 8)}."
                 )
             self.study = replace(self.study, **{kind: new})  # type: ignore[arg-type]
+        before = self.study
+        self._change_records(lambda _, text: clean(text))
+        self._change_replies(lambda reply: replace(reply, rationale=clean(reply.rationale)))
+        if (before.history, before.records) != (self.study.history, self.study.records):
+            self.note("text_changed", f"Text is changed in rationales or quantities, as {why}.")
 
     def avoid_no_values(self, step: float) -> None:
         """A real -999.5 must not be read back as "no value": move it by the format's least step."""
@@ -108,6 +135,12 @@ class Draft:
         )
         self.study = replace(self.study, items=tuple(items), values=change(self.study.values))
 
+        def changed(reply: Reply) -> Reply:
+            values = change(np.array(reply.values, dtype=float)).tolist()
+            return replace(reply, values=tuple(None if math.isnan(v) else v for v in values))
+
+        self._change_replies(changed)
+
     def places(self, test: Callable[[np.ndarray], np.ndarray]) -> list[str]:
         """The realizations and quantiles that pass the test, in words."""
         experts, items, levels = self.study.expert_ids, self.study.item_ids, self.study.levels
@@ -117,6 +150,12 @@ class Draft:
                 f"the {level_label(levels[level])} value of {experts[expert]!r} on {items[item]!r}"
                 for expert, item, level in np.argwhere(test(self.study.values)).tolist()
             ),
+            *(
+                f"round {reply.round} of {expert!r} on {item!r}"
+                for (expert, item), replies in self.study.history.items()
+                for reply in [reply for reply in replies if reply.is_answer][:-1]
+                if test(np.array(reply.values, dtype=float)).any()
+            ),
         ]
 
     @property
@@ -124,11 +163,13 @@ class Draft:
         return np.array([item.realization for item in self.study.items], dtype=float)
 
     def _leave_out_excluded(self) -> None:
+        excluded = {}
         for kind in ("experts", "items"):
-            if ids := [repr(r.id) for r in getattr(self.study, kind) if not r.include]:
+            excluded[kind] = [r.id for r in getattr(self.study, kind) if not r.include]
+            if ids := list(map(repr, excluded[kind])):
                 found = f"The format has no Include, so the excluded {kind} are left out"
                 self.note("excluded_left_out", f"{found}: {listed(ids)}.", KEEP_WORKBOOK)
-        self.study = self.study.included()
+        self.study = self.study.without(**excluded)
 
     def _note_settings(self) -> None:
         settings, default = self.study.settings, Settings()
@@ -168,6 +209,19 @@ def _cleaned(record: Any, names: Iterable[str], clean: Callable[[str], str]) -> 
     return replace(record, **{n: clean(getattr(record, n)) for n in names if hasattr(record, n)})
 
 
+def _with_ids(became: Mapping[str, Mapping[str, str]], column: InputColumn, text: str) -> str:
+    """A record's text, with the ids that its experts and items have now."""
+    ids = became["experts" if column.field == "expert" else "items"]
+
+    def renamed(match: re.Match[str]) -> str:
+        old = match[0][1:-1].replace("]]", "]") if match[0][0] == "[" else match[0]
+        return match[0] if ids.get(old, old) == old else f"[{ids[old].replace(']', ']]')}]"
+
+    if column.kind == "formula":
+        return re.sub(rf"{BRACKETED}|(?<![\w.]){PLAIN_WORD}", renamed, text)
+    return ids.get(text, text) if column.kind == "id" and column.field != "id" else text
+
+
 def _distinct(old: Sequence[str], clean: Sequence[str], longest: int) -> list[str]:
     """An id that fits stays. One that would meet another ends in ~2, ~3 and so on."""
     new = [id_[:longest].rstrip() or "?" for id_ in clean]
@@ -186,5 +240,5 @@ def _distinct(old: Sequence[str], clean: Sequence[str], longest: int) -> list[st
 def fit_cells(draft: Draft) -> None:
     draft.fit_ids(storable)
     why = "a cell holds no control characters, and at most 32,767 others"
-    draft.fit_texts(storable, ["name", "question", "unit", "section", "background"], why)
+    draft.fit_texts(storable, ["name", "question", "unit", "shares", "section", "background"], why)
     draft.avoid_no_values(step=1e-6)

@@ -10,7 +10,7 @@ from pathlib import Path
 from cmcore.formats import excalibur
 from cmcore.formats.anduryl import project_grids
 from cmcore.formats.cells import Grid
-from cmcore.formats.delimited import csv_grid
+from cmcore.formats.delimited import companions, csv_grid
 from cmcore.problems import Place, refusal
 from cmcore.study.inputs import FORM_SHEETS
 
@@ -75,7 +75,9 @@ def study_files(paths: Iterable[str | Path]) -> list[Path]:
             files += [file for file in files_in(path) if not (is_output(file) or is_form(file))]
         else:
             files.append(path)
-    return list({os.path.realpath(file): file for file in files + _other_halves(files)}.values())
+    files += _other_halves(files)
+    files += [own for file in files for own in companions(file).values() if os.path.isfile(own)]  # noqa: PTH113
+    return list({os.path.realpath(file): file for file in files}.values())
 
 
 def passed_over(paths: Iterable[str | Path], files: Sequence[Path]) -> list[Path]:

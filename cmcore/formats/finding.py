@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cmcore.formats.cells import Grid
+from cmcore.formats.delimited import companions
 from cmcore.formats.files import (
     WORKBOOKS,
     files_in,
@@ -57,6 +58,9 @@ class _Tables(NamedTuple):
 def find_studies(paths: Iterable[Path]) -> list[Found]:
     """A file that cannot be read is found too, so that its cause gets told."""
     files = [file for path in paths for file in (files_in(path) if is_folder(path) else [path])]
+    # They are read with the file whose name they bear.
+    further = {own for file in files for own in companions(file).values()}
+    files = [file for file in files if file not in further]
     found: list[Found] = []
     by_folder: dict[Path, list[_Tables]] = defaultdict(list)
     unread: list[Path] = []

@@ -15,9 +15,7 @@ from cmcore.xlsx.package import CannotEdit, Package
 
 def is_our_sheet(package: Package, name: str) -> bool:
     """One that cmcore writes. A user may well call their own Weights, so its mark decides."""
-    if name in RESULT_SHEET_NAMES and not is_fixed_sheet(name):
-        return package.says(name, MARK)
-    return is_fixed_sheet(name) or name == "Cell functions"
+    return is_fixed_sheet(name) or (name in RESULT_SHEET_NAMES and package.says(name, MARK))
 
 
 def left_behind(
@@ -41,7 +39,9 @@ def _extras(file: Path, study: Study, carried: Collection[str]) -> list[str]:
     package, origins = Package(file), study.origins
     sources = (s for of in (origins.answers, origins.items, origins.experts) for s in of.values())
     in_use = {source.sheet for source in sources if source.file == str(file)}
-    read = [sheet for sheet in package.sheets if sheet in in_use or is_input_sheet(sheet)]
+    in_use |= set(filter(is_input_sheet, package.sheets))
+    in_use -= {n.place.sheet for n in study.notes if n.code == "taken_as_own" and not n.place.row}
+    read = [sheet for sheet in package.sheets if sheet in in_use]
     own = [s for s in package.sheets if not (s in read or s in carried or is_our_sheet(package, s))]
     extras = [f"sheet{'s' * (len(own) > 1)} {listed(map(repr, own), 8)}"] if own else []
     if any(

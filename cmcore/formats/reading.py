@@ -15,7 +15,7 @@ from cmcore.formats.tabular.sheets import is_input_sheet, is_our_layout, is_user
 from cmcore.formats.tabular.vocabulary import parse_levels
 from cmcore.problems import Place, Problem, StudyError, errors_in, with_remedies
 from cmcore.study.checks import data_problems
-from cmcore.study.inputs import ASSESSMENTS, EXPERTS, ITEMS
+from cmcore.study.inputs import ASSESSMENTS, DEPENDENCE, EXPERTS, ITEMS, QUANTITIES
 from cmcore.study.slips import POSSIBLE_SLIPS
 from cmcore.study.study import Study
 from cmcore.words import listed
@@ -62,8 +62,17 @@ def every_problem(reading: Reading) -> list[Problem]:
     # A summary row may show itself both by its name and by its numbers.
     doubts = {(own.code, own.confirmation) for own in reading.problems if own.confirmation}
     further = (own for own in of_study if (own.code, own.confirmation) not in doubts)
+    # A record's cell that could not be read is empty to the checks, which would say so again.
+    records = reading.study.records.values() if reading.study else ()
+    unread = {_line(own.place) for own in reading.problems if own.code == "bad_cell"}
+    unread &= {_line(record.place()) for own in records for record in own}
+    further = (own for own in further if _line(own.place) not in unread)
     problems = dict.fromkeys([*reading.problems, *further])
     return sorted(problems, key=lambda problem: problem.code not in POSSIBLE_SLIPS)
+
+
+def _line(place: Place) -> Place:
+    return Place(place.file, place.sheet, place.row)
 
 
 def load(
@@ -152,6 +161,8 @@ def from_frames(
     items: "pd.DataFrame | None" = None,
     experts: "pd.DataFrame | None" = None,
     *,
+    quantities: "pd.DataFrame | None" = None,
+    dependence: "pd.DataFrame | None" = None,
     confirmed: str | None = None,
 ) -> Study:
     """A study from DataFrames with the columns of the workbook's sheets.
@@ -165,6 +176,7 @@ def from_frames(
     <Study: 2 experts, 1 seeds, 0 targets, at 5% 50% 95%>
     """
     frames = {ASSESSMENTS.name: assessments, ITEMS.name: items, EXPERTS.name: experts}
+    frames |= {QUANTITIES.name: quantities, DEPENDENCE.name: dependence}
     grids = [
         Grid("", name, _frame_rows(frame)) for name, frame in frames.items() if frame is not None
     ]

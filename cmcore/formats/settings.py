@@ -74,6 +74,7 @@ class SettingsSheet:
     places: dict[str, Place] = field(default_factory=dict)
     rules: dict[str, Source] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
+    format_version: int | None = None
 
     @property
     def settings(self) -> Settings:
@@ -119,7 +120,8 @@ class SettingsSheet:
         name, cell = _name(row.get("setting")), row.get("value")
         place = grid.place(number, columns["value"])
         if name == FORMAT_SETTING:
-            _require_known_format(self._value(cell, Option("count", ""), name, place), place)
+            self.format_version = self._value(cell, Option("count", ""), name, place)
+            _require_known_format(self.format_version, place)
         elif name in self.places:
             self.problems.append(
                 Problem("set_twice", place, f"{name} is set twice.", "Delete one of the rows.")

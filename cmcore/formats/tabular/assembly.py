@@ -19,6 +19,12 @@ from cmcore.formats.tabular.experts import (
     row_number_problems,
     summary_problems,
 )
+from cmcore.formats.tabular.format_1 import (
+    is_meant,
+    own_note,
+    pass_over_own_columns,
+    without_own_fields,
+)
 from cmcore.formats.tabular.layout import (
     Layout,
     find_layout,
@@ -27,11 +33,18 @@ from cmcore.formats.tabular.layout import (
     row_of_levels,
 )
 from cmcore.formats.tabular.quantities import settle_quantities
+from cmcore.formats.tabular.records import (
+    misnamed_problems,
+    read_records,
+    records_layout,
+    table_named,
+)
 from cmcore.formats.tabular.register import Register
-from cmcore.formats.tabular.rows import Contents, TableReader, read_records, with_thresholds_in_unit
+from cmcore.formats.tabular.rows import Contents, TableReader, with_thresholds_in_unit
 from cmcore.formats.tabular.sheets import (
     hidden_problems,
     is_input_sheet,
+    is_our_layout,
     passed_over_problems,
     struck_problems,
 )
@@ -46,8 +59,8 @@ from cmcore.problems import (
     without_repeats,
 )
 from cmcore.study.checks import size_problems
-from cmcore.study.inputs import FURTHER_TABLES, SETTINGS
-from cmcore.study.study import Expert, Item, Origins, Pair, Reply, Source, Study
+from cmcore.study.inputs import SETTINGS
+from cmcore.study.study import Expert, Item, Origins, Pair, Record, Reply, Source, Study
 
 _HEADERS_WANTED = "Give it headers such as Expert, Item, 5%, 50%, 95%; or Item, Realization."
 
@@ -74,16 +87,18 @@ def assemble(
 ) -> Reading:
     """`unread` are the sheets beside them. Raises `StudyError` only where going on is no use."""
     contents, sheet = Contents(), SettingsSheet()
-    further = {folded(table.name): table for table in FURTHER_TABLES}
-    records, others = {}, []
+    further, others = [], []
+    ours = {grid.file for grid in grids if is_our_layout([grid.sheet])}
     for grid in grids:
         if folded(grid.sheet) == folded(SETTINGS):
             sheet.read(grid)
-        elif table := further.get(folded(grid.sheet)):
-            records[table.name] = read_records(grid, table, contents.problems)
+        elif (table := table_named(grid)) and (grid.file in ours or records_layout(grid, table)):
+            further.append(grid)
         else:
             others.append(grid)
+    is_format_1 = sheet.format_version == 1
     layouts = _layouts(others, contents.problems)
+    contents.problems += pass_over_own_columns(layouts, is_format_1)
     names = owners(layouts)
     contents.problems += owner_problems(layouts, names)
     for layout, owner in zip(layouts, names, strict=True):
@@ -99,10 +114,15 @@ def assemble(
         )
         return Reading(None, problems if errors_in(problems) else [*problems, missing])
     experts, items = _registers(contents, problems)
+    records = _records(further, items, is_format_1, problems)
+    in_use = {id(layout.grid) for layout in layouts}
+    for grid in [*unread, *(grid for grid in others if id(grid) not in in_use)]:
+        for problem in misnamed_problems(grid):
+            problems.append(replace(problem, severity="note") if is_format_1 else problem)
     problems += [
         *hidden_problems(layouts),
         *struck_problems(layouts, contents, experts, items),
-        *passed_over_problems(unread, experts, items),
+        *passed_over_problems(unread, experts, items, is_format_1),
         *row_number_problems(layouts),
         *copy_problems(contents, names, experts),
     ]
@@ -120,10 +140,27 @@ def assemble(
         values,
         sheet.settings,
         origins,
-        records={name: rows for name, rows in records.items() if rows},
+        records=records,
     ).with_replies(replies)
+    if is_format_1:
+        study = without_own_fields(study, problems)
     by_table = groupby(dict.fromkeys(problems), lambda own: (own.place.file, own.place.sheet))
     return Reading(study, [own for _, alike in by_table for own in without_repeats(alike)])
+
+
+def _records(
+    grids: Sequence[Grid], items: Register, is_format_1: bool, problems: list[Problem]
+) -> dict[str, tuple[Record, ...]]:
+    records: dict[str, tuple[Record, ...]] = {}
+    for grid in grids:
+        table = table_named(grid)
+        assert table
+        if is_format_1 and not is_meant(grid, table, items.values):
+            why = "it lacks the headers, or speaks of no item"
+            problems.append(own_note(grid.place(), f"The sheet {table.name}", why))
+        elif rows := read_records(grid, table, problems):
+            records[table.name] = records.get(table.name, ()) + rows
+    return records
 
 
 def _registers(contents: Contents, problems: list[Problem]) -> tuple[Register, Register]:
@@ -151,8 +188,9 @@ def _layouts(grids: Sequence[Grid], problems: list[Problem]) -> list[Layout]:
             found_text = f"The {'sheet' if is_one_sheet else 'file'} holds no table of a study."
             problems.append(Problem("no_table", place, found_text, _HEADERS_WANTED))
             continue
-        is_meant = is_input_sheet(grid.sheet) or row_of_levels(grid) is not None
-        is_headless = not is_meant and not grid.hidden and has_rising_rows(grid)
+        is_input = is_input_sheet(grid.sheet) and not table_named(grid)
+        is_needed = is_input or row_of_levels(grid) is not None
+        is_headless = not is_needed and not grid.hidden and has_rising_rows(grid)
         if is_headless and _may_belong(grid, layouts):
             found_text = "The sheet looks like answers, but has no headers that cmcore knows."
             entry = "pass over sheets without headers"
@@ -160,7 +198,7 @@ def _layouts(grids: Sequence[Grid], problems: list[Problem]) -> list[Layout]:
                 doubt("sheet_not_read", grid.place(), found_text, _HEADERS_WANTED, entry)
             )
         elif any(cell is not None for row in grid.rows for cell in row):
-            severity: Severity = "error" if is_meant else "note"
+            severity: Severity = "error" if is_needed else "note"
             found_text = "The sheet holds no table that cmcore knows, and is not read."
             problems.append(
                 Problem("sheet_not_read", grid.place(), found_text, _HEADERS_WANTED, severity)

@@ -9,6 +9,7 @@ from cmcore.formats.cells import Cell, folded, is_blank, looks_numeric
 from cmcore.formats.tabular.layout import CHOOSING, EXCLUDE, Layout, header_text, number_or_nan
 from cmcore.formats.tabular.vocabulary import (
     FIELDS,
+    NEWER_COLUMNS,
     SCALES,
     Written,
     field_of,
@@ -172,25 +173,21 @@ def _rows_above(layout: Layout) -> Iterator[Problem]:
 
 
 def unused_column_problems(layout: Layout) -> Iterator[Problem]:
-    grid, used = layout.grid, set(layout.used)
-    headers = layout.headers
-    headers += [""] * (max(map(len, grid.rows[layout.row :])) - len(headers))
-    unused = []
-    for n, header in enumerate(headers):
-        if n in used or not layout.filled(n):
-            continue
+    headers, unused = layout.headers, []
+    headers += [""] * (max(map(len, layout.grid.rows[layout.row :])) - len(headers))
+    for n in layout.unused:
         if fault := _fault_of_unused(layout, headers, n):
-            yield Problem("doubtful_column", grid.place(layout.row, n), *fault)
+            yield Problem("doubtful_column", layout.grid.place(layout.row, n), *fault)
         else:
-            unused.append(repr(header) if header else column_letters(n + 1))
-    if unused:
-        yield Problem(
-            "columns_not_used",
-            grid.place(),
-            f"These columns are not used: {listed(unused, 8)}.",
-            "",
-            "note",
-        )
+            unused.append(n)
+    yield from unused_note(layout, unused)
+
+
+def unused_note(layout: Layout, columns: Sequence[int]) -> Iterator[Problem]:
+    if columns:
+        names = (repr(own) if (own := layout.header(n)) else column_letters(n + 1) for n in columns)
+        found = f"These columns are not used: {listed(names, 8)}."
+        yield Problem("columns_not_used", layout.grid.place(), found, severity="note")
 
 
 def _fault_of_unused(layout: Layout, headers: list[str], column: int) -> tuple[str, str] | None:
@@ -233,6 +230,8 @@ def _stands_twice(layout: Layout, headers: list[str], header: str) -> bool:
     name, remark = split_remark(header)
     for taken in (headers[n] for n in layout.fields.values()):
         taken_name, taken_remark = split_remark(taken)
+        if not layout.is_current and field_of(taken) in NEWER_COLUMNS.keys() - {"round"}:
+            continue
         if squeezed(name) == squeezed(taken_name) != "" and bool(remark) == bool(taken_remark):
             return True
     return False
@@ -244,7 +243,7 @@ def _near_miss(layout: Layout, header: str) -> str | None:
         near = difflib.get_close_matches(key, FIELDS, 1, 0.8) if len(key) > 3 else []
         wanted = _MUST_NOT_MISS if key == squeezed(header) else ("realization", "scale")
         if near and FIELDS[near[0]] in wanted and FIELDS[near[0]] not in layout.fields:
-            return near[0]
+            return near[0] if layout.is_current or FIELDS[near[0]] not in NEWER_COLUMNS else None
     return None
 
 

@@ -11,6 +11,7 @@ from cmcore.formats.cells import BadCell, Cell, Grid, Numbers, Percentage, folde
 from cmcore.formats.tabular.vocabulary import (
     EXPERT_FIELDS,
     ITEM_FIELDS,
+    NEWER_COLUMNS,
     SCALES,
     Columns,
     field_columns,
@@ -21,6 +22,7 @@ from cmcore.formats.tabular.vocabulary import (
     squeezed,
     wide_columns,
 )
+from cmcore.study.inputs import ANSWER_DETAILS
 
 ROWS_SEARCHED = 60
 EXCLUDE = ("exclude", "excluded")
@@ -38,6 +40,7 @@ class Layout:
     """Columns count from 0. `answers` has each item's level columns: under "" in a long table.
 
     The headers are `stacked` if some stand one row higher, as cells merged over two rows do.
+    It `is_current` if it is an input sheet that has no columns of the user's under newer headers.
     """
 
     grid: Grid
@@ -46,13 +49,28 @@ class Layout:
     fields: Fields
     answers: dict[str, Columns] = field(default_factory=dict)
     stacked: bool = False
+    is_current: bool = False
 
     def __post_init__(self) -> None:
         if "background" in self.fields and "scale" not in self.fields:
-            # EXCALIBUR's word for the scale is the background measure.
-            words = {squeezed(str(cell)) for cell in self.filled(self.fields["background"])}
-            if words & SCALES.keys():
+            # EXCALIBUR's word for the scale is the background measure. A mere "Linear" is prose.
+            words = [squeezed(str(cell)) for cell in self.filled(self.fields["background"])]
+            scales = [word for word in words if word in SCALES]
+            if 2 * len(scales) >= len(words) and set(scales) - {"linear", "uniform"}:
                 self.fields["scale"] = self.fields.pop("background")
+        if not self.answers:
+            self.fields = {k: n for k, n in self.fields.items() if k not in ANSWER_DETAILS}
+        elif len(self.answers) > 1:
+            self.fields.pop("rationale", None)  # It could be about any of the row's items.
+
+    @property
+    def unused(self) -> list[int]:
+        """The columns that hold something, and have no role."""
+        width, used = max(map(len, self.grid.rows[self.row :])), set(self.used)
+        return [n for n in range(width) if n not in used and self.filled(n)]
+
+    def header(self, column: int) -> str:
+        return "".join(self.headers[column : column + 1])
 
     @property
     def used(self) -> list[int]:
@@ -91,7 +109,7 @@ def header_text(cell: Cell) -> str:
 def find_layout(grid: Grid) -> Layout | None:
     """The first row that heads answers. Failing that the fullest list, as a title may seem one."""
     lists = []
-    for row, headers in _top_rows(grid):
+    for row, headers in top_rows(grid):
         stacked = _stacked_headers(grid, row)
         if stacked != headers and (layout := _long(grid, row, stacked, stacked=True)):
             return layout
@@ -104,10 +122,10 @@ def find_layout(grid: Grid) -> Layout | None:
 
 def row_of_levels(grid: Grid) -> int | None:
     """A row that heads quantiles, whatever its other headers are."""
-    return next((row for row, headers in _top_rows(grid) if _states_levels(headers)), None)
+    return next((row for row, headers in top_rows(grid) if _states_levels(headers)), None)
 
 
-def _top_rows(grid: Grid) -> Iterator[tuple[int, list[str]]]:
+def top_rows(grid: Grid) -> Iterator[tuple[int, list[str]]]:
     for number, row in enumerate(grid.rows[:ROWS_SEARCHED]):
         yield number, [header_text(cell) for cell in row]
 
@@ -185,9 +203,11 @@ def _wide(grid: Grid, row: int, headers: Sequence[str], fields: Fields) -> Layou
 
 
 def _items(grid: Grid, row: int, fields: Fields) -> Layout | None:
-    if about_items := bool(fields.keys() & ITEM_FIELDS):
+    about_items = fields.keys() & ITEM_FIELDS
+    if about_items - NEWER_COLUMNS.keys():
         _stand_in(fields, "item", "id", "question")
     layout = Layout(grid, row, "items", fields)
+    fields = layout.fields
     if "realization" in fields and "item" not in fields:
         _take_unnamed_ids(layout, fields["realization"])
         if not layout.headers[0]:
@@ -199,6 +219,7 @@ def _items(grid: Grid, row: int, fields: Fields) -> Layout | None:
 
 def _experts(grid: Grid, row: int, fields: Fields) -> Layout | None:
     layout = Layout(grid, row, "experts", fields)
+    fields = layout.fields
     details = fields.keys() & EXPERT_FIELDS
     is_list = "user_weight" in details or _chooses(layout) or folded(grid.sheet) == "experts"
     _stand_in(fields, "expert", "id", *(["name"] if is_list else []))
@@ -216,9 +237,9 @@ def _matrix(grid: Grid) -> Layout | None:
     """One expert's items down and levels across, with anything or nothing in the corner."""
     if (row := row_of_levels(grid)) is None:
         return None
-    layout = Layout(grid, row, "long", {})
-    levels = layout.answers[""] = long_columns(layout.headers)
-    layout.fields = _fields_of_table(layout.headers, first_gap(layout.headers, max(levels)))
+    levels = long_columns(headers := list(map(header_text, grid.rows[row])))
+    fields = _fields_of_table(headers, first_gap(headers, max(levels)))
+    layout = Layout(grid, row, "long", fields, {"": levels})
     _take_unnamed_ids(layout, min(levels))
     return layout if "item" in layout.fields and "expert" not in layout.fields else None
 

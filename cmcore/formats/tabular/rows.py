@@ -9,7 +9,7 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from cmcore.formats import cells
-from cmcore.formats.cells import BadCell, Cell, Grid, Numbers, Percentage, is_blank
+from cmcore.formats.cells import BadCell, Cell, Numbers, Percentage, is_blank
 from cmcore.formats.tabular.header_checks import column_levels, header_problems, qualifier_problems
 from cmcore.formats.tabular.layout import Layout, header_text
 from cmcore.formats.tabular.units import is_known_unit, unit_in
@@ -18,12 +18,11 @@ from cmcore.formats.tabular.vocabulary import (
     ITEM_FIELDS,
     SCALES,
     field_of,
-    spellings_of,
     squeezed,
 )
 from cmcore.problems import Place, Problem, Severity
-from cmcore.study.inputs import ANSWER_DETAILS, DETAILS, ColumnKind, InputColumn, InputTable
-from cmcore.study.study import PERCENT_UNIT, Record, Source
+from cmcore.study.inputs import ANSWER_DETAILS, DETAILS, ColumnKind, InputColumn
+from cmcore.study.study import PERCENT_UNIT, Source
 
 _NO_BOUND = re.compile(r"[+-]?(inf(inity)?|∞)|none", re.IGNORECASE)
 _PROSE = re.compile(r"^[*#(©]|^\W+$|: |(\S+ +){3}\S|^(notes?|sources?)\b", re.IGNORECASE)
@@ -210,8 +209,12 @@ class TableBody:
 
     def _numbers(self, cell: Cell) -> tuple[float, ...]:
         parts = re.split(r";|,\s", cell) if isinstance(cell, str) else [cell]
-        if isinstance(cell, str) and not all(is_blank(p) or cells.looks_numeric(p) for p in parts):
-            raise BadCell(f"the text {cell[:60]!r}", "Enter just the numbers, with ; between.")
+        if isinstance(cell, str):
+            # 10,20 may be one number or two.
+            is_doubtful = len(parts) == 1 and "," in cell and not self.number.has_decimal_commas
+            if is_doubtful or not all(is_blank(p) or cells.looks_numeric(p) for p in parts):
+                remedy = "Enter just the numbers, with ; between, as in 2.5; 1000."
+                raise BadCell(f"the text {cell[:60]!r}", remedy)
         return tuple(number for part in parts if (number := self.number(part)) is not None)
 
 
@@ -225,7 +228,7 @@ def _round(cell: Cell) -> int | None:
 
 def _formula(cell: Cell) -> str:
     """After =, a spreadsheet takes T1 for one of its own cells, and stores 0 or an error."""
-    if cell is None or isinstance(cell, str):
+    if cell is None or (isinstance(cell, str) and not cell.startswith("#")):
         return cells.text(cell)
     remedy = "Type it again without the = in front, as in T1 + T2. It must use an id."
     raise BadCell("a number, or a formula of the spreadsheet's own", remedy)
@@ -264,6 +267,7 @@ class TableReader:
             kind: [name for name in (*names, *listed) if name in self.fields]
             for kind, names in [("expert", EXPERT_FIELDS), ("item", ITEM_FIELDS)]
         }
+        self._details = [name for name in ANSWER_DETAILS if name in self.fields]
         self._told: set[tuple[Any, ...]] = set()
         self._id_columns = [self.fields[name] for name in ("expert", "item") if name in self.fields]
         self._has_names = _may_hold_names(layout)
@@ -314,11 +318,7 @@ class TableReader:
     def _read_answer(self, row: Row, block: _AnswerColumns, expert: str, item: str) -> None:
         values = self.rows.quantiles(row, block.positions, f"{expert!r} on {item!r}")
         source = self.layout.grid.source(row.number, block.columns)
-        details = {
-            name: value
-            for name in ANSWER_DETAILS
-            if name in self.fields and (value := self.rows.field(row, name, expert))
-        }
+        details = {n: value for n in self._details if (value := self.rows.field(row, n, expert))}
         self.contents.answers.append(Answer(expert, item, block.levels, values, source, **details))
         for kind, id_ in [("item", item), ("expert", expert)]:
             # A long table repeats itself on every row.
@@ -374,32 +374,6 @@ class TableReader:
         else:
             units += tuple(unit for name in known for unit in self._units_of.get(name, ()))
             self.contents.items.append(fact._replace(header_units=units))
-
-
-def read_records(grid: Grid, table: InputTable, problems: list[Problem]) -> tuple[Record, ...]:
-    """The rows of one of the further tables, whose sheet holds nothing else but titles."""
-    known = {header: c.field for c in table.columns for header in spellings_of(c)}
-    first = table.columns[0]
-    for number, cells_of_row in enumerate(grid.rows):
-        headers = [squeezed(header_text(cell)) for cell in cells_of_row]
-        fields = {known[header]: n for n, header in enumerate(headers) if header in known}
-        if first.field in fields:
-            layout = Layout(grid, number, "further", fields)
-            body = TableBody(layout, problems, {column.field: column for column in table.columns})
-            columns: dict[Hashable, int] = {name: n + 1 for name, n in fields.items()}
-            return tuple(
-                Record(_record(body, row, first), grid.source(row.number, columns)) for row in body
-            )
-    if any(not is_blank(cell) for row in grid.rows for cell in row):
-        found = f"The sheet has no row with the header {first.header}."
-        problems.append(Problem("missing_header", grid.place(), found, "Put it above the table."))
-    return ()
-
-
-def _record(body: TableBody, row: Row, first: InputColumn) -> dict[str, Any]:
-    id_ = header_text(row.cells[body.layout.fields[first.field]])
-    values = {name: body.field(row, name, id_) for name in body.layout.fields}
-    return with_thresholds_in_unit({k: v for k, v in values.items() if v not in (None, "", ())})
 
 
 def with_thresholds_in_unit(values: dict[str, Any]) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from cmcore.formats.tabular.layout import ROWS_SEARCHED, Layout, find_layout
 from cmcore.formats.tabular.register import MUST_AGREE, Register
 from cmcore.formats.tabular.rows import Contents, Fact, TableReader
 from cmcore.formats.tabular.units import unit_key
+from cmcore.formats.tabular.vocabulary import NEWER_COLUMNS
 from cmcore.problems import Place, Problem, doubt
 from cmcore.sheets.explorer.data import DATA_SHEET
 from cmcore.sheets.explorer.formulas import EXPLORER, PLOTS_SHEET
@@ -30,7 +31,7 @@ def is_input_sheet(name: str) -> bool:
 
 def is_fixed_sheet(name: str) -> bool:
     """One that cmcore makes once for a workbook, and that no user is likely to name so."""
-    return name in (START, EXPLORER, PLOTS_SHEET, DATA_SHEET, COPY_SHEET)
+    return name in (START, EXPLORER, PLOTS_SHEET, DATA_SHEET, COPY_SHEET, "Cell functions")
 
 
 def is_users_own(top: Grid) -> bool:
@@ -47,7 +48,7 @@ def holds_a_list(grid: Grid) -> bool:
 
 
 def passed_over_problems(
-    grids: Sequence[Grid], experts: Register, items: Register
+    grids: Sequence[Grid], experts: Register, items: Register, is_format_1: bool
 ) -> Iterator[Problem]:
     """These sheets are not read. A list on one is harmless only while it agrees with the study."""
     for grid in filter(_holds_settings, grids):
@@ -61,6 +62,8 @@ def passed_over_problems(
             remedy = f"If they are to count, move them to {ASSESSMENTS.name}."
             yield Problem("answers_passed_over", grid.place(), found, remedy, "note")
             continue
+        if is_format_1:
+            layout.fields = {k: n for k, n in layout.fields.items() if k not in NEWER_COLUMNS}
         TableReader(layout, contents := Contents()).read(None)
         register = experts if layout.kind == "experts" else items
         facts = [(f, register.id_of(f.id)) for f in contents.experts + contents.items]

@@ -52,6 +52,7 @@ def _details_of(table: InputTable) -> tuple[str, ...]:
 
 EXPERT_FIELDS = _details_of(EXPERTS)
 ITEM_FIELDS = (*_details_of(ITEMS), "role")
+NEWER_COLUMNS = {name: c for name, c in (DETAILS | ANSWER_DETAILS).items() if c.since > 1}
 # Each field's headers; of two in one table, the earlier wins. The last are other programs' only.
 _HEADERS = {
     "expert": spellings_of(EXPERTS.columns[0]),
