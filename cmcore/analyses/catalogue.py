@@ -12,6 +12,7 @@ _MODULES = (
     "drivers",
     "fits",
     "panels",
+    "rounds",
     "discrepancy",
     "robustness",
     "cross_validation",

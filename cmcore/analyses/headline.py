@@ -29,7 +29,7 @@ def opening_lines(results: "Results") -> list[str]:
     """About a run's first decision maker. Each further analysis adds a line of its own."""
     name, dm = results.first.rule.name, results.first
     if results.panel.is_divided:
-        scores = [_accuracy_by_panel(name, dm), _no_accurate_expert(results.experts)]
+        scores = [_accuracy_by_panel(name, dm), _no_accurate_expert_by_panel(results)]
         scores.append(_outscored_by_panel(results))
         weights = _weight_by_panel(name, dm)
     else:
@@ -125,6 +125,16 @@ def _no_accurate_expert(experts: ExpertScores) -> str:
         return ""
     shown, _ = _told_apart(highest, SIGNIFICANCE)
     return f"No expert is statistically accurate: the highest calibration is {shown}."
+
+
+def _no_accurate_expert_by_panel(results: "Results") -> str:
+    fits, scores = results.first.pooled.by_subpanel, results.experts.calibration
+    poor = [
+        groups
+        for groups, fit in fits.items()
+        if np.fmax.reduce(scores[fit.weighting.members], initial=np.nan) < SIGNIFICANCE
+    ]
+    return f"No expert is statistically accurate in {_some_panels(poor, fits)}." if poor else ""
 
 
 def _outscored(results: "Results") -> str:

@@ -47,9 +47,7 @@ _COLUMNS = (
     INFORMATION_SEED,
     COMBINED,
     Column("equal_calibration", "Equal: calibration", "probability"),
-    Column("equal_information_seed", "Equal: information", "score"),
     Column("equal_combined", "Equal: combined", "probability"),
-    Column("most_weight", "Most weight", "text"),
 )
 _MOST_LISTED = 30
 
@@ -70,28 +68,30 @@ class Panels:
         targets: dict[Groups, list[str]] = {groups: [] for groups in basis.panel.subpanels}
         for block in basis.panel.targets:
             targets[block.subpanel] += [study.items[n].id for n in block.items.tolist()]
-        rows = [
+        rows: list[tuple[Value, ...]] = [
             (
                 name,
                 panel_name(groups),
                 int(fit.weighting.members.sum()),
                 len(targets[groups]),
-                *plain_values([fit.alpha, *_scores(fit), *_scores(_equal_beside(fit))]),
-                most_weight(target_weights(pooled, groups), study.expert_ids) or None,
+                *plain_values(_scores(fit)),
             )
             for name, pooled in basis.pooled.items()
             for groups, fit in pooled.by_subpanel.items()
         ]
         self.table = Table("panels", "The decision maker of each panel", _COLUMNS, rows)
+        name, first = next(iter(basis.pooled.items()))
         members: list[tuple[Value, ...]] = [
             (
                 panel_name(groups),
                 listed(compress(study.expert_ids, flags), _MOST_LISTED),
                 listed(targets[groups], _MOST_LISTED),
+                _who_has_weight(target_weights(first, groups), study.expert_ids) or None,
             )
             for groups, flags in basis.panel.subpanels.items()
         ]
-        columns = _PANEL, Column("experts", "Experts", "text"), Column("targets", "Targets", "text")
+        headers = {"experts": "Experts", "targets": "Targets", "weights": f"Most weight in {name}"}
+        columns = [_PANEL, *(Column(key, header, "text") for key, header in headers.items())]
         self.members = Table("panel_members", "Who was asked what", columns, members)
 
 
@@ -108,13 +108,17 @@ def most_weight(weights: np.ndarray, ids: tuple[str, ...]) -> str:
     return ", ".join(f"{ids[n]} ({weights[n]:.0%})" for n in heaviest if weights[n] >= 0.005)
 
 
-def _scores(fit: SeedFit) -> tuple[float, float, float]:
-    return fit.calibration, fit.information_seed, fit.combined
+def _who_has_weight(weights: np.ndarray, ids: tuple[str, ...]) -> str:
+    given = weights[weights > 0]
+    is_even = len(given) > 1 and np.ptp(given) < 1e-12
+    return f"{len(given):,} experts equally" if is_even else most_weight(weights, ids)
 
 
-def _equal_beside(fit: SeedFit) -> SeedFit:
+def _scores(fit: SeedFit) -> list[float]:
     members = fit.weighting.members
-    return SeedFit(fit.batch, Weighting(Rule(weights="equal"), members, members * 1.0))
+    equal = SeedFit(fit.batch, Weighting(Rule(weights="equal"), members, members * 1.0))
+    own = [fit.alpha, fit.calibration, fit.information_seed, fit.combined]
+    return [*own, equal.calibration, equal.combined]
 
 
 def _check(basis: Basis, settings: PanelsSettings) -> Iterator[Problem]:

@@ -71,6 +71,7 @@ def report(
     study = options.read(paths)
 
     from cmcore.jobs.report import default_report, names_a_page, write_feedback, write_report
+    from cmcore.report.rationales import WARNING, rationale_tables
 
     # An expert whose id is "all" gets a page with everyone else, or alone if a page is named.
     is_one_page = expert in study.expert_ids and output is not None and names_a_page(output)
@@ -94,6 +95,8 @@ def report(
             notes, written = [], str(output)
     for note in notes:
         print_notice(str(note))
+    if expert is None and rationale_tables(results.study):
+        print_notice(f"{WARNING} --no-rationales leaves them out.")
     if results.notes:
         print_notice(f"The input has {counted(len(results.notes), 'note')}: see cmcore check.")
     print_notice(f"Wrote {written}" + (f", and the figures in {figures}." if figures else "."))

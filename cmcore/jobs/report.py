@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from cmcore.report.feedback import FeedbackPages, items_in_feedback
 from cmcore.report.figures import file_name
 from cmcore.report.full import report_page
 from cmcore.report.layers import svgs_of
+from cmcore.report.rationales import WARNING, rationale_tables
 from cmcore.results.privacy import may_be_named_after_expert, shareable
 from cmcore.saving import check_destinations, same_name, save_all
 from cmcore.study.study import Study
@@ -76,7 +77,10 @@ def write_report(
         return _save_feedback(study, {expert: output}, seeds, names, saving)
     results = analyse(study, progress)
     title = study.settings.title or _untitled(named, study)
-    saving.save({output: report_page(results if names else shareable(results), title, names)})
+    page = report_page(results if names else shareable(results, rationales=True), title, names)
+    if rationale_tables(results.study):
+        page = replace(page, subtitle=f"{page.subtitle} {WARNING}")
+    saving.save({output: page})
     return results
 
 

@@ -23,10 +23,11 @@ from cmcore.display.tables import (
 )
 from cmcore.report import figures
 from cmcore.report.document import Document
+from cmcore.report.rationales import with_rationales
 from cmcore.results.findings import FINDINGS, findings_tables, how_to_read
 from cmcore.results.record import checks_table, record_sheet
 from cmcore.results.sheets import quantiles_sheet, scores_sheet, weights_sheet
-from cmcore.study.study import Study, level_label
+from cmcore.study.study import Item, Study, level_label
 
 _MOST_NOTES, _MOST_EXPERT_FIGURES = 200, 4
 
@@ -156,8 +157,17 @@ def _items(results: Results) -> Iterator[Section]:
         if len(makers) < len(results.decision_makers):
             note += f" Only the first {len(makers)} decision makers are drawn."
         if items:
-            drawings = [figures.of_item(study, item, makers, experts) for item in items]
-            yield Section(title, [note, *drawings])
+            rows = {item.id: _asked(study, item, experts) for item in items}
+            drawings = {i.id: figures.of_item(study, i, makers, rows[i.id]) for i in items}
+            yield Section(title, with_rationales(study, note, ids, drawings))
+
+
+def _asked(study: Study, item: Item, shown: list[str]) -> list[str]:
+    """The experts of an item's Panel: a gap by design is not drawn as a missing answer."""
+    asked = [expert.id for expert in study.experts if item.is_asked_of(expert)]
+    return (
+        asked if 0 < len(asked) <= len(shown) else [id_ for id_ in shown if id_ in asked] or shown
+    )
 
 
 def _appendices(results: Results) -> Iterator[Section]:

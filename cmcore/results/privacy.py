@@ -1,12 +1,14 @@
 """The one filter for whatever is passed around: it names no person, and no file or folder.
 
 Files, sheets and headers are often named after people, and the reader's messages quote them. The
-checks of a study and the analyses speak only of ids.
+checks of a study and the analyses speak only of ids. A rationale is free text that may name anyone,
+so it goes no further than a name does, except into the report.
 """
 
 import re
+import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,7 +22,8 @@ from cmcore.study.study import Study
 # The reader's messages that quote nothing of the input but ids and numbers. Any other is withheld.
 _QUOTING_NO_NAME = {
     *("hidden_rows", "hidden_sheet", "row_passed_over", "sheet_not_read", "answers_passed_over"),
-    *("no_value_marks", "doubtful_no_value", "summary_row"),
+    *("no_value_marks", "doubtful_no_value", "summary_row", "taken_as_own"),
+    "intervals_stretched",
     *("no_such_file", "file_not_opened", "no_table", "no_answers_table"),
 }
 _WITHHELD: dict[Severity, tuple[str, str]] = {
@@ -28,11 +31,23 @@ _WITHHELD: dict[Severity, tuple[str, str]] = {
     "note": ("notes_withheld", "Notes on how the input was read are left out"),
 }
 
+_GAP = r"[\W_]*"
+_WORD = re.compile(r"[^\W_]+")
+_TITLES = {"dr", "prof", "professor", "mr", "mrs", "ms", "ir", "ing", "jr", "sr", "phd", "msc"}
 
-def shareable(results: Results) -> Results:
-    """The results as every output shows them, unless names are asked for."""
-    notes = shareable_problems(results.notes, results.study)
-    return replace(results, study=shareable_study(results.study), notes=notes)
+
+def shareable(results: Results, *, rationales: bool = False) -> Results:
+    """The results as every output shows them, unless names are asked for.
+
+    With `rationales` those stay, but for the experts' names in them.
+    """
+    # Those who are excluded have names too.
+    whole = results.panel.given
+    study = shareable_study(results.study)
+    if rationales and results.study.history:
+        unnamed = _with_rationales(results.study, _name_remover(whole))
+        study = replace(study, history=unnamed.history)
+    return replace(results, study=study, notes=shareable_problems(results.notes, whole))
 
 
 def shareable_study(study: Study) -> Study:
@@ -45,7 +60,53 @@ def shareable_study(study: Study) -> Study:
         kept = (entry for entry in in_use if entry and not (private and private.search(entry)))
         study = study.with_settings(confirmed="; ".join(kept))
     experts = tuple(replace(expert, name="") for expert in study.experts)
-    return replace(study, experts=experts, notes=())
+    return replace(_with_rationales(study, lambda text: ""), experts=experts, notes=())
+
+
+def _with_rationales(study: Study, rewritten: Callable[[str], str]) -> Study:
+    replies = {
+        pair: [replace(reply, rationale=rewritten(reply.rationale)) for reply in own]
+        for pair, own in study.history.items()
+        if any(reply.rationale for reply in own)
+    }
+    kept = {pair: [r for r in own if r.is_answer or r.rationale] for pair, own in replies.items()}
+    return study.with_replies(kept) if kept else study
+
+
+def _name_remover(study: Study) -> Callable[[str], str]:
+    """People call a colleague by any part of their name, and with or without its accents.
+
+    The whole name and the surname go in any case. Other parts go only with a capital, as many
+    first names are ordinary words too: Will, Mark.
+    """
+    any_case, capitalised = set(), set()
+    for name in _names(study):
+        for spelling in {unicodedata.normalize("NFC", name), _without_accents(name)}:
+            words = [w for w in _WORD.findall(spelling) if w.casefold() not in _TITLES]
+            parts = [word for word in words if len(word) > 1 and word.isalpha()]
+            # Not the particles of "Ada van den Berg".
+            parts = [part for part in parts if not part.islower()] or parts
+            surname = parts[:1] if "," in spelling else parts[-1:]
+            any_case |= {_GAP.join(words), *surname} if parts else set()
+            capitalised |= {form for part in parts for form in (part.capitalize(), part.upper())}
+            capitalised |= {part for part in parts if not part.islower()}
+    ids = {"", *study.expert_ids, *study.item_ids}
+    patterns = [
+        # A script without capitals may have no spaces either.
+        rf"(?<![^\W_])(?{flag}:{words})(?![^\W_])"
+        if words[0].upper() != words[0].lower()
+        else words
+        for flag, group in (("i", any_case), ("", capitalised))
+        for words in sorted(group - ids, key=lambda words: (-len(words), words))
+    ]
+    names = re.compile("|".join(patterns))
+    return lambda text: (
+        names.sub("[name]", unicodedata.normalize("NFC", text)) if patterns else text
+    )
+
+
+def _without_accents(text: str) -> str:
+    return "".join(c for c in unicodedata.normalize("NFD", text) if not unicodedata.combining(c))
 
 
 def shareable_problems(

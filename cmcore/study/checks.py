@@ -32,6 +32,8 @@ class _Findings(NamedTuple):
     answers: AnswerArrays | None
     faults: list[Problem]
     under_settings: list[Problem]
+    # Only once the numbers are fit to compare.
+    spans: slips.Spans | None = None
 
 
 def data_problems(study: Study) -> list[Problem]:
@@ -41,17 +43,17 @@ def data_problems(study: Study) -> list[Problem]:
 
 def study_problems(study: Study) -> list[Problem]:
     """Every error under the study's settings, and the notes: first those on possible slips."""
-    answers, faults, under_settings = study.once(_examine)
+    answers, faults, under_settings, spans = study.once(_examine)
     problems = faults + under_settings
     if answers is not None:
         problems += [*_gaps(answers), *uninvited_answers(answers)]
-        if not errors_in(problems):
-            problems = [*slips.possible_slips(answers), *problems, *_missing_bounds(answers)]
+        if spans and not errors_in(problems):
+            problems = [*slips.possible_slips(spans), *problems, *_missing_bounds(answers)]
     return problems
 
 
 def checked_answers(study: Study) -> AnswerArrays:
-    answers, faults, under_settings = study.once(_examine)
+    answers, faults, under_settings, _ = study.once(_examine)
     raise_errors(faults + under_settings)
     assert answers is not None
     return answers
@@ -74,10 +76,12 @@ def _examine(study: Study) -> _Findings:
     if bad_settings:
         return _Findings(answers, faults, of_whole)
     under_settings = [*of_whole, *_ties(answers), *_too_few_seeds(answers)]
-    if not errors_in(faults + under_settings):
-        under_settings += _overflowing_ranges(answers)
-        under_settings += with_confirmed(slips.sure_slips(answers), study.settings.confirmed)
-    return _Findings(answers, faults, under_settings)
+    if errors_in(faults + under_settings):
+        return _Findings(answers, faults, under_settings)
+    spans = slips.Spans(answers)
+    under_settings += _overflowing_ranges(answers)
+    under_settings += with_confirmed(slips.sure_slips(spans), study.settings.confirmed)
+    return _Findings(answers, faults, under_settings, spans)
 
 
 def _setting_problems(study: Study) -> Iterator[Problem]:

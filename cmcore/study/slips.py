@@ -32,9 +32,10 @@ _TELLING_NUMBERS = 9
 _SAMPLED_ITEMS = 40
 
 
-class _Spans:
+class Spans:
     """What the answers cover, in each item's own unit. NaN where there is none."""
 
+    @quietly
     def __init__(self, answers: AnswerArrays) -> None:
         self.study = study = answers.study
         self.answers = answers
@@ -64,18 +65,16 @@ class _Spans:
 
 
 @quietly
-def sure_slips(answers: AnswerArrays) -> list[Problem]:
-    spans = _Spans(answers)
+def sure_slips(spans: Spans) -> list[Problem]:
     return [*_placeholders(spans), *_placeholder_answers(spans), *_summary_rows(spans)]
 
 
 @quietly
-def possible_slips(answers: AnswerArrays) -> list[Problem]:
-    spans = _Spans(answers)
+def possible_slips(spans: Spans) -> list[Problem]:
     return [*_far_realizations(spans), *_far_answers(spans)]
 
 
-def _placeholders(spans: _Spans) -> Iterator[Problem]:
+def _placeholders(spans: Spans) -> Iterator[Problem]:
     """Each would turn a target into a seed that every expert misses."""
     study, is_far = spans.study, spans.realization_is_far
     sharing = defaultdict(list)
@@ -102,7 +101,7 @@ def _placeholders(spans: _Spans) -> Iterator[Problem]:
             )
 
 
-def _placeholder_answers(spans: _Spans) -> Iterator[Problem]:
+def _placeholder_answers(spans: Spans) -> Iterator[Problem]:
     """A quantile of -999 or 9999 where no other number of its item comes near."""
     study, is_nines = spans.study, np.isin(spans.values, _NINES)
     if not is_nines.any():
@@ -127,7 +126,7 @@ def _placeholder_answers(spans: _Spans) -> Iterator[Problem]:
         )
 
 
-def _summary_rows(spans: _Spans) -> Iterator[Problem]:
+def _summary_rows(spans: Spans) -> Iterator[Problem]:
     """An expert who gives the others' mean, median or the like everywhere."""
     study = spans.study
     items = np.flatnonzero(spans.answers.answered.sum(axis=0) > 2)[:_SAMPLED_ITEMS]
@@ -190,7 +189,7 @@ def _summary_kind(values: np.ndarray, expert: int, candidates: np.ndarray) -> st
     return None
 
 
-def _far_realizations(spans: _Spans) -> Iterator[Problem]:
+def _far_realizations(spans: Spans) -> Iterator[Problem]:
     study = spans.study
     for item in np.flatnonzero(spans.realization_is_far).tolist():
         id_, value = study.items[item].id, spans.realization[item]
@@ -205,7 +204,7 @@ def _far_realizations(spans: _Spans) -> Iterator[Problem]:
         )
 
 
-def _far_answers(spans: _Spans) -> Iterator[Problem]:
+def _far_answers(spans: Spans) -> Iterator[Problem]:
     """Only where the others agree on the item's size: on some, a factor of 100 is an opinion."""
     study, middles = spans.study, spans.middles
     respondents = spans.answers.answered.sum(axis=0)

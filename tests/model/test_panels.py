@@ -147,7 +147,8 @@ def test_the_headline_does_not_hide_a_poor_panel_behind_the_pool_of_everyone():
     assert results.headline[0].startswith(
         "Each target is pooled over its own panel. The decision maker Global is not statistically "
         f"accurate on the seeds in the panel b: calibration {b:.4g}. It is statistically accurate "
-        f"on the seeds in the panel a: calibration {a:.4g}."
+        f"on the seeds in the panel a: calibration {a:.4g}. "
+        "No expert is statistically accurate in the panel b."
     )
 
 
