@@ -20,6 +20,7 @@ from cmcore.kernel.piecewise import Curve
 from cmcore.results.sheets import as_json
 from cmcore.study.settings import Rule
 from tests.commands import cmcore as command
+from tests.derived.studies import two_experts
 from tests.model.studies import made_up, typed
 from tests.needs import shared
 
@@ -205,6 +206,28 @@ def test_the_advice(study, advice, headline):
     results = cmcore.analyse(study)
     assert re.fullmatch(advice, as_json(results)["fit_advice"][0]["advice"])
     assert headline in " ".join(results.headline)
+
+
+def test_quantities_and_shares_are_fitted_as_findings_shows_them():
+    formulas = {
+        "Sum": {"formula": "Q1 + Q1", "unit": "%"},
+        "Excess": "MAX(0, Q3 - 22)",
+        "Same": "Q3 - Q3 + 4",
+    }
+    share = {"unit": "%", "shares": "All"}
+    results = cmcore.analyse(two_experts(formulas, Q1=share, Q2=share).with_settings(**EQUAL))
+    tables, simulation = as_json(results), results.simulation["Equal"]
+    advice = {row["item"]: row["advice"] for row in tables["fit_advice"]}
+    assert advice["Q1"].startswith("From draws, scaled to add up. The ")
+    assert advice["Excess"].startswith("From draws. No family fits")
+    assert advice["Same"] == "It is 4 on every draw."
+    assert "of 5 targets and quantities" in results.fits.verdict
+    for row in (row for row in tables["fits"] if row["item"] != "Q3"):
+        expected = simulation.outcome(row["item"]).quantiles(P)
+        if row["family"] == "exact points":
+            assert risk_ppf(row["risk"])(P) == pytest.approx(expected, rel=1e-3, abs=1e-4)
+            assert row["gap"] < 0.001
+        assert pasted_ppf(row["scipy"])(np.array([1e-9])) >= 0
 
 
 def test_without_targets_fits_are_skipped_with_a_note():

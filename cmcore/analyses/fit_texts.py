@@ -18,6 +18,7 @@ from cmcore.study.answers import quietly
 
 # A formula in Excel holds 8,192 characters, and the user may want to add some.
 LONGEST_TEXT = 8000
+_SLIGHT_JUMP = 1e-4
 
 
 class Texts(NamedTuple):
@@ -126,14 +127,31 @@ class Points(NamedTuple):
 def exact_points(curve: Curve) -> Points:
     """All of them, unless they are too many for a formula or too close for its digits."""
     working = Curve(np.log(curve.x), curve.p, False) if curve.is_log else curve
-    most = len(curve.x)
+    working = _without_jumps(working)
+    most = len(working.x)
     while True:
         x, p = _rounded_points(working, most)
         texts = _point_texts(x, p, curve.is_log)
         if (longest := max(map(len, texts))) <= LONGEST_TEXT:
-            gap = float(np.abs(np.interp(working.x, x, p) - curve.p).max())
+            gap = float(np.abs(np.interp(working.x, x, p) - working.p).max())
             return Points(len(x), gap if gap > ROUNDING else 0.0, texts)
         most = int(0.98 * len(x) * LONGEST_TEXT / longest)
+
+
+def _without_jumps(curve: Curve) -> Curve:
+    """A quantity with an IF may take one value on many draws. That becomes a very steep piece."""
+    if (rises := np.diff(curve.x) > 0).all():
+        return curve
+    kept = np.r_[True, rises] | np.r_[rises, True]
+    x, p = curve.x[kept], curve.p[kept]
+    # Far out in a tail, several knots merely fall on the same draw. The ends must stay.
+    slight = np.flatnonzero((np.diff(x) == 0) & (np.diff(p) < _SLIGHT_JUMP))
+    x, p = (np.delete(each, np.maximum(slight, 1)) for each in (x, p))
+    for n in np.flatnonzero(np.diff(x) == 0):
+        # Inward, so that it passes no bound.
+        moved, beside = (n + 1, n + 2) if n + 2 < len(x) else (n, n - 1)
+        x[moved] += 1e-6 * (x[beside] - x[moved])
+    return Curve(x, p, False)
 
 
 def _rounded_points(whole: Curve, most: int) -> tuple[np.ndarray, np.ndarray]:

@@ -1,7 +1,7 @@
 """Named distributions for the first decision maker's targets, to put in another model."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
+    from cmcore.analyses.outcomes import Outcome
     from cmcore.kernel.fitting import Fit
 
 # A family fits if no probability is further than this from the decision maker's.
@@ -55,12 +56,16 @@ class FitSettings:
 
 @dataclass(frozen=True)
 class ItemFits:
-    """`fits` has each family that the item's bounds allow, best first. `levels` are its own."""
+    """`fits` has each family that the item's bounds allow, best first. `levels` are its own.
+
+    That of a quantity or a share `is_drawn`: its curve goes through quantiles of random draws.
+    """
 
     item: Item
     curve: Curve
     levels: tuple[float, ...]
     fits: Sequence["Fit"]
+    is_drawn: bool = False
 
     @staticmethod
     def of(item: Item, curve: Curve, levels: tuple[float, ...]) -> "ItemFits":
@@ -79,8 +84,13 @@ class ItemFits:
 
     @property
     def advice(self) -> str:
+        drawn = "From draws, scaled to add up. " if self.item.shares else "From draws. "
+        return f"{drawn if self.is_drawn else ''}{self._choice}"
+
+    @property
+    def _choice(self) -> str:
         if not self.fits:
-            return "No family can be fitted to one quantile. Use the exact points."
+            return "No family fits: it has one value between the levels. Use the exact points."
         best, name = self.fits[0], self.fits[0].distribution.NAME
         if best is self.chosen:
             return f"The {name} fits best."
@@ -108,25 +118,35 @@ def item_fits(dm: DecisionMaker, item: str, curve: Curve) -> ItemFits:
     return ItemFits.of(dm.study.items[position], curve, tuple(asked.tolist()))
 
 
+def _drawn_fits(outcome: "Outcome", curve: Curve) -> ItemFits:
+    """A quantity states no bounds. If no draw is below 0, no family may go there either."""
+    # Scaling may carry a share beyond bounds of its own, though not beyond the whole.
+    item = replace(outcome.item, scale="uni", lower=None, upper=None)
+    if curve.x[0] >= 0:
+        is_percentage = item.unit_is_percent and curve.x[-1] <= item.whole
+        item = replace(item, lower=0.0, upper=item.whole if is_percentage else None)
+    return replace(ItemFits.of(item, curve, outcome.outer), is_drawn=True)
+
+
 @dataclass(frozen=True, repr=False)
 class Fits:
-    """`items` are by id. `unanswered` are the targets on which the decision maker has no answer."""
+    """`items` are by id. `unfitted` says, by id, why there is nothing to fit."""
 
     maker: str
     levels: tuple[float, ...]
     items: dict[str, ItemFits]
-    unanswered: list[str]
+    unfitted: dict[str, str]
 
     @property
     def verdict(self) -> str:
-        unfitted = [id_ for id_, each in self.items.items() if not each.chosen]
-        fitted, total = len(self.items) - len(unfitted), len(self.items)
+        poor = [id_ for id_, each in self.items.items() if not each.chosen]
+        total = counted(len(self.items), "target")
+        if any(each.is_drawn and not each.item.shares for each in self.items.values()):
+            total = f"{len(self.items):,} targets and quantities"
         found = (
-            f"A named distribution fits {self.maker} on {fitted:,} of {counted(total, 'target')}"
+            f"A named distribution fits {self.maker} on {len(self.items) - len(poor):,} of {total}."
         )
-        if not unfitted:
-            return f"{found}."
-        return f"{found}. For {listed(unfitted, 5)}, use the exact points on Fits."
+        return f"{found} For {listed(poor, 5)}, use the exact points on Fits." if poor else found
 
     def __repr__(self) -> str:
         return f"<{self.verdict}>"
@@ -146,14 +166,25 @@ def _check(basis: Basis, _: FitSettings) -> Iterator[Problem]:
 
 
 def _run(basis: Basis, _: FitSettings) -> Fits | None:
+    """A share is fitted as Findings shows it: scaled to add up."""
     dm, curves = _answered_targets(basis)
-    items: dict[str, ItemFits] = {}
-    for id_, curve in curves.items():
-        items[id_] = item_fits(dm, id_, curve)
+    simulations = basis.further.get("simulation")
+    outcomes = simulations.first.outcomes if simulations else {}
+    ids = list(dict.fromkeys([*dm.study.target_ids, *outcomes]))
+    result = Fits(dm.rule.name, dm.study.levels, {}, {})
+    for done, id_ in enumerate(ids, 1):
+        curve = outcomes[id_].curve if id_ in outcomes else curves.get(id_)
+        if not curve:
+            result.unfitted[id_] = f"{result.maker} has no answer."
+        elif curve.x[0] == curve.x[-1]:
+            result.unfitted[id_] = f"It is {curve.x[0]:.6g} on every draw."
+        elif id_ in outcomes:
+            result.items[id_] = _drawn_fits(outcomes[id_], curve)
+        else:
+            result.items[id_] = item_fits(dm, id_, curve)
         if basis.progress:
-            basis.progress("Fits", len(items), len(curves))
-    unanswered = [id_ for id_ in dm.study.target_ids if id_ not in items]
-    return Fits(dm.rule.name, dm.study.levels, items, unanswered) if items else None
+            basis.progress("Fits", done, len(ids))
+    return result if curves else None
 
 
 def _advice_table(result: Fits) -> Table:
@@ -163,7 +194,7 @@ def _advice_table(result: Fits) -> Table:
         else (id_, EXACT, None, each.advice)
         for id_, each in result.items.items()
     ]
-    rows += [(id_, None, None, f"{result.maker} has no answer.") for id_ in result.unanswered]
+    rows += [(id_, None, None, why) for id_, why in result.unfitted.items()]
     columns = [ITEM, _FAMILY, _GAP, Column("advice", "Advice", "text")]
     return Table("fit_advice", "What to use", columns, rows)
 
@@ -177,7 +208,9 @@ def _families_table(result: Fits) -> Table:
     for id_, each in result.items.items():
         points = exact_points(each.curve)
         count = counted(points.kept, "point")
-        if points.gap:
+        if each.is_drawn:
+            count += ", from the draws"
+        elif points.gap:
             count += f" of {len(each.curve.x):,}: a formula has no room for all"
         lines: list[tuple[str, float, str, Any, Sequence[str]]] = [
             (found.NAME, gap, _parameters(asdict(found)), found, family_texts(found))
@@ -193,7 +226,7 @@ def _families_table(result: Fits) -> Table:
     columns = [
         *(ITEM, _FAMILY, _GAP, Column("parameters", "Parameters", "text")),
         *(Column(label, label, "value") for label in map(level_label, result.levels)),
-        *(Column(key, header, "text") for key, header in _PROGRAMS.items()),
+        *(Column(key, header, "text", wraps=False, widest=36) for key, header in _PROGRAMS.items()),
     ]
     return Table("fits", "Every family, best first, and the text to paste", columns, rows, emphasis)
 

@@ -306,9 +306,9 @@ def fit_families(curve: Curve, outer: tuple[float, float], bounds: Bounds) -> li
     if not x[0] < x[-1]:
         return []
     # The largest gap is nearly always at a knot.
-    knots = curve.x[(curve.p >= outer[0]) & (curve.p <= outer[1])]
-    measured = np.union1d(curve.ppf(np.linspace(*outer, _MEASURED_POINTS)), knots)
-    heights, fits = curve.cdf(measured), []
+    knots = curve.p[(curve.p >= outer[0]) & (curve.p <= outer[1])]
+    heights = np.union1d(np.linspace(*outer, _MEASURED_POINTS), knots)
+    measured, fits = curve.ppf(heights), []
     for family, within in _allowed(bounds, x[0]):
         if found := _least_squares(family, x, p, within):
             found = _shortened(found, x)

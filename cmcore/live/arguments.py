@@ -25,11 +25,12 @@ from cmcore.formats.reading import accepted_study, read_grids
 from cmcore.formats.settings import OVERRIDES, as_settings, override_value
 from cmcore.formats.tabular.vocabulary import parse_levels
 from cmcore.kernel.panel import Panel
+from cmcore.kernel.piecewise import Curve
 from cmcore.live.host import Range, Rows
 from cmcore.problems import Problem, StudyError, column_letters, errors_in, refusal, with_remedies
-from cmcore.study.inputs import ASSESSMENTS, EXPERTS, ITEMS, SETTINGS
+from cmcore.study.inputs import ASSESSMENTS, DEPENDENCE, EXPERTS, ITEMS, QUANTITIES, SETTINGS
 from cmcore.study.settings import RULE_OPTIONS
-from cmcore.study.study import Study, level_label
+from cmcore.study.study import Item, Study, level_label
 from cmcore.words import listed
 
 # All that information and discrepancy depend on, or are stopped by.
@@ -37,8 +38,12 @@ RANGE_OPTIONS = ("overshoot", "spread_ties", "min_answered", "confirmed")
 _USUAL_LEVELS = (0.05, 0.5, 0.95)
 # Plain ranges have no units and no settings.
 _PLAIN_REMEDIES = {"mixed_percentages": "Write all of its numbers as percentages, or none."}
+_SEE_FINDINGS = "see Findings, or draw it with CM_SAMPLE."
 REMEMBERED = 16
 _OPTIONS = (*RULE_OPTIONS, "user_weights", *SCORING_OPTIONS, "scale_power")
+_DRAWING_OPTIONS = ("seed", "propagate")
+# With its header, the most rows that Excel takes from a VBA function; and what it takes at ease.
+MOST_DRAWS, MOST_DRAWN_CELLS = 65_535, 2_000_000
 _analyses: OrderedDict[tuple[Any, ...], Results | StudyError] = OrderedDict()
 _recent_tables: deque[tuple[Range, bytes]] = deque(maxlen=8)
 
@@ -74,6 +79,14 @@ def numbers(rows: Rows, name: str) -> np.ndarray:
     return np.array(values, dtype=float)
 
 
+def _count(rows: Rows, name: str) -> int:
+    given = numbers(rows, name).ravel()
+    if len(given) > 1 or not (given[0] >= 1 and given[0].is_integer()):
+        found = f"{name} is {listed((f'{n:g}' for n in given), 5)}."
+        raise refusal("bad_argument", found, "Use one of 1, 2, 3 and so on.")
+    return int(given[0])
+
+
 def overrides(rows: Rows | None, allowed: Sequence[str] = tuple(OVERRIDES)) -> dict[str, Any]:
     """Settings from text such as `weights=item; alpha=0.05`, in one cell or several."""
     with argument("options"):
@@ -92,6 +105,11 @@ def overrides(rows: Rows | None, allowed: Sequence[str] = tuple(OVERRIDES)) -> d
 
 
 class Ranges:
+    """`further` are the tables of Quantities and Dependence, for a function that draws jointly.
+
+    A function that `minds_shares` gives another answer for a share, whatever its bounds.
+    """
+
     def __init__(
         self,
         assessments: Rows | Range,
@@ -99,11 +117,20 @@ class Ranges:
         experts: Rows | Range,
         settings: Rows | Range,
         options: Rows | None,
+        further: Sequence[Rows | Range] = (),
+        *,
+        minds_shares: bool = False,
     ) -> None:
-        self.options = options
+        self.options, self._minds_shares = options, minds_shares
+        self._allowed = (*_OPTIONS, *(_DRAWING_OPTIONS if further else ()))
         names = (ASSESSMENTS.name, ITEMS.name, EXPERTS.name, SETTINGS)
         self.given = dict(zip(names, (assessments, items, experts, settings), strict=True))
-        self.digest = (*map(_table_digest, self.given.values()), _digest(options))
+        self.given |= zip((QUANTITIES.name, DEPENDENCE.name), further, strict=False)
+        # VBA lets a formula skip an argument with a bare comma.
+        for name in (name for name, table in self.given.items() if table is None):
+            remedy = f'Give the whole columns of {name}, or "" if the study has no such sheet.'
+            raise refusal("bad_argument", f"{name.lower()} is left out.", remedy)
+        self.digest = (*map(_table_digest, self.given.values()), _digest(options), minds_shares)
 
     @cached_property
     def grids(self) -> dict[str, Grid]:
@@ -140,20 +167,44 @@ class Ranges:
         (maker,) = self.decision_makers(dm if one_text(dm, "dm") else [[first]]).values()
         return maker
 
+    def curve(self, item: Rows, dm: Rows | None) -> Curve:
+        """Never of a share: scaled to add up, it rests on a dependence that was not given."""
+        maker, id_ = self.decision_maker(dm), one_text(item, "item")
+        if id_ not in maker.study.item_ids:
+            found = f"The study has no included item {id_!r}."
+            raise refusal("unknown_item", found, f"Check its id. For a quantity, {_SEE_FINDINGS}")
+        about = maker.study.items[maker.study.item_ids.index(id_)]
+        if about.shares and about.realization is None:
+            found = f"Item {id_!r} is a share, which each draw scales to add up with the others."
+            raise refusal("item_is_share", found, f"For its mean and spread, {_SEE_FINDINGS}")
+        if not (curve := maker.curve(id_)):
+            raise _no_answer([id_], "Use another decision maker.")
+        return curve
+
+    def sample(self, draws: Rows, ids: Rows | None, dm: Rows | None) -> list[list[Value]]:
+        """A header of ids, and a row for each draw. Without `ids`, every target and quantity."""
+        from cmcore.analyses.simulation import Simulation
+
+        size, simulation = _count(draws, "draws"), Simulation(self.decision_maker(dm))
+        with argument("ids"):
+            typed = [cells.identifier(cell) for cell in flat(ids) if not is_blank(cell)]
+        if not (chosen := list(map(simulation.known, typed)) or list(simulation.ids)):
+            raise refusal("nothing_to_draw", "The study has no targets.", "Add one on Items.")
+        if size > (most := min(MOST_DRAWS, MOST_DRAWN_CELLS // len(chosen))):
+            found = f"draws is {size:,}, and a formula has room for {most:,}."
+            raise refusal("too_large", found, "Ask for fewer draws or ids, or use cmcore sample.")
+        if unanswered := [id_ for id_ in chosen if not simulation.has_answer(id_)]:
+            raise _no_answer(unanswered, "Name the others in ids, or use another decision maker.")
+        return [[*chosen], *simulation.joint_draws(size, chosen).tolist()]
+
     def robustness(self, leave_out: Rows, up_to: Rows, dm: Rows | None) -> Robustness:
         if (what := one_text(leave_out, "leave_out").lower()) not in ("items", "experts"):
             raise refusal("bad_argument", f"leave_out is {what!r}.", "Use items or experts.")
-        count = numbers(up_to, "up_to").ravel()
-        if len(count) > 1 or not (count[0] >= 1 and count[0].is_integer()):
-            raise refusal(
-                "bad_argument",
-                f"up_to is {listed(f'{n:g}' for n in count)}.",
-                "Use one of 1, 2, 3 and so on.",
-            )
+        count = _count(up_to, "up_to")
         makers = self.results().decision_makers
         name = one_text(dm, "dm") or (next(iter(makers)) if len(makers) == 1 else "")
         named = {"robustness_dm": name} if name else {}
-        results = self.results(**{f"robustness_{what}": int(count[0])}, **named)
+        results = self.results(**{f"robustness_{what}": count}, **named)
         if found := results.further.get("robustness"):
             return found[what]
         raise refusal(
@@ -169,7 +220,7 @@ class Ranges:
             for name, table in self.given.items():
                 if isinstance(table, Range):
                     self._require_whole(name, table)
-            changes = NO_FURTHER_ANALYSES | overrides(self.options, _OPTIONS) | extras
+            changes = NO_FURTHER_ANALYSES | overrides(self.options, self._allowed) | extras
             return analyse(accepted_study(read_grids(grids), **changes))
         except StudyError as error:
             return error
@@ -207,7 +258,30 @@ class Ranges:
 
     def _read_with(self, name: str, table: Range) -> Study | None:
         reading = read_grids(list((self.grids | {name: _inside(name, table)}).values()))
-        return None if errors_in(reading.problems) else reading.study
+        if errors_in(reading.problems) or not reading.study:
+            return None
+        # Only what can change a number counts, so that Items!A:I serves while it gives the same.
+        study = reading.study.as_of(reading.study.settings.round)
+        items = tuple(self._as_computed(item, study) for item in study.items)
+        return replace(study, items=items, history={})
+
+    def _as_computed(self, item: Item, study: Study) -> Item:
+        lower, upper = item.bounds
+        return replace(
+            item,
+            thresholds=(),
+            section="",
+            background="",
+            lower=lower,
+            upper=upper,
+            shares=item.shares if self._minds_shares else "",
+            panel=() if all(map(item.is_asked_of, study.experts)) else item.panel,
+        )
+
+
+def _no_answer(ids: Sequence[str], remedy: str) -> StudyError:
+    found = f"The decision maker has no answer on {listed(map(repr, ids), 5)}."
+    return refusal("no_answer_on_item", found, remedy)
 
 
 def _digest(argument: object) -> bytes:

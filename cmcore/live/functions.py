@@ -97,9 +97,11 @@ def _fitting(value: Value) -> Value:
 
 
 Assessments = Annotated[Rows | Range, "The answers with their headers, such as Assessments!A:Z."]
-Items = Annotated[Rows | Range, "The items with their headers, such as Items!A:I."]
+Items = Annotated[Rows | Range, "The items with their headers, such as Items!A:N."]
 Experts = Annotated[Rows | Range, "The experts with their headers, such as Experts!A:E."]
 Settings = Annotated[Rows | Range, "The settings and decision makers, such as Settings!A:F."]
+Quantities = Annotated[Rows | Range, "The quantities with their headers, such as Quantities!A:E."]
+Dependence = Annotated[Rows | Range, "The dependences with their headers, such as Dependence!A:E."]
 Maker = Annotated[Rows | None, "The name of a decision maker on Settings, such as Item."]
 Options = Annotated[Rows | None, "Overrides, as text such as: weights=item; alpha=0.05"]
 Item = Annotated[Rows, "The id of an item."]
@@ -210,6 +212,59 @@ def CM_CDF(
     ranges = Ranges(assessments, items, experts, settings, options)
     maker, id_ = ranges.decision_maker(dm), one_text(item, "item")
     return in_shape(maker.cdf(id_, item_values(value, id_, maker, ranges.results().study)))
+
+
+@cell_function
+def CM_MEAN(
+    item: Item,
+    assessments: Assessments,
+    items: Items,
+    experts: Experts,
+    settings: Settings,
+    dm: Maker = None,
+    options: Options = None,
+) -> Shown:
+    """An item's exact mean, by the first or the named decision maker. It includes the tails,
+    which come from the overshoot, not from the experts."""
+    ranges = Ranges(assessments, items, experts, settings, options, minds_shares=True)
+    return ranges.curve(item, dm).mean
+
+
+@cell_function
+def CM_SD(
+    item: Item,
+    assessments: Assessments,
+    items: Items,
+    experts: Experts,
+    settings: Settings,
+    dm: Maker = None,
+    options: Options = None,
+) -> Shown:
+    """An item's exact standard deviation, by the first or the named decision maker. It owes much
+    to the tails, which come from the overshoot, not from the experts."""
+    ranges = Ranges(assessments, items, experts, settings, options, minds_shares=True)
+    return ranges.curve(item, dm).sd
+
+
+@cell_function
+def CM_SAMPLE(
+    draws: Annotated[Rows, "How many draws, such as 1000."],
+    assessments: Assessments,
+    items: Items,
+    experts: Experts,
+    settings: Settings,
+    quantities: Quantities,
+    dependence: Dependence,
+    ids: Annotated[Rows | None, "The targets and quantities to show. The default is all."] = None,
+    dm: Maker = None,
+    options: Options = None,
+) -> Shown:
+    """A table of joint draws of the targets and quantities, which the setting seed repeats. Values
+    beyond the experts' outer levels come from the overshoot, not from the experts."""
+    further = quantities, dependence
+    ranges = Ranges(assessments, items, experts, settings, options, further, minds_shares=True)
+    header, *rows = ranges.sample(draws, ids, dm)
+    return [list(map(_fitting, header)), *rows]
 
 
 @cell_function

@@ -8,11 +8,11 @@ import pytest
 from openpyxl import load_workbook
 
 import cmcore
-from cmcore.jobs.example import example_study
+from cmcore.jobs.example import example_study, worked_example
 from cmcore.jobs.run import run_study
 from cmcore.sheets.explorer.data import DATA_SHEET, data_page
 from cmcore.sheets.explorer.items import CURVE_POINTS
-from cmcore.sheets.explorer.lookup import BEYOND
+from cmcore.sheets.explorer.lookup import BEYOND, DRAWN
 from cmcore.sheets.explorer.page import NO_RESULTS
 from cmcore.sheets.freshness import FRESH, STALE
 from cmcore.study.settings import Rule
@@ -53,6 +53,7 @@ def percentages():
 STUDIES = {
     "percentages": percentages,
     "example": example_study,
+    "worked": lambda: worked_example().with_settings(draws=20_000, **QUICK),
     "awkward": awkward,
     "crowded": crowded,
     "no seeds": lambda: made_up(seeds=0, levels=(0.1, 0.9), decision_makers=(Rule("E", "equal"),)),
@@ -182,6 +183,22 @@ def test_the_look_ups_on_a_log_item_at_the_edges_and_with_percentages(run, folde
     assert shown.value[0] == pytest.approx(100 * dm.ppf("Q3", 0.5))
     assert (bad.chance, bad.value) == ((None, "That is not a number."), (None, "Use 0% to 100%."))
     assert none.chance == none.value == (None, "This DM has no answer here.")
+
+
+def test_quantities_and_scaled_shares_follow_the_targets(run, folder):
+    path, analysis = run("worked")
+    total, share = recalculated(
+        path, folder, pick("Damage", dm="Item", value="400", p=0.9), pick("Piping (scaled)")
+    )
+    simulation = analysis.simulation["Item"]
+    assert 1 - total.chance[0] == pytest.approx(simulation.exceedance("Damage", 400), abs=1e-3)
+    assert total.value == (pytest.approx(simulation.outcome("Damage").quantiles([0.9])[0]), DRAWN)
+    for seen, id_ in (total, "Damage"), (share, "Piping"):
+        assert (seen.warning, seen.weights, [*seen.table]) == ("", {}, [*analysis.simulation])
+        for name, shown in seen.table.items():
+            expected = analysis.simulation[name].outcome(id_).quantiles(analysis.study.levels)
+            assert shown == pytest.approx(expected, rel=5e-4)
+    assert total.caption.startswith("A quantity") and "scaled to add up" in share.caption
 
 
 def test_the_explorer_of_an_earlier_release_shows_todays_data(folder):

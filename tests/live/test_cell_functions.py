@@ -1,5 +1,6 @@
 """Every cell function, against headless mode."""
 
+import csv
 import re
 from dataclasses import replace
 
@@ -9,16 +10,20 @@ import pytest
 import cmcore
 from cmcore.analyses.run import analyse
 from cmcore.formats.cells import Unreadable
+from cmcore.jobs.example import worked_example
 from cmcore.jobs.new import EXAMPLES
 from cmcore.live import arguments as live_arguments
 from cmcore.live import functions
 from cmcore.problems import column_letters
 from cmcore.sheets.inputs import study_rows
+from tests.commands import cmcore as command
+from tests.derived.studies import two_experts
 from tests.live.studies import headless, named_study, nearly, saved, small_study
 from tests.needs import ROOT
 from tests.rig.excel import trimmed
 
 SHEETS = ("Assessments", "Items", "Experts", "Settings")
+FURTHER = ("Quantities", "Dependence")
 
 
 def ranges(book):
@@ -34,9 +39,9 @@ def typed(book, rows):
     return f"{name}!A1:{column_letters(len(rows[0]))}{len(rows)}"
 
 
-def as_cells(study):
+def as_cells(study, *further):
     rows = study_rows(study)
-    return [rows[sheet] for sheet in SHEETS]
+    return [rows[sheet] for sheet in (*SHEETS, *further)]
 
 
 def assert_on_sheet(spilled, sheet):
@@ -92,6 +97,59 @@ def test_the_formulas_that_the_example_shows_work(program):
         assert not isinstance(result, str), result
         used.add(formula[1:].split("(")[0])
     assert used == set(functions.FUNCTIONS)
+
+
+def test_joint_draws_have_the_digits_of_the_command_and_moments_are_exact(program, tmp_path):
+    path = saved(study := worked_example(), tmp_path)
+    command("sample", path, "-o", tmp_path / "draws.csv", "--draws", 30)
+    header, *rows = csv.reader((tmp_path / "draws.csv").read_text("utf-8-sig").splitlines())
+    book, given = program.open(path), "Assessments!A:Z, Items!A:N, Experts!A:E, Settings!A:F"
+    drawn = book.evaluate(f"=CM_SAMPLE(20, {given}, Quantities!A:E, Dependence!A:E)")
+    assert drawn == [header, *([float(cell) for cell in row] for row in rows[:20])]
+    dm = cmcore.decision_maker(study, "item")
+    assert book.evaluate(f'=CM_MEAN("T2", {given}, "Item")') == pytest.approx(dm.mean["T2"], 1e-12)
+    assert book.evaluate(f'=CM_SD("T2", {given}, "Item")') == pytest.approx(dm.sd["T2"], 1e-12)
+    cut = book.evaluate(f"=CM_SAMPLE(20, {given}, Quantities!A:E, Dependence!A1:E2)")
+    assert "The range for dependence leaves out part of its table" in cut
+
+
+def test_draws_of_some_ids_by_another_decision_maker_and_seed():
+    study = worked_example()
+    given = as_cells(study, *FURTHER)
+    ids, options = [["Damage", "Piping"]], [["seed=7; propagate=pooled"]]
+    header, *rows = functions.CM_SAMPLE([[5.0]], *given, ids, [["Equal"]], options)
+    expected = cmcore.simulate(study, "equal", propagate="pooled", draws=5, seed=7).draws
+    assert rows == expected[header].to_numpy().tolist() and [header] == ids
+    # No such sheets.
+    header, *_ = functions.CM_SAMPLE([[5.0]], *given[:4], [[None]], [[None]])
+    assert header == [*study.target_ids]
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"draws": [[2.5]]}, "draws is 2.5"),
+        ({"draws": [[70_000.0]]}, "a formula has room for 65,535"),
+        ({"dependence": None}, "dependence is left out"),
+        ({"dependence": [[Unreadable("#REF!")]]}, "Dependence is the error #REF!"),
+        ({"dependence": [["Quantity", "Formula"], ["Sum", "Q1 + Q2"]]}, "Dependence"),
+        ({"quantities": [["Quantity", "Formula"], ["Sum", "Q1 + Q9"]]}, "Quantities!B2"),
+        ({"ids": [["Q9"]]}, "no included target or quantity 'Q9'"),
+        ({"options": [["weights=equal; draws=5"]]}, "'draws=5' does not apply"),
+    ],
+)
+def test_bad_input_for_draws_shows_its_cause(changes, cause):
+    cells = as_cells(two_experts({"Sum": "Q1 + Q2"}), *FURTHER)
+    given = dict(zip(map(str.lower, (*SHEETS, *FURTHER)), cells, strict=True))
+    shown = functions.CM_SAMPLE(**{"draws": [[5.0]], "dm": [["Equal"]], **given, **changes})
+    assert shown.startswith("#cmcore: ") and cause in shown
+
+
+@pytest.mark.parametrize("function", [functions.CM_MEAN, functions.CM_SD])
+def test_no_moment_is_given_that_rests_on_sheets_which_it_does_not_see(function):
+    given = as_cells(worked_example())
+    assert "'Piping' is a share" in function([["Piping"]], *given)
+    assert "For a quantity, see Findings" in function([["Damage"]], *given)
 
 
 def test_awkward_ids_an_edit_and_an_error_cell(program, tmp_path):

@@ -2,6 +2,7 @@
 
 import shutil
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import pytest
@@ -12,7 +13,8 @@ from cmcore.formats.cells import Grid, Percentage
 from cmcore.live import functions
 from cmcore.live.host import Range
 from cmcore.sheets.inputs import study_rows
-from cmcore.study.study import Expert, Item, Study
+from cmcore.study.study import Expert, Item, Reply, Study
+from tests.derived.studies import two_experts
 from tests.live.studies import saved, small_study
 from tests.needs import ROOT
 
@@ -95,6 +97,53 @@ def test_a_cut_off_range_is_refused(sheet, part, columns):
         f"#cmcore: The range for {sheet.lower()} leaves out part of its table. Give the whole "
         f"columns {columns} of {sheet}. To leave out an expert or an item, use Include."
     )
+
+
+def with_first_target(**changes):
+    study = small_study()
+    experts = (replace(e, groups=(g,)) for e, g in zip(study.experts, "aab", strict=True))
+    items = (*study.items[:-1], replace(study.items[-1], **changes))
+    return replace(study, experts=tuple(experts), items=items)
+
+
+RELEASED = {"Items": (0, 0, 10**6, 9), "Assessments": (0, 0, 10**6, 5)}
+
+
+def test_the_released_columns_serve_while_the_further_ones_change_no_number():
+    study = with_first_target(thresholds=(1.0,), section="S", background="B", panel=("a", "b"))
+    (reply,) = study.replies("A", "T1")
+    study = study.with_replies({("A", "T1"): [replace(reply, rationale="Because.")]})
+    rows = study_rows(study)
+    assert "Because." in chain.from_iterable(rows["Assessments"])
+    expected = functions.CM_DM(*whole_columns(study_rows(small_study())))
+    assert functions.CM_DM(*whole_columns(rows, **RELEASED)) == expected
+    assert isinstance(expected, list)
+
+
+def test_they_are_refused_once_a_panel_or_a_round_matters():
+    study = with_first_target(panel=("a",)).with_replies({("C", "T1"): []})
+    assert "columns A:N of Items" in functions.CM_DM(*whole_columns(study_rows(study), **RELEASED))
+    later = Reply(2, (3000.0, 4000.0, 5000.0))
+    study = small_study().with_replies({("A", "T1"): [later]})
+    for round_, is_refused in (0, False), (1, True):
+        rows = study_rows(study.with_settings(round=round_))
+        shown = functions.CM_DM(*whole_columns(rows, **RELEASED))
+        assert (
+            "leaves out" in shown if is_refused else shown == functions.CM_DM(*whole_columns(rows))
+        )
+
+
+@pytest.mark.parametrize("bounds", [{}, {"lower": 0.0, "upper": 100.0}], ids=["open", "bounded"])
+def test_they_are_refused_where_shares_change_the_answer(bounds):
+    share = {"unit": "%", "shares": "All", **bounds}
+    rows = study_rows(two_experts(Q1=share, Q2=share))
+    cut, equal = whole_columns(rows, **RELEASED), [["Equal"]]
+    further = [rows["Quantities"], rows["Dependence"]]
+    assert "leaves out" in functions.CM_MEAN([["Q1"]], *cut, equal)
+    assert "leaves out" in functions.CM_SAMPLE([[5.0]], *cut, *further, dm=equal)
+    # As it was asked, a share differs from any other item only by its bounds.
+    shown = functions.CM_DM(*cut)
+    assert shown == functions.CM_DM(*whole_columns(rows)) if bounds else "leaves out" in shown
 
 
 def test_notes_beside_a_table_and_tables_on_one_sheet_are_no_cut():

@@ -9,7 +9,7 @@ moves, and an item's row ends with its last curve: anything after that would be 
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum, auto
 
 import numpy as np
@@ -18,7 +18,7 @@ from cmcore.analyses.experts import SIGNIFICANCE
 from cmcore.analyses.run import Results
 from cmcore.display.labels import place_labels
 from cmcore.display.tables import ResultSheet, Value, plain_values
-from cmcore.sheets.explorer.items import Axis, Shown, Tick, item_row, shortened
+from cmcore.sheets.explorer.items import SCALED, Axis, Shown, Tick, item_row, shortened
 from cmcore.sheets.layout import result_page
 from cmcore.sheets.page import Page
 
@@ -224,7 +224,7 @@ def _text_width(text: str) -> float:
 
 
 def _shown_items(results: Results, experts: list[int]) -> list[Shown]:
-    """The targets first, as they are what a study is for. The seeds come last."""
+    """The targets first, as they are what a study is for; then the quantities, and the seeds."""
     study, makers = results.study, list(results.decision_makers.values())[:MOST_MAKERS]
     answers = np.concatenate([*(dm.quantile_array[None] for dm in makers), study.values[experts]])
     weights = np.array([dm.weight_array[:, experts] for dm in makers])
@@ -232,7 +232,32 @@ def _shown_items(results: Results, experts: list[int]) -> list[Shown]:
         Shown(item, answers[:, n], [dm.curve(item.id) for dm in makers], weights[:, n])
         for n, item in enumerate(study.items)
     ]
-    return sorted(items, key=lambda shown: shown.item.realization is not None)
+    drawn = _drawn_items(results, len(experts))
+    targets = [
+        each
+        for shown in items
+        if shown.item.realization is None
+        for each in (shown, drawn.pop(shown.item.id, None))
+        if each
+    ]
+    return [*targets, *drawn.values(), *(s for s in items if s.item.realization is not None)]
+
+
+def _drawn_items(results: Results, experts: int) -> dict[str, Shown]:
+    """Each quantity, and each share as it is once scaled to add up."""
+    levels, drawn = results.study.levels, {}
+    for id_, by_maker in results.derived_outcomes.items():
+        outcomes = list(by_maker.values())[:MOST_MAKERS]
+        answers = np.full((len(outcomes) + experts, len(levels)), np.nan)
+        for line, outcome in zip(answers, outcomes, strict=False):
+            low, high = outcome.outer
+            asked = [low <= level <= high for level in levels]
+            line[asked] = outcome.quantiles(levels)[asked]
+        item = outcomes[0].item
+        item = replace(item, id=f"{id_} {SCALED}" if item.shares else id_, scale="uni")
+        curves, weights = [o.curve for o in outcomes], np.full((len(outcomes), experts), np.nan)
+        drawn[id_] = Shown(item, answers, curves, weights, is_drawn=True)
+    return drawn
 
 
 def _details(items: Sequence[Shown], levels: Sequence[float]) -> list[Value]:

@@ -31,6 +31,9 @@ _LONGEST_QUESTION, _AXIS_LENGTH = 300, 58
 # Significant digits of the quantiles in the table.
 _MAKER_DIGITS, _EXPERT_DIGITS = 4, 6
 
+# Follows the id of a share whose draws are scaled to add up.
+SCALED = "(scaled)"
+
 # Its position from 0 to 1, and its label.
 Tick = tuple[float, str]
 
@@ -99,8 +102,12 @@ def _rounded(values: list[float], digits: int) -> list[float]:
 def _caption(shown: Shown, labels: Sequence[str]) -> str:
     item = shown.item
     key = f"Lines run from {labels[0]} to {labels[2]}, with a dot at {labels[1]}."
+    if item.shares and item.realization is None:
+        if shown.is_drawn:
+            return f"A share, from random draws that are each scaled to add up with its set. {key}"
+        return f"A share, as it was asked. Its set adds up only in the item marked {SCALED}. {key}"
     if shown.is_drawn:
-        return f"Worked out from random draws of the targets: no expert was asked for it. {key}"
+        return f"A quantity, from random draws of the targets: no expert was asked for it. {key}"
     if item.realization is None:
         return f"A target: it has no realization. {key}"
     value = f"{item.realization:,.15g} {shortened(item.unit, 40)}".strip()

@@ -89,7 +89,7 @@ class Lookup:
         value = self._idle(f'IF({typed}="","",IFERROR(VALUE({plain}),""))')
         x0, x1, p0, p1 = self._piece(self._x, value)
         share = self._scaled(f"LN({value}/{x0})/LN({x1}/{x0})", f"({value}-{x0})/({x1}-{x0})")
-        inside = f"IF({value}<={x0},{p0},IF({value}>={x1},{p1},{p0}+({p1}-{p0})*{share}))"
+        inside = f"IF({value}>={x1},{p1},IF({value}<={x0},{p0},{p0}+({p1}-{p0})*{share}))"
         p = self._idle(f'IF({x0}="","",{inside})')
         read_as = Term(f'IF({self._percent.text}=1,"Read as "&{value}&"%. ","")', "")
         remark = self._remark(typed, value, p, ASK_VALUE, NOT_A_VALUE, read_as)
