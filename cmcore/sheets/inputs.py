@@ -71,8 +71,8 @@ def assessment_rows(study: Study) -> ValueRows:
     rows = [[*headers, *level_headers(study.levels), *(column.header for column in details)]]
     ids = {id_: _cell(id_) for id_ in (*study.expert_ids, *study.item_ids)}
     for expert, item, reply in _replies(study):
-        said = (_cell(getattr(reply, column.field)) for column in details)
-        rows.append([ids[expert], ids[item.id], *as_shown(item, reply.values), *said])
+        rows.append([ids[expert], ids[item.id], *as_shown(item, reply.values)])
+        rows[-1] += [_cell(getattr(reply, column.field)) for column in details] if details else ()
     return rows
 
 

@@ -1,6 +1,7 @@
 """Where a result's title, status, note and tables stand on its sheet, and its seal."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate, chain, groupby
 
@@ -56,12 +57,13 @@ def seal_of(rows: Iterable[Sequence[object]]) -> str:
     """
     cells = list(chain.from_iterable(rows))
     # A cell holds infinity as text, and NaN as nothing.
-    texts = sorted(c for c in cells if isinstance(c, str) and c not in ("", "inf", "-inf"))
+    texts = Counter([c for c in cells if isinstance(c, str)])
+    stored = ([storable(text)] * texts[text] for text in sorted(texts.keys() - {"", "inf", "-inf"}))
     with np.errstate(over="ignore"):
-        numbers = np.array([c for c in cells if isinstance(c, int | float)], dtype=np.float32)
+        numbers = np.array([c for c in cells if isinstance(c, (float, int))], dtype=np.float32)
     # Adding 0 makes -0 into 0.
     digest = hashlib.blake2b(np.sort(numbers[np.isfinite(numbers)] + 0).tobytes(), digest_size=6)
-    digest.update("\n".join(map(storable, texts)).encode())
+    digest.update("\n".join(chain.from_iterable(stored)).encode())
     return digest.hexdigest()
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 from cmcore.display.tables import Value
@@ -39,8 +40,13 @@ class Style(NamedTuple):
     rule: str | None = None
 
     def over(self, below: "Style") -> "Style":
-        parts: list = [b if a is None else a for a, b in zip(self, below, strict=True)]
-        return Style(*parts)
+        return _laid_over(self, below)
+
+
+@lru_cache(maxsize=1024)
+def _laid_over(above: Style, below: Style) -> Style:
+    parts: list = [b if a is None else a for a, b in zip(above, below, strict=True)]
+    return Style(*parts)
 
 
 class Area(NamedTuple):

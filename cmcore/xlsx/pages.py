@@ -225,13 +225,26 @@ def sheet_data(page: Page, style_ids: StyleIds) -> Iterator[str]:
     for row, cells in enumerate(page.rows, 1):
         if row in style_ids:
             ids = style_ids[row]
+            # By column: a cell's start, up to its row's number, and from there on.
+            columns = [
+                (f'<c r="{a}', f'" s="{id_}"', a) for a, id_ in zip(letters, ids, strict=True)
+            ]
+            styled = [n for n, id_ in enumerate(ids) if id_]
         height = page.heights.get(row)
         size = f' ht="{min(height, styles.TALLEST_ROW)}" customHeight="1"' if height else ""
+        number = str(row)
         content = [
-            f'<c r="{letter}{row}" s="{id_}"{_content(cell, letter, row)}'
-            for letter, id_, cell in zip_longest(letters, ids, cells)
-            if id_ or cell is not None
+            # Most cells hold a finite float, which is worth a way of its own.
+            f"{start}{number}{style}><v>{cell!r}</v></c>"
+            if type(cell) is float and cell - cell == 0
+            else f"{start}{number}{style}{_content(cell, letter, row)}"
+            for (start, style, letter), cell in zip(columns, cells, strict=False)
+            if cell is not None or style != '" s="0"'
         ]
+        if styled and styled[-1] >= len(cells):
+            content += [
+                f"{columns[n][0]}{number}{columns[n][1]}/>" for n in styled if n >= len(cells)
+            ]
         yield f'<row r="{row}"{size}>{"".join(content)}</row>'
     yield "</sheetData>"
 

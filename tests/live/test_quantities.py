@@ -31,11 +31,11 @@ def test_a_format_1_workbook_gains_the_new_sheets(program, tmp_path):
     program.click("Quantities")
     assert not program.messages
 
-    book.set("Quantities", "A2", [["Sum", "Both", "m", "T1 + T5 / 100", "4000; 5000"]])
-    book.set("Dependence", "A2", [["T1", "T5", 0.5]])
+    book.set("Quantities", "A2", [["Sum", "Both", "per year", "T2 * T5 / 100", "0.001; 0.002"]])
+    book.set("Dependence", "A2", [["T2", "T5", 0.5]])
     program.click("Compute")
     assert not program.messages
-    assert ["Sum", "Both", "m", "Global"] in [row[:4] for row in book.rows("Findings")]
+    assert ["Sum", "Both", "per year", "Global"] in [row[:4] for row in book.rows("Findings")]
     book.save(path := tmp_path / "saved.xlsx")
     expected = headless(path)
     assert book.rows("Drivers")[5:] and expected.keys() >= {"Findings", "Drivers"}
@@ -52,7 +52,7 @@ def test_a_format_1_workbook_gains_the_new_sheets(program, tmp_path):
 def test_a_formula_that_the_spreadsheet_took_for_its_own_says_what_to_do(program, tmp_path):
     book = program.open(saved(small_study(), tmp_path))
     book.set("Quantities", "A2", "Twice")
-    book.format("Quantities", "D2", "General")
+    book.format("Quantities", "D2", "0.00000")
     book.set("Quantities", "D2", "=T1+T1")
     program.click("Compute")
     assert "Quantities!D2" in program.warnings[0]
