@@ -291,7 +291,8 @@ def validate(panel: Panel, weighting: Weighting, **how: Any) -> CrossValidation:
     weightings = [weighting.within(members) for members in panel.subpanels.values()]
     work = partial(_sums_by_size, panel, weightings, subsets)
     parts = sweep(work, subsets.total, batch_size(panel, weighting.rule), "Cross-validation", **how)
-    panels = sum(own.members.any() for own in weightings) if panel.is_divided else 0
+    scored = (panel.seeds.answered[:, own.members].any() for own in weightings)
+    panels = sum(scored) if panel.is_divided else 0
     return CrossValidation(weighting.rule, subsets, sum(parts, np.zeros(())), int(panels))
 
 
