@@ -6,16 +6,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtr
 
 from cmcore.analyses.decision_maker import DecisionMaker
-from cmcore.kernel.piecewise import Curve
+from cmcore.kernel.piecewise import Curve, normal_grid
 from cmcore.study.study import Item, Study
 
 # The sampling error is that of these quantiles, as a share of their span.
 JUDGED = np.array([0.05, 0.5, 0.95])
 # The knots of a curve through draws: closer together in the tails.
-_GRID = ndtr(np.linspace(-4, 4, 321))
+_GRID = normal_grid(4, 321)
 
 
 @dataclass(frozen=True)

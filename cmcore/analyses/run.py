@@ -203,7 +203,9 @@ class _Plan:
 
     def _note_unanswered(self, name: str, pooled: PooledItems) -> None:
         lacking = [part.block.items[np.isnan(part.information[:, 0])] for part in pooled.blocks]
-        if ids := [self.panel.study.items[n].id for n in sorted(np.concatenate(lacking))]:
+        gaps = (self.panel.study.items[n] for n in sorted(np.concatenate(lacking)))
+        # The pool of everyone may well weigh nobody of a seed's panel.
+        if ids := [item.id for item in gaps if item.realization is None or not item.panel]:
             items, them = ("item", "it") if len(ids) == 1 else ("items", "them")
             cause = f"none of its weighted experts answered {them}"
             if pooled.rule.weights == "bayes":

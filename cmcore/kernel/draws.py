@@ -9,7 +9,6 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr
 
 from cmcore.kernel import copula
 from cmcore.kernel.piecewise import Curve
@@ -139,6 +138,8 @@ class RandomBatch:
         dependent: Collection[Copula],
         expert_ids: Sequence[str],
     ) -> Iterator[tuple[str, np.ndarray]]:
+        from scipy.special import ndtr
+
         for ids, roots, experts in dependent:
             if not (rows := [n for n, id_ in enumerate(ids) if id_ in targets]):
                 continue

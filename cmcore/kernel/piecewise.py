@@ -22,6 +22,11 @@ def bin_probabilities(levels: tuple[float, ...]) -> tuple[float, ...]:
     return tuple(high - low for low, high in pairwise((0.0, *levels, 1.0)))
 
 
+def normal_grid(reach: float, count: int) -> np.ndarray:
+    """The probabilities at evenly spaced normal scores, which lie closer together in the tails."""
+    return np.array([math.erfc(-z / math.sqrt(2)) / 2 for z in np.linspace(-reach, reach, count)])
+
+
 def information(
     quantiles: np.ndarray, lower: np.ndarray, upper: np.ndarray, levels: tuple[float, ...]
 ) -> np.ndarray:

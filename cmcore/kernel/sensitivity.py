@@ -1,10 +1,11 @@
 """The correlation ratio Var(E[Y | X]) / Var(Y), from draws that come a batch at a time."""
 
 import numpy as np
-from scipy.special import ndtr
+
+from cmcore.kernel.piecewise import normal_grid
 
 # X is cut at these of its quantiles: finely in the tails, where a product has its variance.
-_CUTS = ndtr(np.linspace(-3.2, 3.2, 81))
+_CUTS = normal_grid(3.2, 81)
 
 
 def cuts_of(x: np.ndarray) -> np.ndarray:

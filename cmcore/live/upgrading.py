@@ -1,13 +1,13 @@
 """Giving an earlier workbook the sheets, columns and settings that it lacks. Nothing moves."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from cmcore.analyses.catalogue import SETTING_OPTIONS, Settings
-from cmcore.formats.cells import Grid
 from cmcore.formats.tabular.layout import find_layout
 from cmcore.formats.tabular.vocabulary import squeezed
 from cmcore.live.click import Click, open_study
-from cmcore.problems import refusal
+from cmcore.problems import raise_errors
 from cmcore.sheets.inputs import SPARE_RULES, blank_table_page, settings_rows
 from cmcore.study.inputs import (
     FORMAT_SETTING,
@@ -16,29 +16,23 @@ from cmcore.study.inputs import (
     ITEMS,
     QUANTITIES,
     SETTINGS,
-    InputTable,
 )
 from cmcore.words import listed
 
 
 def add_what_is_lacking(click: Click) -> str | None:
     study, grids = open_study(click), click.study.grids
-    for table in FURTHER_TABLES:
-        if table.name in grids and table.name not in study.records:
-            _require_ours(grids[table.name], table)
+    # With the new format's number, these would be read.
+    remedy = f"Rename it, and try again. If it is to be read, set {FORMAT_SETTING} to "
+    remedy += f"{FORMAT_VERSION} on {SETTINGS} first."
+    own = (note for note in study.notes if note.code == "taken_as_own")
+    raise_errors(replace(note, severity="error", remedy=remedy) for note in own)
     added = [*_add_sheets(click), *_add_columns(click), *_add_settings(click)]
     if added:
         click.study.mark_changed()
     shown = grids[QUANTITIES.name].sheet if QUANTITIES.name in grids else QUANTITIES.name
     click.book.bring_forward(shown)
     return f"Added {listed(added)}." if added else None
-
-
-def _require_ours(grid: Grid, table: InputTable) -> None:
-    cells = {squeezed(str(cell)) for row in grid.rows for cell in row if cell is not None}
-    if not {squeezed(column.header) for column in table.columns[:2]} <= cells:
-        found = f"The workbook has a sheet of your own called {grid.sheet}."
-        raise refusal("name_taken", found, "Rename it, and try again.")
 
 
 def _add_sheets(click: Click) -> Iterator[str]:

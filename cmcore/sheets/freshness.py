@@ -13,7 +13,7 @@ from datetime import date, datetime, time, timedelta
 from cmcore.display.tables import Value
 from cmcore.sheets.inputs import storable
 from cmcore.sheets.page import Area, Content, Formula, Page, Style
-from cmcore.study.inputs import ASSESSMENTS, EXPERTS, INPUT_SHEETS
+from cmcore.study.inputs import ASSESSMENTS, DETAILS, EXPERTS, INPUT_SHEETS, RATIONALE
 
 FRESH = "Up to date: the inputs hold the same values as at this run."
 # A status that starts with these words shows in red.
@@ -37,6 +37,9 @@ _TESTS = {
 # EXACT tells a from A, and 0 from an empty cell. = tells the number 1 from the text 1.
 # LibreOffice's EXACT finds no two numbers in arrays the same, so those pass by ISNUMBER.
 _SAME = "(EXACT({cells},{copy})+ISNUMBER({cells})*ISNUMBER({copy})>0)*({cells}={copy})"
+_PRIVATE = {EXPERTS.name: DETAILS["name"], ASSESSMENTS.name: RATIONALE}
+# No header is looked for below these.
+_HEADER_ROWS = 100
 _DAY_ZERO = datetime(1899, 12, 30)
 
 Rows = Sequence[Sequence[object]]
@@ -77,7 +80,7 @@ def copy_page(inputs: Mapping[str, Rows], stamp: int) -> Page:
         cells = cells[: SHEET_ROWS - _FIRST_ROW] or [[]]
         width = min(max(1, *map(len, cells)), SHEET_COLUMNS // len(inputs))
         odd: set[str] = set()
-        names = _private_names(inputs) if sheet == EXPERTS.name else set()
+        names = _private_texts(inputs, sheet)
         rows += ([] for _ in range(len(cells) - len(rows)))
         for row, own in zip(rows, cells, strict=False):
             row += [None] * (left - len(row))
@@ -106,24 +109,28 @@ def _comparison(sheet: str, copy: Area, odd: set[str]) -> str:
     return f"{count}={copy.height * copy.width},COUNTA({whole})=COUNTA({cells})"
 
 
-def _private_names(inputs: Mapping[str, Rows]) -> set[object]:
-    """The names on Experts that change no result, as no answer or id goes by them.
+def _private_texts(inputs: Mapping[str, Rows], sheet: str) -> set[object]:
+    """The names on Experts, or the rationales, unless an answer or an id goes by the same text.
 
     They are not copied: whoever clears them to pass the workbook on must not leave them behind.
     """
-    rows = inputs[EXPERTS.name]
-    (declared,) = (column for column in EXPERTS.columns if column.field == "name")
-    spellings = {_letters(declared.header), *declared.spellings.split()}
-    headed = ((r, c) for r, row in enumerate(rows) for c, cell in enumerate(row) if cell)
-    found = next(((r, c) for r, c in headed if _letters(rows[r][c]) in spellings), None)
-    if found is None:
+    if not (declared := _PRIVATE.get(sheet)):
+        return set()
+    rows, spellings = inputs[sheet], {_letters(declared.header), *declared.spellings.split()}
+    headed = (
+        (r, c)
+        for r, row in enumerate(rows[:_HEADER_ROWS])
+        for c, cell in enumerate(row)
+        if isinstance(cell, str) and _letters(cell) in spellings
+    )
+    if not (found := next(headed, None)):
         return set()
     top, column = found
-    names = {row[column] for row in rows[top + 1 :] if len(row) > column}
-    others = [*inputs[ASSESSMENTS.name], *([*row[:column], *row[column + 1 :]] for row in rows)]
-    texts = {cell for row in others for cell in row if isinstance(cell, str)}
-    in_use = set(map(_letters, texts))
-    return {name for name in names if isinstance(name, str) and _letters(name) not in in_use}
+    private = {row[column] for row in rows[top + 1 :] if len(row) > column}
+    others: list[Sequence[object]] = [[*row[:column], *row[column + 1 :]] for row in rows]
+    others += inputs[ASSESSMENTS.name] if sheet == EXPERTS.name else ()
+    in_use = set(map(_letters, {cell for row in others for cell in row if isinstance(cell, str)}))
+    return {text for text in private if isinstance(text, str) and _letters(text) not in in_use}
 
 
 def _letters(cell: object) -> str:

@@ -6,6 +6,7 @@ import pytest
 
 from cmcore.sheets.freshness import FRESH, STALE
 from tests.live.studies import assert_same_results, headless, saved, small_study
+from tests.office import edited
 from tests.released.test_format_1 import COMPUTED, EXPECTED
 
 
@@ -57,3 +58,21 @@ def test_a_formula_that_the_spreadsheet_took_for_its_own_says_what_to_do(program
     program.click("Compute")
     assert "Quantities!D2" in program.warnings[0]
     assert "without the = in front" in program.warnings[0]
+
+
+def test_a_column_of_the_users_own_is_not_given_a_meaning_by_the_button(excel, tmp_path):
+    own = {"Items!J1": "Shares", "Items!J2": "with the port authority"}
+    book = excel.open(edited(COMPUTED, tmp_path / "old.xlsx", own))
+    before = book.rows("Settings"), book.sheet_names
+    excel.click("Quantities")
+    assert "Items!J1: The column Shares is taken to be your own" in excel.warnings[0]
+    assert (book.rows("Settings"), book.sheet_names) == before
+
+
+def test_the_hidden_copy_holds_no_rationale(excel, tmp_path):
+    book = excel.open(saved(small_study(), tmp_path))
+    book.set("Assessments", "F1", [["Rationale"], ["As a colleague told me"]])
+    excel.click("Compute")
+    assert not excel.messages
+    copy = str(book.rows("cmcore last run"))
+    assert "Rationale" in copy and "colleague" not in copy
