@@ -12,6 +12,7 @@ from cmcore.analyses.declaration import Analysis, Basis, ButtonFace
 from cmcore.display.tables import (
     HALF,
     ITEM,
+    UNIT,
     WHOLE,
     Column,
     Drawing,
@@ -222,11 +223,13 @@ def _families_table(result: Fits) -> Table:
         for name, gap, parameters, found, texts in lines:
             with np.errstate(over="ignore"):
                 quantiles = as_shown(each.item, plain_values(found.ppf(levels)))
-            rows.append((id_, name, gap, parameters, *quantiles, *texts))
+            rows.append((id_, name, gap, parameters, *quantiles, *texts, each.item.unit or "none"))
     columns = [
         *(ITEM, _FAMILY, _GAP, Column("parameters", "Parameters", "text")),
         *(Column(label, label, "value") for label in map(level_label, result.levels)),
         *(Column(key, header, "text", wraps=False, widest=36) for key, header in _PROGRAMS.items()),
+        # Never empty, or the text before it would run on across the sheet.
+        UNIT,
     ]
     return Table("fits", "Every family, best first, and the text to paste", columns, rows, emphasis)
 

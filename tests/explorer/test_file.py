@@ -25,7 +25,7 @@ TEMPLATE = ROOT / "templates" / "template.xlsx"
 # All are in Excel 2007, and none is volatile.
 PLAIN_FUNCTIONS = {
     *("AND", "COLUMN", "EXACT", "IF", "IFERROR", "INDEX", "INT", "ISNUMBER", "LN", "MAX", "MIN"),
-    *("MOD", "OR", "ROW", "SUBSTITUTE", "SUMPRODUCT", "VALUE"),
+    *("MID", "MOD", "OR", "ROW", "SUBSTITUTE", "SUMPRODUCT", "VALUE"),
 }
 # The order of ECMA-376's CT_ScatterSer, CT_DLbls and CT_ValAx. Excel refuses any other.
 ORDERS = {

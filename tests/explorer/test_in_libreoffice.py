@@ -92,7 +92,7 @@ def assert_looks_up(seen, dm, item, value, p):
     assert seen.value[0] == pytest.approx(dm.ppf(item, p), rel=1e-11)
     weights = dm.weights.loc[item, [*seen.weights]].to_dict()
     assert len(weights) == len(seen.table) - len(seen.curves.labels("r"))
-    assert seen.weights == pytest.approx(weights, abs=1e-5)
+    assert seen.weights == pytest.approx(weights, abs=1e-12)
 
 
 def assert_shows(seen, analysis, item_id):

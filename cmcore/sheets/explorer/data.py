@@ -1,7 +1,8 @@
 """The hidden sheet that feeds the Explorer: plain values, and all that a run writes for it.
 
 First come the rows of `DataRow`, which describe the panel and the plot of its scores. A row for
-each item follows. Then come the `Detail`s, as one long list that runs on from row to row.
+each item follows. Then come the `Detail`s, as one long list of numbers that runs on from row to
+row. They are packed into text, since a click takes its time by the cell.
 
 A workbook keeps the Explorer of the release that made it. So a cell of the first two parts never
 moves, and an item's row ends with its last curve: anything after that would be drawn as another.
@@ -11,6 +12,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum, auto
+from functools import lru_cache
 
 import numpy as np
 
@@ -37,6 +39,9 @@ _LETTER_WIDTH, _LINE_HEIGHT, _MARKER_RADIUS = 6.5, 13, 4.5
 _RELATIVE_WIDTHS = dict.fromkeys(" ,.fijlrtI", 0.6) | dict.fromkeys("mwMW…", 1.7)
 # Points fewer pixels apart than this share one label.
 _SAME_SPOT = 5
+
+# A packed number has so many characters, and a cell so many of them: VBA is safest under 256.
+PACKED_LENGTH, PACKED_PER_CELL = 21, 12
 
 Point = tuple[float, float]
 
@@ -65,7 +70,7 @@ FIRST_ITEM_ROW = max(DataRow) + 1
 
 
 class Detail(IntEnum):
-    """The cells that hold one decision maker's whole answer on one item, counted from 0."""
+    """The numbers that hold one decision maker's whole answer on one item, counted from 0."""
 
     KNOTS = 0  # how many
     LOW = auto()  # the outer levels
@@ -263,13 +268,24 @@ def _drawn_items(results: Results, experts: int) -> dict[str, Shown]:
 def _details(items: Sequence[Shown], levels: Sequence[float]) -> list[Value]:
     """First the place of each `Detail`, by item and then by decision maker; then all of them."""
     count = sum(len(shown.curves) for shown in items)
-    places: list[Value] = []
-    cells: list[Value] = []
+    places: list[float | None] = []
+    numbers: list[float | None] = []
     for shown in items:
         low, _, high = (levels[n] for n in shown.three_levels(levels))
         flags = int(shown.is_drawn), int(shown.item.unit_is_percent)
-        for curve, weights in zip(shown.curves, plain_values(shown.weights.round(5)), strict=True):
-            places.append(count + len(cells))
+        for curve, weights in zip(shown.curves, plain_values(shown.weights), strict=True):
+            places.append(count + len(numbers))
             knots = [*curve.x.tolist(), *curve.p.tolist()] if curve else []
-            cells += [len(knots) // 2, low, high, *flags, *weights, *knots]
-    return places + cells
+            numbers += [len(knots) // 2, low, high, *flags, *weights, *knots]
+    packed = list(map(_packed, places + numbers))
+    starts = range(0, len(packed), PACKED_PER_CELL)
+    return ["".join(packed[start : start + PACKED_PER_CELL]) for start in starts]
+
+
+@lru_cache(maxsize=4096)
+def _packed(number: float | None) -> str:
+    """With a spreadsheet's 15 digits, and no decimal point, which VALUE reads by the locale."""
+    if number is None:
+        return "x" * PACKED_LENGTH
+    digits, _, exponent = f"{number:.14e}".partition("e")
+    return f"{digits.replace('.', ''):0>16}E{int(exponent) - 14:+04}"

@@ -13,6 +13,8 @@ from cmcore.sheets.explorer import items as columns
 from cmcore.sheets.explorer.data import (
     DATA_SHEET,
     FIRST_ITEM_ROW,
+    PACKED_LENGTH,
+    PACKED_PER_CELL,
     DataRow,
 )
 from cmcore.sheets.page import Formula, Page
@@ -112,12 +114,19 @@ class Data:
         return Term(f"INDEX({ROW_NAME},1,{offset}+3*{lines.text})", value)
 
     def detail(self, place: Term) -> Term:
-        """The cell at this place, from 0, in the details that run on below the items."""
+        """The number at this place, from 0, among the details below the items; or empty."""
         items, width = self.panel(DataRow.ITEMS), self.panel(DataRow.ITEMS, 1)
-        row = f"{FIRST_ITEM_ROW}+{items.text}+INT(({place.text})/{width.text})"
-        text = f"INDEX('{DATA_SHEET}'!$A:$AMJ,{row},1+MOD({place.text},{width.text}))"
-        down, across = divmod(place.value, width.value or 1)
-        return Term(text, self._value(FIRST_ITEM_ROW + (items.value or 0) + down, 1 + across))
+        cell = f"INT(({place.text})/{PACKED_PER_CELL})"
+        row = f"{FIRST_ITEM_ROW}+{items.text}+INT({cell}/{width.text})"
+        packed = f"INDEX('{DATA_SHEET}'!$A:$AMJ,{row},1+MOD({cell},{width.text}))"
+        first = f"1+{PACKED_LENGTH}*MOD({place.text},{PACKED_PER_CELL})"
+        text = f'IFERROR(VALUE(MID({packed},{first},{PACKED_LENGTH})),"")'
+
+        cells, before = divmod(int(place.value), PACKED_PER_CELL)
+        down, across = divmod(cells, width.value or 1)
+        held = self._value(FIRST_ITEM_ROW + (items.value or 0) + down, 1 + across) or ""
+        own = held[before * PACKED_LENGTH :][:PACKED_LENGTH]
+        return Term(text, float(own) if "E" in own else "")
 
     def position(self, value: Term) -> Term:
         """Where a value lies on the picked item's axis, from 0 to 1."""

@@ -1,6 +1,6 @@
 """The picked decision maker on the picked item: its weights, and its CDF in both directions.
 
-Its curve may run over several rows of the data sheet, where MATCH cannot follow. So a column of
+Its curve is packed into text on the data sheet, where MATCH cannot follow. So a column of
 helper cells finds the piece by bisection.
 """
 
@@ -78,7 +78,7 @@ class Lookup:
 
     def weight(self, line: int) -> Term:
         """Of the expert on a line of the table, if the decision maker has weights."""
-        weight = self._data.detail(_sum(self._weights, line)).otherwise("")
+        weight = self._data.detail(_sum(self._weights, line))
         of_expert = choose(self.shows(line), weight, "")
         return choose(self._data.is_within(line, DataRow.MAKERS), "", of_expert)
 

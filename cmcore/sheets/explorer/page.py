@@ -70,7 +70,7 @@ def _add_top(page: Page, data: Data, lookup: Lookup) -> None:
     ]:
         row = page.add([picked, caption.otherwise("").cell])
         page.areas.append(Area(look, row, 2, 1, _RANGES_COLUMN - 1, merged=True))
-    whose = choose(has_results, joined("Weights are those of ", lookup.maker, "."), "")
+    whose = choose(has_results, joined("Weights and look-ups: ", lookup.maker), "")
     cut = choose(Term(f'{VIEW_CELL}="{ZOOMED}"', False), ", cut off at the edges", "")
     ranges = joined("Ranges", data.item(columns.SCALE), cut)
     page.add([data.panel(DataRow.MAKERS, 1).value, whose.cell, *[None] * 3, ranges.cell])
