@@ -113,9 +113,15 @@ def _print_summary(results: "Results") -> None:
 def check(paths: Studies, *, options: StudyOptions) -> None:
     """List every problem of a study, and write nothing.
 
-    It takes the options of run, and finds what would stop that run.
+    It shows what each column was taken for. It takes the options of run, and finds what would stop
+    that run.
     """
-    study, problems = options.examine(paths)
+    from cmcore.formats.reading import every_problem
+
+    reading = options.load(paths)
+    study, problems = reading.study, every_problem(reading)
+    for line in reading.roles():
+        print_notice(line)
     show_problems(sorted(problems, key=lambda problem: problem.severity))
     errors = len(errors_in(problems))
     tally = f"{counted(errors, 'error')}, {counted(len(problems) - errors, 'note')}"
@@ -195,7 +201,9 @@ def batch(
     """
     from cmcore.jobs.batch import SUMMARY, Order, run_batch
 
-    order = Order(folder, to and to.value, force, names, options.levels, options.settings)
+    order = Order(
+        folder, to and to.value, force, names, options.levels, options.settings, options.choices
+    )
     with progress_bars() as progress:
         outcomes, notes = run_batch(paths, order, workers=workers, progress=progress)
     show_problems(notes)

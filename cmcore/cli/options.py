@@ -12,16 +12,28 @@ import typer
 from typer.core import TyperCommand
 
 from cmcore.cli.terminal import printable
-from cmcore.problems import Problem
 from cmcore.study.settings import Option
 
 if TYPE_CHECKING:
+    from cmcore.formats.tabular.assembly import Reading
+    from cmcore.formats.tabular.choices import Choices, Pairs
     from cmcore.study.study import Study
 
 
 Levels = Annotated[
     str | None,
     typer.Option(metavar="LEVELS", help="The levels, such as 5,50,95, where a file names none."),
+]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="ROLE=COLUMN,...",
+        help='What columns hold, by header or letter: "expert=sme,item=site+year,5%=C".',
+    ),
+]
+Where = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COLUMN=VALUE,...", help='Keep only these rows, as in "type=Expert".'),
 ]
 
 _METAVARS = {"number": "NUMBER", "count": "N", "counts": "N,N...", "alpha": "optimal|NUMBER"}
@@ -34,18 +46,25 @@ class StudyOptions:
 
     levels: tuple[float, ...] | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
+    columns: "Pairs" = ()
+    where: "Pairs" = ()
+
+    @property
+    def choices(self) -> "Choices":
+        from cmcore.formats.tabular.choices import Choices
+
+        return Choices(self.columns, self.where)
+
+    def load(self, paths: Sequence[Path]) -> "Reading":
+        """The study as far as it can be read."""
+        from cmcore.formats.reading import load
+
+        return load(*paths, levels=self.levels, choices=self.choices).under(**self.settings)
 
     def read(self, paths: Sequence[Path]) -> "Study":
-        from cmcore.formats.reading import accepted_study, load
+        from cmcore.formats.reading import accepted_study
 
-        return accepted_study(load(*paths, levels=self.levels), **self.settings)
-
-    def examine(self, paths: Sequence[Path]) -> tuple["Study | None", list[Problem]]:
-        """The study as far as it can be read, and every error and note that a run would give."""
-        from cmcore.formats.reading import every_problem, load
-
-        reading = load(*paths, levels=self.levels).under(**self.settings)
-        return reading.study, every_problem(reading)
+        return accepted_study(self.load(paths))
 
 
 def add_command(app: typer.Typer, command: Callable[..., None]) -> None:
@@ -69,6 +88,7 @@ def add_command(app: typer.Typer, command: Callable[..., None]) -> None:
 
 def _with_study_options(command: Callable[..., None]) -> Callable[..., None]:
     from cmcore.formats.settings import OVERRIDES
+    from cmcore.formats.tabular.choices import parse_columns, parse_where
 
     parameters = inspect.signature(command).parameters
     holder = "options" if "options" in parameters else "reading"
@@ -77,12 +97,20 @@ def _with_study_options(command: Callable[..., None]) -> Callable[..., None]:
     offered = {name: option for name, option in offered.items() if name not in parameters}
 
     @functools.wraps(command)
-    def with_options(levels: str | None, **arguments: Any) -> None:
+    def with_options(
+        levels: str | None, columns: list[str] | None, where: list[str] | None, **arguments: Any
+    ) -> None:
         given = {name: arguments.pop(name) for name in offered}
-        command(**arguments, **{holder: StudyOptions(parse_levels(levels), _settings(given))})
+        with _usage_of("columns"):
+            roles = parse_columns(columns)
+        with _usage_of("where"):
+            filters = parse_where(where)
+        options = StudyOptions(parse_levels(levels), _settings(given), roles, filters)
+        command(**arguments, **{holder: options})
 
     own = [p for p in parameters.values() if p.name != holder]
-    annotations = {"levels": Levels, **{n: _annotation(n, o) for n, o in offered.items()}}
+    annotations = {"levels": Levels, "columns": Columns, "where": Where}
+    annotations |= {name: _annotation(name, option) for name, option in offered.items()}
     added = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
         for name, annotation in annotations.items()

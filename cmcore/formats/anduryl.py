@@ -31,6 +31,8 @@ _VERSION = "1.2.1"
 def project_grids(text: str, file: str) -> list[Grid]:
     try:
         project = json.loads(text, object_pairs_hook=_without_repeats)
+        if not isinstance(project, dict) or not project.keys() & {"experts", "assessments"}:
+            return [Grid(file, "", [])]
         tables = _tables(project, file)
     except StudyError:
         raise

@@ -5,7 +5,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
 
@@ -21,6 +21,7 @@ _FLAGS = dict.fromkeys(["yes", "y", "true", "1"], True) | dict.fromkeys(
     ["no", "n", "false", "0"], False
 )
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b"))
+CURRENCY = re.compile(r"[$€£¥](?= ?[-−]?[.,]?\d)|(?<=\d)\s?[$€£¥]\s*$")
 _EXPONENT = r"([eE][+-]?\d+)?"
 _PLAIN = re.compile(rf"[+-]?(\d+(\.\d*)?|\.\d+){_EXPONENT}", re.ASCII)
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)
@@ -61,10 +62,12 @@ class Grid:
 
     `delimiter` is that of a CSV file. A grid that is not `placed` has no cells or lines to name.
 
-    The last three fields are what a spreadsheet shows beyond values. A host fills those that it
+    Three fields are what a spreadsheet shows beyond values. A host fills those that it
     can tell, with rows and columns counted from 0, as in `rows`:
     `struck_cells` has (row, column) of each cell whose font is struck through (empty ones do no
     harm), `hidden_rows` the rows that are hidden or filtered out, and `hidden` is for the sheet.
+
+    The user may have said which roles run `across`, and have given columns other headers.
     """
 
     file: str
@@ -77,6 +80,8 @@ class Grid:
     struck_cells: Collection[tuple[int, int]] = frozenset()
     hidden_rows: Collection[int] = frozenset()
     hidden: bool = False
+    across: Collection[str] = frozenset()
+    former_headers: Mapping[int, str] = field(default_factory=dict)
 
     @cached_property
     def struck(self) -> frozenset[tuple[int, int]]:
@@ -138,7 +143,7 @@ def identifier(cell: Cell) -> str:
 
 def looks_numeric(cell: Cell) -> bool:
     if isinstance(cell, str):
-        return bool(_marks(_digits(cell)))
+        return bool(_marks(_digits(CURRENCY.sub("", cell, 1))))
     return isinstance(cell, int | float)
 
 
@@ -218,7 +223,8 @@ class Numbers:
 
     @cached_property
     def _decimal_marks(self) -> set[str]:
-        texts = {_digits(cell) for cell in self._cells if isinstance(cell, str)}
+        texts = {cell for cell in self._cells if isinstance(cell, str)}
+        texts = {_digits(CURRENCY.sub("", cell)) for cell in texts if not cell.isdigit()}
         return {marks[0] for marks in map(_marks, texts) if len(marks) == 1}
 
 

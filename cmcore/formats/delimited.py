@@ -17,7 +17,8 @@ from cmcore.analyses.catalogue import Settings
 from cmcore.display.tables import Value
 from cmcore.formats.cells import Cell, Grid, unambiguous
 from cmcore.formats.draft import Draft, Files, fit_cells
-from cmcore.formats.tabular.layout import ROWS_SEARCHED, find_layout
+from cmcore.formats.tabular.headers import ROWS_SEARCHED
+from cmcore.formats.tabular.layout import find_layout
 from cmcore.formats.tabular.rows import IN_THE_UNIT
 from cmcore.problems import Place, refusal
 from cmcore.sheets.inputs import ValueRows, assessment_rows, study_rows
@@ -39,11 +40,15 @@ class _Digits(UserString):
 
 
 def csv_grid(text: str, file: str) -> Grid:
-    """The delimiter is the one under which most headers make sense."""
+    """The delimiter is the one under which most headers make sense, or else most lines split."""
 
-    def headers_understood(delimiter: str) -> int:
-        layout = find_layout(_grid(text[:_HEAD], file, delimiter, rows_wanted=ROWS_SEARCHED))
-        return len(layout.fields) + sum(map(len, layout.answers.values())) if layout else 0
+    def headers_understood(delimiter: str) -> tuple[int, bool]:
+        top = _grid(text[:_HEAD], file, delimiter, rows_wanted=ROWS_SEARCHED)
+        if layout := find_layout(top):
+            return len(layout.used), False
+        # A comma also splits decimals, so any other goes first.
+        widths = [len(row) for row in top.rows if row]
+        return 0, delimiter != "," and 2 * widths.count(1) < len(widths)
 
     return _grid(text, file, max(_DELIMITERS, key=headers_understood))
 

@@ -17,14 +17,16 @@ from cmcore.study.inputs import FORM_SHEETS
 MAX_FILE_SIZE = 200_000_000
 WORKBOOKS = (".xlsx", ".xlsm")
 TEXTS = (".csv", ".tsv", ".txt", ".dtt", ".rls", ".json")
-OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
+# Only the first two can be edited as well.
+SPREADSHEETS = (*WORKBOOKS, ".ods", ".xls")
+_NOT_READ = (".xlsb", ".numbers")
 # Hidden files, the lock files that spreadsheets leave, and a readme.
 _NO_DATA = re.compile(r"\.|~\$|readme\.txt$", re.IGNORECASE)
 _ENCODINGS = ("utf", "cp1252", "windows-1252", "ascii")
 _PARTNERS = {".dtt": ".rls", ".rls": ".dtt"}
 
 # A results workbook, a table set aside from one, or a file that is still being saved.
-_OUR_NAME = re.compile(r".*\.results\.(xlsx|\w+\.csv)|\.cmcore-.*", re.IGNORECASE)
+_OUR_NAME = re.compile(r".*\.results\.(xlsx|ods|\w+\.csv)|\.cmcore-.*", re.IGNORECASE)
 
 
 # It would print a warning about an empty file.
@@ -42,7 +44,7 @@ def load_grids(path: Path, every_sheet: bool = False, sheets: Collection[str] = 
             raise refusal(
                 "too_large", found, "Check that it is the right file, or split the study.", place
             )
-        if suffix in WORKBOOKS:
+        if suffix in SPREADSHEETS:
             from cmcore.formats.xlsx import sheet_grids
 
             if sheets:
@@ -59,8 +61,8 @@ def load_grids(path: Path, every_sheet: bool = False, sheets: Collection[str] = 
         raise refusal(
             "file_not_opened", f"The file cannot be opened ({error.strerror}).", remedy, place
         ) from error
-    remedy = f"Use one of: {', '.join(WORKBOOKS + TEXTS)}."
-    if suffix in OTHER_WORKBOOKS:
+    remedy = f"Use one of: {', '.join(SPREADSHEETS + TEXTS)}."
+    if suffix in _NOT_READ:
         remedy = "Open it in Excel or LibreOffice, and save it as .xlsx."
     raise refusal(
         "unknown_format", f"cmcore does not read {suffix or 'such'} files.", remedy, place
@@ -118,7 +120,7 @@ def files_in(folder: Path) -> list[Path]:
     for parent, folders, names in os.walk(folder, onerror=closed.append):
         folders[:] = [name for name in folders if not name.startswith(".")]
         files = (Path(parent, name) for name in names if not _NO_DATA.match(name))
-        found += [f for f in files if f.suffix.lower() in WORKBOOKS + TEXTS + OTHER_WORKBOOKS]
+        found += [f for f in files if f.suffix.lower() in SPREADSHEETS + TEXTS + _NOT_READ]
     return sorted(found + [Path(error.filename) for error in closed])
 
 
@@ -148,7 +150,7 @@ def is_output(path: Path) -> bool:
 
 
 def is_form(path: Path) -> bool:
-    if path.suffix.lower() != ".xlsx":
+    if path.suffix.lower() not in (".xlsx", ".ods"):
         return False
     from cmcore.formats.xlsx import sheet_names
 

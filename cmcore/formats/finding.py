@@ -10,16 +10,18 @@ from typing import NamedTuple
 from cmcore.formats.cells import Grid
 from cmcore.formats.delimited import companions
 from cmcore.formats.files import (
-    WORKBOOKS,
+    SPREADSHEETS,
     files_in,
     is_folder,
     load_grids,
     study_files,
 )
 from cmcore.formats.reading import load
-from cmcore.formats.tabular.assembly import Reading
+from cmcore.formats.tabular.assembly import Reading, with_choices
+from cmcore.formats.tabular.choices import NO_CHOICES, Choices
 from cmcore.formats.tabular.layout import expert_count, find_layout, has_realizations, study_sheets
 from cmcore.formats.tabular.sheets import holds_a_list, is_input_sheet, is_our_layout
+from cmcore.formats.tabular.tables import is_like_a_study
 from cmcore.problems import Place, Problem, StudyError
 from cmcore.words import listed
 
@@ -29,6 +31,7 @@ class Found:
     """One study: its files, and its sheet if the workbook holds several.
 
     `beside` are then the workbook's sheets that list experts or items.
+    The files that `may_stray` lie in its folder, and hold no table.
     """
 
     name: str
@@ -36,10 +39,17 @@ class Found:
     sheet: str | None = None
     notes: tuple[Problem, ...] = ()
     beside: tuple[str, ...] = ()
+    may_stray: tuple[Path, ...] = ()
 
-    def load(self, levels: Sequence[float] | None = None) -> Reading:
+    def load(self, levels: Sequence[float] | None = None, choices: Choices = NO_CHOICES) -> Reading:
         return load(
-            *self.paths, levels=levels, sheet=self.sheet, beside=self.beside, surely_one=False
+            *self.paths,
+            levels=levels,
+            choices=choices,
+            sheet=self.sheet,
+            beside=self.beside,
+            surely_one=False,
+            may_stray=self.may_stray,
         )
 
 
@@ -55,7 +65,7 @@ class _Tables(NamedTuple):
         return self.experts > 1 and self.has_items
 
 
-def find_studies(paths: Iterable[Path]) -> list[Found]:
+def find_studies(paths: Iterable[Path], choices: Choices = NO_CHOICES) -> list[Found]:
     """A file that cannot be read is found too, so that its cause gets told."""
     files = [file for path in paths for file in (files_in(path) if is_folder(path) else [path])]
     # They are read with the file whose name they bear.
@@ -64,9 +74,10 @@ def find_studies(paths: Iterable[Path]) -> list[Found]:
     found: list[Found] = []
     by_folder: dict[Path, list[_Tables]] = defaultdict(list)
     unread: list[Path] = []
+    unlike: list[Path] = []
     for file in {file.resolve(): file for file in files}.values():
         alone = _stands_alone(file)
-        grids = [] if alone else _grids_if_readable(file)
+        grids = [] if alone else with_choices(_grids_if_readable(file), choices)[0]
         if is_our_layout([grid.sheet for grid in grids]):
             grids = [grid for grid in grids if is_input_sheet(grid.sheet)]
         if sheets := study_sheets(grids):
@@ -81,18 +92,21 @@ def find_studies(paths: Iterable[Path]) -> list[Found]:
             found.append(Found(pair[0].stem, tuple(pair)))
         else:
             unread.append(file)
-    found += _studies_in(by_folder, unread)
-    taken = {file for study in found for file in study.paths}
+            unlike += [file] if grids and not any(map(is_like_a_study, grids)) else []
+    found += _studies_in(by_folder, unread, unlike)
+    taken = {file for study in found for file in study.paths + study.may_stray}
     return [*dict.fromkeys(found), *(Found(f.stem, (f,)) for f in unread if f not in taken)]
 
 
 def _stands_alone(file: Path) -> bool:
     """Told without parsing it, which spares a batch doing that twice."""
-    if file.suffix.lower() in WORKBOOKS:
+    if file.suffix.lower() in SPREADSHEETS:
         from cmcore.formats.xlsx import sheet_names
 
         return is_our_layout(names := sheet_names(file)) and "Items" in names
-    return file.suffix.lower() in (".dtt", ".rls", ".json")
+    if file.suffix.lower() == ".json":
+        return [grid.rows for grid in _grids_if_readable(file)] != [[]]
+    return file.suffix.lower() in (".dtt", ".rls")
 
 
 def _grids_if_readable(file: Path) -> list[Grid]:
@@ -111,7 +125,9 @@ def _on_other_sheets(grids: Sequence[Grid], studies: list[str]) -> tuple[Problem
     )
 
 
-def _studies_in(by_folder: dict[Path, list[_Tables]], unread: list[Path]) -> Iterator[Found]:
+def _studies_in(
+    by_folder: dict[Path, list[_Tables]], unread: list[Path], unlike: list[Path]
+) -> Iterator[Found]:
     for folder in sorted(by_folder):
         own = by_folder.pop(folder, [])
         if own and not any(tables.experts for tables in own):
@@ -123,7 +139,9 @@ def _studies_in(by_folder: dict[Path, list[_Tables]], unread: list[Path]) -> Ite
             # An unreadable file among the experts' own is one more: no panel may run short.
             kinds = {(t.file.parent, t.file.suffix.lower()) for t in joined if t.experts == 1}
             absent = [file for file in unread if (file.parent, file.suffix.lower()) in kinds]
-            yield Found(folder.resolve().name, (*(tables.file for tables in joined), *absent))
+            paths = (*(tables.file for tables in joined), *absent)
+            strays = tuple(file for file in unlike if file.parent == folder and file not in absent)
+            yield Found(folder.resolve().name, paths, may_stray=strays)
         yield from (Found(other.file.stem, (other.file,)) for other in own if other not in joined)
 
 

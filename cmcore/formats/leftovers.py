@@ -1,9 +1,10 @@
 """What a workbook holds besides its study, and so is not in an output written from that."""
 
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from pathlib import Path
 
-from cmcore.formats.files import WORKBOOKS
+from cmcore.formats.files import SPREADSHEETS, WORKBOOKS
 from cmcore.formats.tabular.sheets import is_fixed_sheet, is_input_sheet
 from cmcore.problems import Place, Problem
 from cmcore.results.sheets import RESULT_SHEET_NAMES
@@ -23,11 +24,10 @@ def left_behind(
 ) -> list[Problem]:
     """A note for each workbook that has more. The output has the `carried` sheets too."""
     notes = []
-    for file in (file for file in files if file.suffix.lower() in WORKBOOKS):
-        try:
-            extras = _extras(file, study, carried)
-        except CannotEdit:
-            extras = ["own sheets, comments or formulas, if it has any"]
+    for file in (file for file in files if file.suffix.lower() in SPREADSHEETS):
+        extras = ["own sheets, comments or formulas, if it has any"]
+        with suppress(CannotEdit):
+            extras = _extras(file, study, carried) if file.suffix.lower() in WORKBOOKS else extras
         if extras:
             found = f"The output does not have this workbook's {listed(extras)}."
             remedy = "Keep the workbook: it is unchanged."

@@ -1,7 +1,7 @@
 """Reading a study from files, DataFrames or grids of cells."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import combinations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,11 +9,20 @@ from typing import TYPE_CHECKING, Any
 from cmcore.analyses.run import check_study
 from cmcore.formats.cells import BadCell, Grid
 from cmcore.formats.files import is_folder, load_grids, passed_over, study_files
-from cmcore.formats.tabular.assembly import Reading, assemble
+from cmcore.formats.tabular.assembly import Reading, assemble, with_choices
+from cmcore.formats.tabular.choices import (
+    NO_CHOICES,
+    Choices,
+    Given,
+    Unsettled,
+    parse_columns,
+    parse_where,
+    with_options,
+)
 from cmcore.formats.tabular.layout import study_sheets
 from cmcore.formats.tabular.sheets import is_input_sheet, is_our_layout, is_users_own
 from cmcore.formats.tabular.vocabulary import parse_levels
-from cmcore.problems import Place, Problem, StudyError, errors_in, with_remedies
+from cmcore.problems import Place, Problem, StudyError, errors_in, refusal, reworded
 from cmcore.study.checks import data_problems
 from cmcore.study.inputs import ASSESSMENTS, DEPENDENCE, EXPERTS, ITEMS, QUANTITIES
 from cmcore.study.slips import POSSIBLE_SLIPS
@@ -31,8 +40,17 @@ _PYTHON_REMEDIES = {
 }
 
 
-def read(*paths: str | Path, levels: Levels = None, confirmed: str | None = None) -> Study:
+def read(
+    *paths: str | Path,
+    levels: Levels = None,
+    columns: Given = None,
+    where: Given = None,
+    confirmed: str | None = None,
+) -> Study:
     """The study in these files or folders. `levels` is for files that do not state theirs.
+
+    `columns` gives roles to headers or letters, as in `{"item": "site+year", "5%": "C"}`.
+    `where` keeps only some rows, as in `{"type": "Expert", "round": [1, 2]}`.
 
     Ties and experts with few seeds are accepted, since an option can mend those. Any other fault
     raises one `StudyError` with every error. `confirmed` replaces the study's setting of that name.
@@ -40,8 +58,20 @@ def read(*paths: str | Path, levels: Levels = None, confirmed: str | None = None
     >>> cmcore.read("study.xlsx")
     <Study: 8 experts, 12 seeds, 13 targets, at 5% 50% 95%>
     """
-    with with_remedies(_PYTHON_REMEDIES):
-        return accepted_study(load(*paths, levels=levels), refuse_faults=True, confirmed=confirmed)
+    try:
+        choices = Choices(parse_columns(columns), parse_where(where))
+    except BadCell as bad:
+        raise refusal("bad_option", f"columns or where has {bad.what}.", bad.remedy) from None
+    try:
+        reading = load(*paths, levels=levels, choices=choices)
+        return accepted_study(reading, refuse_faults=True, confirmed=confirmed)
+    except StudyError as error:
+        problems = with_options(reworded(error.problems, _PYTHON_REMEDIES), _as_argument)
+        raise StudyError(problems) from error.__cause__
+
+
+def _as_argument(problem: Unsettled) -> str:
+    return f"Or pass {problem.option}={dict(problem.pairs)!r}."
 
 
 def accepted_study(reading: Reading, *, refuse_faults: bool = False, **settings: Any) -> Study:
@@ -78,23 +108,30 @@ def _line(place: Place) -> Place:
 def load(
     *paths: str | Path,
     levels: Levels = None,
+    choices: Choices = NO_CHOICES,
     sheet: str | None = None,
     beside: Sequence[str] = (),
     surely_one: bool = True,
+    may_stray: Sequence[Path] = (),
 ) -> Reading:
     """Never raises for bad input. `sheet` picks one study from a workbook of several.
 
     The sheets `beside` it are not read, but must not contradict it.
     Files that the user named one by one are `surely_one` study. Those of a folder may be several.
+    The files of a folder, and those that `may_stray`, are passed over if plainly no part of it.
     """
-    files = study_files(paths)
+    files = study_files([*paths, *may_stray])
+    named = study_files(path for path in paths if not is_folder(Path(path)))
     grids, problems = _grids_of(files, [] if sheet is None else [sheet, *beside])
     if not files:
         place = Place(", ".join(map(str, paths)))
         problems.append(
             Problem("no_study", place, "There is no study file here.", "Name the study's files.")
         )
-    reading = Reading(None, problems) if problems else read_grids(grids, levels, beside)
+    grids, on_choices = with_choices(grids, choices, surely_one)
+    strays = {str(file) for file in files if file not in named}
+    reading = Reading(None, problems) if problems else read_grids(grids, levels, beside, strays)
+    reading.problems[:0] = [] if problems else on_choices
     may_be_several = not surely_one or any(is_folder(Path(path)) for path in paths)
     if reading.study and len(files) > 1 and may_be_several:
         reading.problems.extend(mixed_studies(reading.study))
@@ -119,7 +156,12 @@ def _grids_of(files: Sequence[Path], sheets: Sequence[str]) -> tuple[list[Grid],
     return grids, problems
 
 
-def read_grids(grids: Sequence[Grid], levels: Levels = None, beside: Sequence[str] = ()) -> Reading:
+def read_grids(
+    grids: Sequence[Grid],
+    levels: Levels = None,
+    beside: Sequence[str] = (),
+    may_stray: Collection[str] = (),
+) -> Reading:
     """Never raises for bad input. It may be given all the sheets of a workbook, and chooses."""
     chosen, unread = [], [grid for grid in grids if grid.sheet in beside]
     for file in dict.fromkeys(grid.file for grid in grids):
@@ -133,7 +175,8 @@ def read_grids(grids: Sequence[Grid], levels: Levels = None, beside: Sequence[st
             remedy = "Save each sheet as a file of its own."
             return Reading(None, [Problem("several_studies_on_sheets", Place(file), found, remedy)])
     try:
-        return assemble(chosen, None if levels is None else parse_levels(levels), unread).under()
+        stated = None if levels is None else parse_levels(levels)
+        return assemble(chosen, stated, unread, may_stray).under()
     except BadCell as bad:
         return Reading(None, [Problem("bad_option", Place(), f"levels is {bad.what}.", bad.remedy)])
     except StudyError as error:

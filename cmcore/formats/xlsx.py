@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from openpyxl.reader.excel import ExcelReader
 from openpyxl.styles.numbers import BUILTIN_FORMATS, BUILTIN_FORMATS_MAX_SIZE
@@ -16,7 +16,8 @@ from openpyxl.worksheet._reader import FORMULA_TAG, VALUE_TAG, WorkSheetParser
 
 from cmcore.formats.cells import UNSTORED_FORMULA, Cell, Grid, Percentage, Unreadable
 from cmcore.formats.draft import Draft, Files, fit_cells
-from cmcore.formats.tabular.layout import ROWS_SEARCHED
+from cmcore.formats.other_workbooks import Sheets, ods_sheets, require_room, xls_sheets
+from cmcore.formats.tabular.headers import ROWS_SEARCHED
 from cmcore.formats.tabular.sheets import (
     holds_a_list,
     is_fixed_sheet,
@@ -31,8 +32,6 @@ from cmcore.xlsx.package import shows_percentage
 
 MAX_UNPACKED_SHEET = 400_000_000
 MAX_UNPACKED_OTHER = 100_000_000
-MAX_CELLS = 30_000_000
-_LAST_ROW = 1_048_576
 # Formatting a whole column can store a million empty rows, which would take a minute to parse.
 _EMPTY_CELL = rb'<c r="[^<>]*(?:/>|></c>)'
 _EMPTY_ROWS = re.compile(rb'<row r="[^<>]*(?:/>|>(?:%b)*+</row>)' % _EMPTY_CELL)
@@ -48,17 +47,19 @@ def sheet_grids(
     place = Place(str(path))
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         try:
-            reader = ExcelReader(file, read_only=True, data_only=True, keep_links=False)
-            _require_bounded(reader.archive, place)
-            reader.read()
-            wanted = choose([sheet.title for sheet in reader.wb.worksheets])
-            sheets = [sheet for sheet in reader.wb.worksheets if sheet.title in wanted]
-            if sparingly and is_our_layout([sheet.title for sheet in sheets]):
-                return list(_needed_grids(sheets, place))
-            return [_grid(sheet, place) for sheet in sheets]
+            suffix = path.suffix.lower()
+            if suffix != ".xls":
+                _require_bounded(zipfile.ZipFile(file), place)
+            file.seek(0)
+            every = {".xls": xls_sheets, ".ods": ods_sheets}.get(suffix, _xlsx_sheets)(file, place)
+            wanted = choose(list(every))
+            sheets = {name: grid for name, grid in every.items() if name in wanted}
+            if sparingly and is_our_layout(list(sheets)):
+                return list(_needed_grids(sheets))
+            return [grid(None) for grid in sheets.values()]
         except (StudyError, MemoryError):
             raise
-        # A damaged file fails in zipfile, the XML parser or openpyxl, in any way at all.
+        # A damaged file fails in zipfile, the XML parser or a library, in any way at all.
         except Exception as error:
             raise refusal(
                 "damaged_file",
@@ -68,14 +69,20 @@ def sheet_grids(
             ) from error
 
 
-def _needed_grids(sheets: Sequence[Any], place: Place) -> Iterator[Grid]:
+def _xlsx_sheets(file: IO[bytes], place: Place) -> Sheets:
+    reader = ExcelReader(file, read_only=True, data_only=True, keep_links=False)
+    reader.read()
+    return {sheet.title: partial(_grid, sheet, place) for sheet in reader.wb.worksheets}
+
+
+def _needed_grids(sheets: Sheets) -> Iterator[Grid]:
     """Of the user's own sheets, which may be huge, the top is enough unless it heads a list."""
-    for sheet in sheets:
-        if is_input_sheet(sheet.title):
-            yield _grid(sheet, place)
-        elif not is_fixed_sheet(sheet.title) and is_users_own(_grid(sheet, place, MARK_ROW)):
-            top = _grid(sheet, place, last_row=ROWS_SEARCHED)
-            yield _grid(sheet, place) if holds_a_list(top) else top
+    for name, grid in sheets.items():
+        if is_input_sheet(name):
+            yield grid(None)
+        elif not is_fixed_sheet(name) and is_users_own(grid(MARK_ROW)):
+            top = grid(ROWS_SEARCHED)
+            yield grid(None) if holds_a_list(top) else top
 
 
 def sheet_names(path: Path) -> list[str]:
@@ -162,11 +169,7 @@ def _grid(sheet: Any, place: Place, last_row: int | None = None) -> Grid:
             }
         if filled := {cell["column"]: cell["value"] for cell in cells if cell["value"] is not None}:
             count += (width := max(filled))
-            if count > MAX_CELLS or number > _LAST_ROW:
-                found = f"The sheet {sheet.title!r} spans more than {MAX_CELLS:,} cells."
-                raise refusal(
-                    "too_large", found, "Delete what stands far right of the table.", place
-                )
+            require_room(count, number, place, sheet.title)
             rows += [()] * (number - len(rows))
             rows[number - 1] = [filled.get(column) for column in range(1, width + 1)]
     hidden_rows = {

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cmcore.analyses.run import check_study
-from cmcore.formats.files import files_in, is_folder, is_form, is_output
+from cmcore.formats.files import files_in, is_folder, is_form, is_output, study_files
 from cmcore.formats.finding import Found, find_studies
 from cmcore.formats.leftovers import left_behind
 from cmcore.formats.reading import accepted_study
+from cmcore.formats.tabular.choices import NO_CHOICES, Choices
 from cmcore.formats.writing import write_study
 from cmcore.jobs.run import run_study
 from cmcore.jobs.workers import in_processes
@@ -37,6 +38,7 @@ class Order:
     names: bool = False
     levels: tuple[float, ...] | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
+    choices: Choices = NO_CHOICES
 
 
 @dataclass(frozen=True)
@@ -76,8 +78,8 @@ def run_batch(
     progress: Progress | None = None,
 ) -> tuple[list[Outcome], list[Problem]]:
     """What became of each study, and notes on the files that were passed over."""
-    studies, notes = find_inputs(paths, order.folder, converting=bool(order.to))
-    inputs = list(dict.fromkeys(path for found in studies for path in found.paths))
+    studies, notes = find_inputs(paths, order.folder, bool(order.to), order.choices)
+    inputs = study_files(path for found in studies for path in found.paths + found.may_stray)
     summary = order.folder / SUMMARY
     if not order.to:
         check_destination(summary, force=order.force, inputs=inputs, sealed=True)
@@ -107,7 +109,7 @@ def _tasks(studies: Sequence[Found], names: bool) -> list[_Task]:
 
 
 def _handle(task: _Task, order: Order, inputs: Sequence[Path]) -> Outcome:
-    reading = task.found.load(levels=order.levels)
+    reading = task.found.load(order.levels, order.choices)
     name, output, figures = task.shown_name(reading.study), None, {}
     try:
         study = accepted_study(reading, **order.settings)
@@ -163,14 +165,14 @@ def _source(task: _Task, shown_name: str, names: bool) -> str:
 
 
 def find_inputs(
-    paths: Sequence[Path], folder: Path, converting: bool
+    paths: Sequence[Path], folder: Path, converting: bool, choices: Choices = NO_CHOICES
 ) -> tuple[list[Found], list[Problem]]:
     """The studies, without the outputs of earlier runs, and a note on what was passed over."""
     _check_folder(paths, folder, converting)
     named = {path.resolve() for path in paths}
     files = [file for path in paths for file in (files_in(path) if is_folder(path) else [path])]
     ours = dict.fromkeys(f for f in files if _is_output(f.resolve(), folder.resolve(), named))
-    studies = find_studies(file for file in files if file not in ours)
+    studies = find_studies((file for file in files if file not in ours), choices)
     studies.sort(key=lambda found: same_name(found.name))
     passed = f"Passed over, as outputs or forms: {listed(map(str, ours), 3)}."
     if not studies:

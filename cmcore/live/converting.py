@@ -1,6 +1,7 @@
 """The buttons that bring a study in from another format, and write it to one."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,14 +18,24 @@ from cmcore.live.click import (
     open_study,
     workbook_path,
 )
-from cmcore.problems import Problem
+from cmcore.problems import Problem, StudyError
 from cmcore.saving import save
 from cmcore.study.study import Study
 
 
 def import_study(click: Click) -> str:
-    study = accepted_study(load(*click.paths[:-1]))
+    try:
+        study = accepted_study(load(*click.paths[:-1]))
+    except StudyError as error:
+        raise StudyError(map(_for_import, error.problems)) from None
     return _open_as_new(click, study, check_study(study))
+
+
+def _for_import(problem: Problem) -> Problem:
+    """The header to change is in the file that was chosen, and not in the open workbook."""
+    if problem.code != "missing_role":
+        return problem
+    return replace(problem, remedy=f"{problem.remedy} Save that file, and import it again.")
 
 
 def export_study(click: Click) -> str:

@@ -82,8 +82,9 @@ WHOLE = "Expert,Item,5%,50%,95%\nA,q,1,2,3\nB,q,1,2,{}\n"
         ({"s.json": JSON[:-5]}, "line 1: The JSON is damaged"),
         ({"s.json": JSON.replace('"B": {}', '"A": {}')}, "'A' stands twice"),
         ({"s.xlsx": "not a zip"}, "not a workbook that can be read"),
-        ({"s.xls": ""}, "save it as .xlsx"),
-        ({"s.ods": ""}, "does not read .ods"),
+        ({"s.xls": "a,b"}, "not a workbook that can be read"),
+        ({"s.ods": ""}, "not a workbook that can be read"),
+        ({"s.xlsb": ""}, "save it as .xlsx"),
     ],
 )
 def test_files(tmp_path, files, message):

@@ -154,7 +154,7 @@ SHARES = "Expert,Item,5%,50%,95%,Realization\nA,q,0.05,0.1,0.2,{}\nB,q,{}\nC,q,{
     ("typed", "cells", "message"),
     [
         ((12, "4,9,30", "5,8,25"), "C2:E2", "Data!C2: Item 'q' has 5% here, but 4 at"),
-        ((12, "0.04,0.09,0.3", "0.1,0.2,0.3"), "C2:E4", "Data!F2: Item 'q' has 12 here, but 5% at"),
+        ((45, "0.04,0.09,0.3", "0.1,0.2,0.3"), "C2:E4", "Data!F2: Item 'q' has 45 here, but 5% at"),
     ],
 )
 @pytest.mark.parametrize("number_format", ["0%", "0.0\\ %"])

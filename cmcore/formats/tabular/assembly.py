@@ -1,19 +1,22 @@
 """Joining what the tables say into one study."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 
-from cmcore.formats.cells import Cell, Grid, folded
+from cmcore.formats.cells import Grid, folded
 from cmcore.formats.settings import SettingsSheet
+from cmcore.formats.tabular.choices import Choices, apply_choices
 from cmcore.formats.tabular.experts import (
     copy_problems,
     give_plain_ids,
     join_by_name,
+    join_forms_by_name,
     owner_problems,
     owners,
     row_number_problems,
@@ -25,13 +28,6 @@ from cmcore.formats.tabular.format_1 import (
     pass_over_own_columns,
     without_own_fields,
 )
-from cmcore.formats.tabular.layout import (
-    Layout,
-    find_layout,
-    has_rising_rows,
-    header_text,
-    row_of_levels,
-)
 from cmcore.formats.tabular.quantities import settle_quantities
 from cmcore.formats.tabular.records import (
     misnamed_problems,
@@ -40,7 +36,8 @@ from cmcore.formats.tabular.records import (
     table_named,
 )
 from cmcore.formats.tabular.register import Register
-from cmcore.formats.tabular.rows import Contents, TableReader, with_thresholds_in_unit
+from cmcore.formats.tabular.roles import described
+from cmcore.formats.tabular.rows import Answer, Contents, TableReader, with_thresholds_in_unit
 from cmcore.formats.tabular.sheets import (
     hidden_problems,
     is_input_sheet,
@@ -48,11 +45,10 @@ from cmcore.formats.tabular.sheets import (
     passed_over_problems,
     struck_problems,
 )
+from cmcore.formats.tabular.tables import HEADERS_WANTED, find_tables
 from cmcore.problems import (
     Place,
     Problem,
-    Severity,
-    doubt,
     errors_in,
     raise_errors,
     with_confirmed,
@@ -62,15 +58,17 @@ from cmcore.study.checks import size_problems
 from cmcore.study.inputs import SETTINGS
 from cmcore.study.study import Expert, Item, Origins, Pair, Record, Reply, Source, Study
 
-_HEADERS_WANTED = "Give it headers such as Expert, Item, 5%, 50%, 95%; or Item, Realization."
-
 
 @dataclass(frozen=True)
 class Reading:
-    """The study as far as it could be read, and the reader's own errors and notes."""
+    """The study as far as it could be read, and the reader's own errors and notes.
+
+    `roles` gives lines that say what each table and column was taken for.
+    """
 
     study: Study | None
     problems: list[Problem]
+    roles: Callable[[], list[str]] = field(default=list, compare=False)
 
     def under(self, **settings: Any) -> "Reading":
         """With these settings changed. What they confirm is a note, and the study has the notes."""
@@ -79,13 +77,36 @@ class Reading:
         study = self.study.with_settings(**settings)
         problems = with_confirmed(self.problems, study.settings.confirmed)
         notes = tuple(problem for problem in problems if problem.severity == "note")
-        return Reading(study if notes == study.notes else replace(study, notes=notes), problems)
+        study = study if notes == study.notes else replace(study, notes=notes)
+        return Reading(study, problems, self.roles)
+
+
+def with_choices(
+    grids: Sequence[Grid], choices: Choices, of_one_study: bool = True
+) -> tuple[list[Grid], list[Problem]]:
+    """They are not meant for Settings, the further tables, or sheets that are not read."""
+    ours = {grid.file for grid in grids if is_our_layout([grid.sheet])}
+    meant = [
+        n
+        for n, grid in enumerate(grids)
+        if folded(grid.sheet) != folded(SETTINGS)
+        if grid.file not in ours or (is_input_sheet(grid.sheet) and not table_named(grid))
+    ]
+    edited, problems = apply_choices([grids[n] for n in meant], choices, of_one_study)
+    at = dict(zip(meant, edited, strict=True))
+    return [at.get(n, grid) for n, grid in enumerate(grids)], problems
 
 
 def assemble(
-    grids: Sequence[Grid], levels: Sequence[float] | None, unread: Sequence[Grid] = ()
+    grids: Sequence[Grid],
+    levels: Sequence[float] | None,
+    unread: Sequence[Grid] = (),
+    may_stray: Collection[str] = (),
 ) -> Reading:
-    """`unread` are the sheets beside them. Raises `StudyError` only where going on is no use."""
+    """Raises `StudyError` only where going on is no use.
+
+    `unread` are the sheets beside them. The files that `may_stray` just lay in the study's folder.
+    """
     contents, sheet = Contents(), SettingsSheet()
     further, others = [], []
     ours = {grid.file for grid in grids if is_our_layout([grid.sheet])}
@@ -97,7 +118,10 @@ def assemble(
         else:
             others.append(grid)
     is_format_1 = sheet.format_version == 1
-    layouts = _layouts(others, contents.problems)
+    layouts = find_tables(others, contents.problems, may_stray)
+    tables = (records_layout(grid, table) for grid in further if (table := table_named(grid)))
+    roles = partial(described, [*layouts, *filter(None, tables)])
+    contents.problems += join_forms_by_name(layouts)
     contents.problems += pass_over_own_columns(layouts, is_format_1)
     names = owners(layouts)
     contents.problems += owner_problems(layouts, names)
@@ -110,9 +134,9 @@ def assemble(
     )
     if not contents.levels:
         missing = Problem(
-            "no_answers_table", Place(file), "There is no table of answers.", _HEADERS_WANTED
+            "no_answers_table", Place(file), "There is no table of answers.", HEADERS_WANTED
         )
-        return Reading(None, problems if errors_in(problems) else [*problems, missing])
+        return Reading(None, problems if errors_in(problems) else [*problems, missing], roles)
     experts, items = _registers(contents, problems)
     records = _records(further, items, is_format_1, problems)
     in_use = {id(layout.grid) for layout in layouts}
@@ -145,7 +169,7 @@ def assemble(
     if is_format_1:
         study = without_own_fields(study, problems)
     by_table = groupby(dict.fromkeys(problems), lambda own: (own.place.file, own.place.sheet))
-    return Reading(study, [own for _, alike in by_table for own in without_repeats(alike)])
+    return Reading(study, [own for _, alike in by_table for own in without_repeats(alike)], roles)
 
 
 def _records(
@@ -175,47 +199,27 @@ def _registers(contents: Contents, problems: list[Problem]) -> tuple[Register, R
     return experts, items
 
 
-def _layouts(grids: Sequence[Grid], problems: list[Problem]) -> list[Layout]:
-    found = [(grid, find_layout(grid)) for grid in grids]
-    layouts = [layout for _, layout in found if layout]
-    files_in_use = {layout.grid.file for layout in layouts}
-    for grid, layout in found:
-        if layout:
+def _whole_answers(
+    answers: Sequence[Answer], experts: Register, items: Register
+) -> Iterator[Answer]:
+    """With the rows of each answer joined. A second row for one level stays apart."""
+    begun: dict[tuple[Any, ...], Answer] = {}
+    repeats = []
+    for answer in answers:
+        if not answer.is_part:
+            yield answer
             continue
-        if grid.file not in files_in_use:
-            is_one_sheet = len(grids) == 1 and grid.sheet
-            place = grid.place() if is_one_sheet else Place(grid.file)
-            found_text = f"The {'sheet' if is_one_sheet else 'file'} holds no table of a study."
-            problems.append(Problem("no_table", place, found_text, _HEADERS_WANTED))
+        key = experts.ids.get(answer.expert), items.ids.get(answer.item), answer.round
+        if (whole := begun.setdefault(key, answer)) is answer:
             continue
-        is_input = is_input_sheet(grid.sheet) and not table_named(grid)
-        is_needed = is_input or row_of_levels(grid) is not None
-        is_headless = not is_needed and not grid.hidden and has_rising_rows(grid)
-        if is_headless and _may_belong(grid, layouts):
-            found_text = "The sheet looks like answers, but has no headers that cmcore knows."
-            entry = "pass over sheets without headers"
-            problems.append(
-                doubt("sheet_not_read", grid.place(), found_text, _HEADERS_WANTED, entry)
-            )
-        elif any(cell is not None for row in grid.rows for cell in row):
-            severity: Severity = "error" if is_needed else "note"
-            found_text = "The sheet holds no table that cmcore knows, and is not read."
-            problems.append(
-                Problem("sheet_not_read", grid.place(), found_text, _HEADERS_WANTED, severity)
-            )
-    return layouts
-
-
-def _may_belong(grid: Grid, layouts: Sequence[Layout]) -> bool:
-    """Measurements and budgets have rising numbers too, but not the study's experts or items."""
-    if any(layout.lacks_expert_column for layout in layouts):
-        return True  # One more expert, who may have called the items otherwise.
-    ids: list[Cell] = [item for layout in layouts for item in layout.answers]
-    for layout in layouts:
-        for name in layout.fields.keys() & {"expert", "item", "name"}:
-            ids += layout.filled(layout.fields[name])
-    known = {folded(header_text(id_)) for id_ in set(ids)} - {""}
-    return any(folded(header_text(cell)) in known for row in grid.rows for cell in row[:4])
+        given = {k: v for k, v in zip(whole.levels, whole.values, strict=True) if v is not None}
+        if answer.levels[0] in given:
+            repeats.append(answer)
+        else:
+            reasons = dict.fromkeys(filter(None, [*whole.rationale.split("\n"), answer.rationale]))
+            levels, values = (*given, *answer.levels), [*given.values(), *answer.values]
+            begun[key] = whole._replace(levels=levels, values=values, rationale="\n".join(reasons))
+    yield from [*begun.values(), *repeats]
 
 
 def _values(
@@ -236,7 +240,7 @@ def _values(
         if answer.round > 1 or answer.rationale
         if answer.expert in experts.ids and answer.item in items.ids
     }
-    for answer in contents.answers:
+    for answer in _whole_answers(contents.answers, experts, items):
         if answer.expert not in experts.ids or answer.item not in items.ids:
             continue
         expert, item = pair = experts.ids[answer.expert], items.ids[answer.item]

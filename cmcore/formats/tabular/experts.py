@@ -7,7 +7,9 @@ from itertools import count
 from pathlib import PurePath
 
 from cmcore.formats.cells import Cell, folded, is_blank
-from cmcore.formats.tabular.layout import Layout, header_text
+from cmcore.formats.tabular.choices import Unsettled
+from cmcore.formats.tabular.headers import header_text
+from cmcore.formats.tabular.layout import Layout, cell_at
 from cmcore.formats.tabular.register import Register
 from cmcore.formats.tabular.rows import Contents
 from cmcore.formats.tabular.vocabulary import split_remark, squeezed
@@ -40,8 +42,8 @@ _SUBMITTED = re.compile(r"(start|completion|submission|end)(time|date)|timestamp
 
 
 def owners(layouts: Sequence[Layout]) -> list[str]:
-    """The expert whose sheet or file each table is; empty for those that name their experts."""
-    grids = [layout.grid for layout in layouts if layout.lacks_expert_column]
+    """The expert or item whose sheet or file each table is; empty for those that name both."""
+    grids = [layout.grid for layout in layouts if layout.from_name]
     in_file = Counter(grid.file for grid in grids)
     with_name = Counter(folded(grid.sheet) for grid in grids)
 
@@ -54,14 +56,14 @@ def owners(layouts: Sequence[Layout]) -> list[str]:
         return names[0] or names[1] or "Expert"
 
     return [
-        owner(layout.grid.file, layout.grid.sheet) if layout.lacks_expert_column else ""
-        for layout in layouts
+        owner(layout.grid.file, layout.grid.sheet) if layout.from_name else "" for layout in layouts
     ]
 
 
 def owner_problems(layouts: Sequence[Layout], names: Sequence[str]) -> Iterator[Problem]:
     """Beside a table of all experts, one without any is as likely to hold their pooled answers."""
     has_experts = any(layout.answers and not layout.lacks_expert_column for layout in layouts)
+    names = [own * layout.lacks_expert_column for layout, own in zip(layouts, names, strict=True)]
     for layout, name in zip(layouts, names, strict=True):
         if name and has_experts:
             found = "This table of answers has no Expert column, and others have."
@@ -86,6 +88,19 @@ def copy_problems(contents: Contents, names: Sequence[str], experts: Register) -
             found = f"{expert!r} has the very same answers as {earlier!r}, and looks like a copy."
             place = experts.sources[expert].place()
             yield doubt("copied_expert", place, found, "Remove the copy.", "identical experts")
+
+
+def join_forms_by_name(layouts: Sequence[Layout]) -> Iterator[Problem]:
+    """Where web forms' row numbers disagree, and every row has a name, the names join them."""
+    numbered = list(filter(_is_numbered, layouts))
+    if not all(own.across and _is_form_export(own) and "name" in own.fields for own in numbered):
+        return
+    sizes = ({len(own.filled(own.fields[k])) for k in ("name", "expert")} for own in numbered)
+    if all(len(own) == 1 for own in sizes) and any(row_number_problems(numbered)):
+        for layout in numbered:
+            del layout.fields["expert"]
+        found = "The forms are joined on Name, since their ID is the order of submission."
+        yield Problem("joined_by_name", Place(), found, severity="note")
 
 
 def row_number_problems(layouts: Sequence[Layout]) -> Iterator[Problem]:
@@ -134,7 +149,7 @@ def _people(layout: Layout) -> Iterator[tuple[int, str, str]]:
 
 
 def _text_at(row: Sequence[Cell], column: int) -> str:
-    cell = row[column] if column < len(row) else None
+    cell = cell_at(row, column)
     return str(cell) if isinstance(cell, bool) else header_text(cell)
 
 
@@ -147,15 +162,22 @@ def summary_problems(layouts: Sequence[Layout], experts: Register) -> Iterator[P
             signs[id_] = place, ""
         elif _means_everyone(name := values.get("name", "")):
             signs[id_] = place, f": its name is {name!r}"
+    where = {}
     for layout in layouts:
-        for typed, place, sign in _marked_rows(layout):
+        for typed, place, sign, others in _marked_rows(layout):
             if typed in experts.ids:
                 signs.setdefault(experts.ids[typed], (place, sign))
+                where[experts.ids[typed]] = others
     for id_, (place, sign) in signs.items():
         if experts.values[id_].get("include", True):
             found = f"The row of {id_!r} looks like a summary or the like, not an expert{sign}."
             remedy = "Delete its rows, or give it Include = no in a table of experts."
-            yield doubt("summary_row", place, found, remedy, f"expert {id_}")
+            problem = doubt("summary_row", place, found, remedy, f"expert {id_}")
+            yield (
+                Unsettled(**vars(problem), option="where", pairs=(where[id_],))
+                if id_ in where
+                else problem
+            )
 
 
 def _words(text: str) -> str:
@@ -180,8 +202,11 @@ def _means_everyone(text: str) -> bool:
     return is_bare or _means_pooled(text) or _means_pooled(head)
 
 
-def _marked_rows(layout: Layout) -> Iterator[tuple[str, Place, str]]:
-    """The experts all of whose rows, unlike the others', say `Summary` or the like in a column."""
+def _marked_rows(layout: Layout) -> Iterator[tuple[str, Place, str, tuple[str, str]]]:
+    """The experts all of whose rows, unlike the others', say `Summary` or the like in a column.
+
+    Last come that column's header, and what the other rows have in it.
+    """
     if "expert" not in layout.fields:
         return
     used = set(layout.used) - {layout.fields.get("groups")}
@@ -193,16 +218,18 @@ def _marked_rows(layout: Layout) -> Iterator[tuple[str, Place, str]]:
         if _means_pooled(header) and set(map(folded, texts)) <= {*_YES, "0", "false", "no"}:
             marks = {text for text in texts if folded(text) in _YES}
         marked: dict[str, tuple[int, str]] = {}
-        unmarked = set()
+        unmarked, usual = set(), set()
         for number, row in layout.body if marks else ():
             expert, text = _text_at(row, layout.fields["expert"]), _text_at(row, column)
             if text in marks:
                 marked.setdefault(expert, (number, text))
             elif not all(map(is_blank, row)):
                 unmarked.add(expert)
+                usual.add(text)
         for expert, (number, text) in marked.items():
             if unmarked and expert not in unmarked:
-                yield expert, layout.grid.place(number, column), f": its {header} is {text!r}"
+                place, others = layout.grid.place(number, column), "|".join(sorted(usual))
+                yield expert, place, f": its {header} is {text!r}", (header, others)
 
 
 def join_by_name(contents: Contents) -> None:

@@ -9,7 +9,8 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from cmcore.formats.cells import Grid, Unreadable, folded
-from cmcore.formats.tabular.layout import Layout, header_text
+from cmcore.formats.tabular.headers import header_text
+from cmcore.formats.tabular.layout import Layout
 from cmcore.formats.tabular.records import records_layout
 from cmcore.formats.tabular.rows import TableBody
 from cmcore.formats.tabular.sheets import is_input_sheet

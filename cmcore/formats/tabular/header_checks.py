@@ -5,9 +5,11 @@ import math
 import re
 from collections.abc import Collection, Iterator, Sequence
 
-from cmcore.formats.cells import Cell, folded, is_blank, looks_numeric
-from cmcore.formats.tabular.layout import CHOOSING, EXCLUDE, Layout, header_text, number_or_nan
+from cmcore.formats.cells import folded, is_blank, looks_numeric
+from cmcore.formats.tabular.headers import header_text
+from cmcore.formats.tabular.layout import CHOOSING, EXCLUDE, Layout, confidences
 from cmcore.formats.tabular.vocabulary import (
+    CONFIDENCE,
     FIELDS,
     NEWER_COLUMNS,
     SCALES,
@@ -16,13 +18,14 @@ from cmcore.formats.tabular.vocabulary import (
     first_gap,
     fractions,
     is_full_set,
+    level_in,
     long_columns,
     places_in_order,
     split_remark,
     squeezed,
     written_level,
 )
-from cmcore.problems import Problem, column_letters, doubt
+from cmcore.problems import Place, Problem, column_letters, doubt
 from cmcore.study.inputs import DETAILS
 from cmcore.study.study import level_label
 from cmcore.words import listed
@@ -43,10 +46,6 @@ _YES_OR_NO = {
     *("yes", "no", "y", "n", "true", "false", "1", "0", "x", "✓", "invalid"),
     *("ja", "nee", "nein", "oui", "non", "si", "sí"),
 }
-_CONFIDENCE = re.compile(
-    r"confiden(ce|t\b|za)|confian[cz]|konfidenz|coverage|credib|betrouwbaarheid"
-    r"|(\b|_)(conf|sure|ci|certainty|certitude|zekerheid|sicherheit)(\b|_)"
-)
 
 
 def header_problems(layout: Layout) -> Iterator[Problem]:
@@ -62,15 +61,16 @@ def header_problems(layout: Layout) -> Iterator[Problem]:
 
 
 def column_levels(
-    layout: Layout,
-    written: dict[int, Written],
+    written: Sequence[Written],
     given: Sequence[float] | None,
+    names: Sequence[str],
+    place: Place,
     problems: list[Problem],
 ) -> tuple[float, ...] | None:
-    """The level of each of these columns, or None after adding a problem."""
-    levels, headers = fractions(list(written.values())), layout.headers
+    """The level that each of these `names` stands for, or None after adding a problem."""
+    levels = fractions(written)
     if levels is None and given and len(given) == len(written):
-        return tuple(given[n] for n in places_in_order([headers[n] for n in written]))
+        return tuple(given[n] for n in places_in_order(written))
     if levels is None:
         code, fault = "unstated_levels", "do not say which levels they hold"
         remedy = "Change each of these headers to its level, such as 5%, and try again."
@@ -82,8 +82,10 @@ def column_levels(
         remedy = "Do not give the levels."
     else:
         return tuple(levels)
-    found = f"The columns {listed(repr(headers[n]) for n in written)} {fault}."
-    problems.append(Problem(code, layout.grid.place(layout.row, *written), found, remedy))
+    what = "columns" if len(place.columns) == len(names) else "levels in this column,"
+    problems.append(
+        Problem(code, place, f"The {what} {listed(map(repr, names), 12)} {fault}.", remedy)
+    )
     return None
 
 
@@ -107,8 +109,8 @@ def qualifier_problems(layout: Layout, levels: Collection[float]) -> Iterator[Pr
             found = f"The column {header!r} holds {listed(map(repr, values), 4)}, and is not read"
             found += ": all these rows would be pooled alike."
             remedy, entry = "Keep only the rows that are to count.", f"ignore {header}"
-        elif _CONFIDENCE.search(folded(header)):
-            if not _holds_other_confidences(layout.filled(n), covered):
+        elif CONFIDENCE.search(folded(header)):
+            if all(math.isclose(own, covered) for own in confidences(layout.filled(n))):
                 continue
             found = f"The column {header!r} gives each interval its own confidence, and is not "
             found += f"read: every interval would count as one of {covered:.10g}%."
@@ -126,14 +128,6 @@ def _describes_items(layout: Layout, column: int) -> bool:
     rows = (row for _, row in layout.body if len(row) > max(item, column))
     pairs = {(row[item], row[column]) for row in rows if not is_blank(row[column])}
     return len(pairs) == len(dict(pairs))
-
-
-def _holds_other_confidences(cells: Sequence[Cell], covered: float) -> bool:
-    """Such as 80, 80% or 0.8. A rating from 1 to 10 is none, nor is an interval's width."""
-    numbers = [number for number in map(number_or_nan, cells) if not math.isnan(number)]
-    percents = [100 * number if number < 1 else number for number in numbers]
-    likely = [percent for percent in percents if 30 <= percent <= 100]
-    return len(likely) > 0.7 * len(numbers) and not all(math.isclose(p, covered) for p in likely)
 
 
 def _choice_problems(layout: Layout) -> Iterator[Problem]:
@@ -173,7 +167,7 @@ def _rows_above(layout: Layout) -> Iterator[Problem]:
 
 
 def unused_column_problems(layout: Layout) -> Iterator[Problem]:
-    headers, unused = layout.headers, []
+    headers, unused = list(layout.headers), []
     headers += [""] * (max(map(len, layout.grid.rows[layout.row :])) - len(headers))
     for n in layout.unused:
         if fault := _fault_of_unused(layout, headers, n):
@@ -254,12 +248,13 @@ def _holds_scales(layout: Layout, column: int) -> bool:
 
 def _may_be_a_level(layout: Layout, column: int, header: str) -> bool:
     """It stands next to an answer's columns, and its header or its numbers suggest one."""
-    for item, levels in layout.answers.items():
+    for item, levels in layout.answers.items() if "level" not in layout.fields else ():
         if not min(levels) - 1 <= column <= max(levels) + 1:
             continue
         if item:
+            is_inside = min(levels) < column < max(levels) and bool(level_in(header))
             rest = folded(header).removeprefix(folded(item))
-            if rest != folded(header) and re.match(r"[\W_]+.?\d", rest):
+            if rest != folded(header) and (re.match(r"[\W_]+.?\d", rest) or is_inside):
                 return True
         elif re.search(r"\d.*%|^.?\d", header) or (
             written_level(header) and not is_full_set(levels)

@@ -1,30 +1,48 @@
-"""Finding the table in a grid: its header row, and what each column holds."""
+"""Finding the table in a grid, and giving each of its columns a role.
+
+Each number of an answer has an expert, an item and a level. Each of the three comes from the
+number's row or from its header, or else from the name of its sheet or file. A layout says which.
+"""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import PurePath
 from typing import Literal
 
-from cmcore.formats.cells import BadCell, Cell, Grid, Numbers, Percentage, folded, is_blank
+from cmcore.formats.cells import BadCell, Cell, Grid, Numbers, folded, is_blank, looks_numeric
+from cmcore.formats.tabular.headers import (
+    ROWS_SEARCHED,
+    header_text,
+    row_of_levels,
+    stacked_headers,
+    top_rows,
+    with_like_named,
+)
+from cmcore.formats.tabular.units import without_unit
 from cmcore.formats.tabular.vocabulary import (
+    CONFIDENCE,
     EXPERT_FIELDS,
     ITEM_FIELDS,
     NEWER_COLUMNS,
     SCALES,
     Columns,
+    Written,
     field_columns,
     field_of,
     first_gap,
     is_full_set,
     long_columns,
+    role_of,
     squeezed,
     wide_columns,
+    written_level,
 )
-from cmcore.study.inputs import ANSWER_DETAILS
+from cmcore.study.inputs import ANSWER_DETAILS, ASSESSMENTS
 
-ROWS_SEARCHED = 60
 EXCLUDE = ("exclude", "excluded")
 # Other headers that may say which rows count. They could as well be a column of remarks.
 CHOOSING = (
@@ -33,22 +51,29 @@ CHOOSING = (
     *("meenemen", "uitsluiten", "inclure", "exclure", "incluir", "excluir", "verwenden"),
 )
 Fields = dict[str, int]
+_NAMES = ("expert", "last_name", "first_name", "name")
+_LEVEL_OF_ROW = Written(math.nan, False)
 
 
 @dataclass
 class Layout:
-    """Columns count from 0. `answers` has each item's level columns: under "" in a long table.
+    """Columns count from 0. `fields` has the column of each role that the rows hold.
 
-    The headers are `stacked` if some stand one row higher, as cells merged over two rows do.
+    `answers` has the columns of numbers, by the item or expert that their headers name, as `across`
+    says; or under "" if they name none. `details` has that name's other columns, by role.
+    `from_name` is the role that the name of the sheet or file has, if any.
     It `is_current` if it is an input sheet that has no columns of the user's under newer headers.
     """
 
     grid: Grid
     row: int
-    kind: Literal["long", "wide", "items", "experts", "further"]
+    kind: Literal["answers", "items", "experts", "further"]
+    headers: list[str]
     fields: Fields
     answers: dict[str, Columns] = field(default_factory=dict)
-    stacked: bool = False
+    across: str = ""
+    from_name: str = ""
+    details: dict[str, Fields] = field(default_factory=dict)
     is_current: bool = False
 
     def __post_init__(self) -> None:
@@ -74,13 +99,9 @@ class Layout:
 
     @property
     def used(self) -> list[int]:
-        return sorted({*self.fields.values(), *(n for own in self.answers.values() for n in own)})
-
-    @property
-    def headers(self) -> list[str]:
-        if self.stacked:
-            return _stacked_headers(self.grid, self.row)
-        return [header_text(cell) for cell in self.grid.rows[self.row]]
+        answers = (n for own in self.answers.values() for n in own)
+        details = (n for own in self.details.values() for n in own.values())
+        return sorted({*self.fields.values(), *answers, *details})
 
     @property
     def body(self) -> Iterator[tuple[int, Sequence[Cell]]]:
@@ -90,84 +111,171 @@ class Layout:
     @property
     def lacks_expert_column(self) -> bool:
         """Then its sheet or its file holds one expert."""
-        return self.kind == "long" and "expert" not in self.fields
+        return self.from_name == "expert"
 
     def filled(self, column: int) -> list[Cell]:
         """The cells under a header, without the empty ones."""
         rows = self.grid.rows[self.row + 1 :]
         return [row[column] for row in rows if column < len(row) and not is_blank(row[column])]
 
+    def has_numbers(self, column: int) -> bool:
+        return any(map(looks_numeric, self.filled(column)[:ROWS_SEARCHED]))
 
-def header_text(cell: Cell) -> str:
-    if isinstance(cell, Percentage):
-        return f"{100 * cell:.12g}%"
-    if isinstance(cell, int | float) and not isinstance(cell, bool) and abs(cell) < 1e300:
-        return f"{cell:.12g}"
-    return cell.strip()[:1000] if isinstance(cell, str) else ""
+    def headed(self, role: str) -> int | None:
+        """The column for a role that only some tables need. The user's choice goes first."""
+        columns = [n for n, header in enumerate(self.headers) if role_of(header) == role]
+        return min(columns, key=lambda n: n not in self.grid.former_headers, default=None)
+
+
+def cell_at(row: Sequence[Cell], column: int) -> Cell:
+    return row[column] if column < len(row) else None
 
 
 def find_layout(grid: Grid) -> Layout | None:
     """The first row that heads answers. Failing that the fullest list, as a title may seem one."""
     lists = []
     for row, headers in top_rows(grid):
-        stacked = _stacked_headers(grid, row)
-        if stacked != headers and (layout := _long(grid, row, stacked, stacked=True)):
-            return layout
-        if layout := _layout_under(grid, row, headers):
-            if layout.answers:
+        stacked = stacked_headers(grid, row)
+        if stacked != headers and (layout := _answers(grid, row, stacked)):
+            levels = layout.answers.get("")
+            if not levels or is_full_set(levels) or "level" in layout.fields:
                 return layout
-            lists.append(layout)
-    return max(lists, key=lambda layout: len(layout.fields), default=None) or _matrix(grid)
+        if any(map(field_of, headers)) or grid.across:
+            if layout := _answers(grid, row, headers):
+                return layout
+            lists += [_items(grid, row, headers), _experts(grid, row, headers)]
+    fullest = max(filter(None, lists), key=lambda layout: len(layout.fields), default=None)
+    return fullest or _matrix(grid) or _realizations_across(grid)
 
 
-def row_of_levels(grid: Grid) -> int | None:
-    """A row that heads quantiles, whatever its other headers are."""
-    return next((row for row, headers in top_rows(grid) if _states_levels(headers)), None)
+def _answers(grid: Grid, row: int, headers: list[str]) -> Layout | None:
+    across = next((role for role in ("expert", "item") if role in grid.across), "")
+    long = _long(grid, row, headers)
+    if long and across and across not in long.fields:
+        long = None
+    layout = long or _across(grid, row, headers, across) or _row_per_level(grid, row, headers)
+    if layout:
+        _take_details(layout)
+    return layout
 
 
-def top_rows(grid: Grid) -> Iterator[tuple[int, list[str]]]:
-    for number, row in enumerate(grid.rows[:ROWS_SEARCHED]):
-        yield number, [header_text(cell) for cell in row]
-
-
-def _stacked_headers(grid: Grid, row: int) -> list[str]:
-    """With the name of a field from the row above, where this row has nothing."""
-    headers = [header_text(cell) for cell in grid.rows[row]]
-    for n, above in enumerate(grid.rows[row - 1] if row else ()):
-        if isinstance(above, str) and not any(headers[n : n + 1]) and field_of(above):
-            headers += [""] * (n + 1 - len(headers))
-            headers[n] = header_text(above)
-    return headers
-
-
-def _states_levels(headers: Sequence[str]) -> bool:
-    return is_full_set(long_columns(headers))
-
-
-def _layout_under(grid: Grid, row: int, headers: Sequence[str]) -> Layout | None:
-    if not (fields := field_columns(dict(enumerate(headers)))):
-        return None
-    return (
-        _long(grid, row, headers)
-        or _wide(grid, row, headers, dict(fields))
-        or _items(grid, row, dict(fields))
-        or _experts(grid, row, dict(fields))
-    )
-
-
-def _long(grid: Grid, row: int, headers: Sequence[str], stacked: bool = False) -> Layout | None:
-    if not (levels := long_columns(headers)) or (stacked and not is_full_set(levels)):
+def _long(grid: Grid, row: int, headers: list[str]) -> Layout | None:
+    """Only the levels are in the headers."""
+    if not (levels := long_columns(headers)):
         return None
     fields = _fields_of_table(headers, first_gap(headers, max(levels)))
     stated = any(level.is_stated for level in levels.values())
     about_items = "realization" in fields or len(levels) == 2
     if not stated and about_items and not fields.keys() & {"expert", "id"}:
         return None  # A list of items, with columns such as `min` and `max`.
-    layout = Layout(grid, row, "long", fields, {"": levels}, stacked)
+    layout = Layout(grid, row, "answers", headers, fields, {"": levels})
+    _take_answer_as_realization(layout)
+    return _with_ids_in_rows(layout)
+
+
+def _row_per_level(grid: Grid, row: int, headers: list[str]) -> Layout | None:
+    """Nothing is in the headers, and one column has all the numbers."""
+    layout = Layout(grid, row, "items", headers, {})
+    value = layout.headed("answer") if layout.headed("value") is None else layout.headed("value")
+    if value is None or (level := layout.headed("level")) is None:
+        return None
+    fields = _fields_of_table(headers, first_gap(headers, max(value, level))) | {"level": level}
+    layout = Layout(grid, row, "answers", headers, fields, {"": {value: _LEVEL_OF_ROW}})
+    return layout if _with_ids_in_rows(layout) and _has_levels_down(layout, "item") else None
+
+
+def _with_ids_in_rows(layout: Layout) -> Layout | None:
+    fields = layout.fields
     if "expert" not in fields and (column := _stand_in_for_expert(layout)):
         fields["expert"] = fields.pop(column)
     _stand_in(fields, "item", "id", "question")
+    layout.from_name = "" if "expert" in fields else "expert"
     return layout if "item" in fields else None
+
+
+def _across(grid: Grid, row: int, headers: list[str], chosen: str) -> Layout | None:
+    """The headers name items. They may as well name rounds or methods as experts, so those only
+    run across if that is `chosen`.
+    """
+    across, fields = chosen or "item", field_columns(dict(enumerate(headers)))
+    down, names = ("expert", _NAMES) if across == "item" else ("item", ("item",))
+    _stand_in(fields, down, "id", *["question"] * (down == "item"))
+    has_ids = not fields.keys().isdisjoint(names)
+    if across in fields or not (has_ids or chosen):
+        return None
+    layout = Layout(grid, row, "items", headers, {})
+    if len(set(headers)) < len(headers):
+        numeric = [
+            headers.count(own) > 1 and layout.has_numbers(n) for n, own in enumerate(headers)
+        ]
+        headers = with_like_named(headers, numeric)
+    answers = wide_columns(headers)
+    if not answers and (level := layout.headed("level")) is not None:
+        # An item may well be called Scale or Share.
+        fields = {k: n for k, n in fields.items() if not _may_be_an_item(layout, k, n, across)}
+        fields["level"] = level
+        for n, header in enumerate(headers):
+            is_free = header and n not in fields.values() and role_of(header) != "confidence"
+            if is_free and layout.has_numbers(n):
+                answers.setdefault(without_unit(header)[0], {})[n] = _LEVEL_OF_ROW
+        if "value" in map(role_of, answers):
+            return None
+    layout = Layout(grid, row, "answers", headers, fields, answers, across, down * (not has_ids))
+    if "level" in fields and not _has_levels_down(layout, *names):
+        return None
+    return layout if answers else None
+
+
+def _may_be_an_item(layout: Layout, name: str, column: int, across: str) -> bool:
+    is_text = name in ("scale", "unit", "shares", "section", "background", "question")
+    return across == "item" and is_text and all(map(looks_numeric, layout.filled(column)))
+
+
+def _has_levels_down(layout: Layout, *ids: str) -> bool:
+    """A list of experts may have a column Level too, but its ids do not come again."""
+    levels = {header_text(cell) for cell in layout.filled(layout.fields["level"])}
+    columns = (layout.filled(layout.fields[name]) for name in ids if name in layout.fields)
+    repeats = all(len(set(own)) < len(own) for own in columns)
+    return repeats and sum(written_level(level) is not None for level in levels) > 1
+
+
+def _take_details(layout: Layout) -> None:
+    """`depth_rationale`; and the confidence of a four-point answer, of one item or of a row."""
+    written = [level for own in layout.answers.values() for level in own.values()]
+    has_three = all(len(own) == 3 for own in layout.answers.values())
+    is_four_point = has_three and all(level.rank is not None for level in written)
+    used, labels = set(layout.used), sorted(layout.answers, key=len, reverse=True)
+    for n, header in enumerate(map(folded, layout.headers)):
+        if n in used or not header:
+            continue
+        label = next(
+            (own for own in labels if re.match(rf"{re.escape(folded(own))}[\W_]", header)), ""
+        )
+        rest = header[len(folded(label)) :]
+        fields = layout.details.setdefault(label, {}) if label else layout.fields
+        if label and field_of(rest) == "rationale":
+            fields.setdefault("rationale", n)
+        elif CONFIDENCE.search(rest) and (
+            (has_three and n in layout.grid.former_headers)
+            or (is_four_point and confidences(layout.filled(n)))
+        ):
+            fields.setdefault("confidence", n)
+
+
+def confidences(cells: Sequence[Cell]) -> list[float]:
+    """In percent, from 80, 80% or 0.8. A rating from 1 to 10 is none, nor is a width."""
+    numbers = [number for number in map(number_or_nan, cells) if not math.isnan(number)]
+    percents = [100 * number if number < 1 else number for number in numbers]
+    likely = [percent for percent in percents if 30 <= percent <= 100]
+    return likely if len(likely) > 0.7 * len(numbers) else []
+
+
+def _take_answer_as_realization(layout: Layout) -> None:
+    """Our own workbook keeps realizations on Items, so an Answer on Assessments is the user's."""
+    column = layout.headed("answer")
+    is_ours = folded(layout.grid.sheet) == folded(ASSESSMENTS.name)
+    if column is not None and not is_ours and layout.has_numbers(column):
+        layout.fields.setdefault("realization", column)
 
 
 def _fields_of_table(headers: Sequence[str], gap: int) -> Fields:
@@ -194,20 +302,13 @@ def _stand_in_for_expert(layout: Layout) -> str | None:
     return None
 
 
-def _wide(grid: Grid, row: int, headers: Sequence[str], fields: Fields) -> Layout | None:
-    _stand_in(fields, "expert", "id")
-    if "item" in fields or not fields.keys() & {"expert", "name", "first_name", "last_name"}:
-        return None
-    columns = wide_columns(headers)
-    return Layout(grid, row, "wide", fields, columns) if columns else None
-
-
-def _items(grid: Grid, row: int, fields: Fields) -> Layout | None:
+def _items(grid: Grid, row: int, headers: list[str]) -> Layout | None:
+    layout = Layout(grid, row, "items", headers, field_columns(dict(enumerate(headers))))
+    _take_answer_as_realization(layout)
+    fields = layout.fields
     about_items = fields.keys() & ITEM_FIELDS
     if about_items - NEWER_COLUMNS.keys():
         _stand_in(fields, "item", "id", "question")
-    layout = Layout(grid, row, "items", fields)
-    fields = layout.fields
     if "realization" in fields and "item" not in fields:
         _take_unnamed_ids(layout, fields["realization"])
         if not layout.headers[0]:
@@ -217,8 +318,8 @@ def _items(grid: Grid, row: int, fields: Fields) -> Layout | None:
     return layout if is_list and has_ids else None
 
 
-def _experts(grid: Grid, row: int, fields: Fields) -> Layout | None:
-    layout = Layout(grid, row, "experts", fields)
+def _experts(grid: Grid, row: int, headers: list[str]) -> Layout | None:
+    layout = Layout(grid, row, "experts", headers, field_columns(dict(enumerate(headers))))
     fields = layout.fields
     details = fields.keys() & EXPERT_FIELDS
     is_list = "user_weight" in details or _chooses(layout) or folded(grid.sheet) == "experts"
@@ -239,9 +340,30 @@ def _matrix(grid: Grid) -> Layout | None:
         return None
     levels = long_columns(headers := list(map(header_text, grid.rows[row])))
     fields = _fields_of_table(headers, first_gap(headers, max(levels)))
-    layout = Layout(grid, row, "long", fields, {"": levels})
+    layout = Layout(grid, row, "answers", headers, fields, {"": levels}, from_name="expert")
     _take_unnamed_ids(layout, min(levels))
     return layout if "item" in layout.fields and "expert" not in layout.fields else None
+
+
+def _realizations_across(grid: Grid) -> Layout | None:
+    """One row of numbers under the items. It could be anything, so something must say what."""
+    rows = [n for n, headers in top_rows(grid) if any(headers)]
+    if len(rows) != 2:
+        return None
+    headers, corner = list(map(header_text, grid.rows[rows[0]])), header_text(grid.rows[rows[1]][0])
+    is_labelled = field_of(corner) == "realization"
+    words = re.split(r"[\W_]+", name := grid.sheet or PurePath(grid.file).stem)
+    is_named = "realization" in map(field_of, [name, *words])
+    if not (is_labelled or is_named or "realization" in grid.across):
+        return None
+    layout = Layout(grid, rows[0], "items", headers, {})
+    for n, header in list(enumerate(headers))[is_labelled:]:
+        if (
+            header
+            and layout.details.setdefault(without_unit(header)[0], own := {"realization": n}) != own
+        ):
+            return None
+    return layout if any(map(layout.has_numbers, layout.used)) else None
 
 
 def _take_unnamed_ids(layout: Layout, before: int) -> None:
@@ -262,8 +384,9 @@ def expert_count(layout: Layout) -> int:
         return 0
     if layout.lacks_expert_column:
         return 1
-    names = ("expert", "last_name", "first_name", "name")
-    return len(set(layout.filled(next(layout.fields[n] for n in names if n in layout.fields))))
+    if layout.across == "expert":
+        return len(layout.answers)
+    return len(set(layout.filled(next(layout.fields[n] for n in _NAMES if n in layout.fields))))
 
 
 def has_realizations(layout: Layout) -> bool:
@@ -284,20 +407,22 @@ def _is_meant(grid: Grid, layout: Layout | None) -> bool:
         if not layout.lacks_expert_column:
             return expert_count(layout) > 0
         # Items that come again and again have experts, under a header that is not known.
-        items = layout.filled(layout.fields["item"])
+        items = layout.filled(layout.fields["item"]) if "item" in layout.fields else []
         return len(set(items)) < len(items) or has_realizations(layout)
-    return row_of_levels(grid) is not None or (not layout and has_rising_rows(grid))
+    return row_of_levels(grid) is not None or (not layout and bool(rising_columns(grid)))
 
 
-def has_rising_rows(grid: Grid) -> bool:
-    """Whatever its headers, nearly every row has an id and then three numbers that rise."""
+def rising_columns(grid: Grid) -> range:
+    """Those in which, whatever the headers, nearly every row has three numbers that rise."""
     rows = [row for row in grid.rows[:ROWS_SEARCHED] if sum(not is_blank(c) for c in row) > 3]
     starts = Counter[int]()
     for row in rows:
         numbers = list(map(number_or_nan, row[:30]))
         triples = enumerate(zip(numbers[1:], numbers[2:], numbers[3:], strict=False))
         starts.update(n for n, (a, b, c) in triples if a <= b <= c and a < c)
-    return max(starts.values(), default=0) >= max(3, 0.8 * (len(rows) - 1))
+    # Numbered ids may rise into the answers, so of two such runs the later is the likelier.
+    count, start = max(((count, n + 1) for n, count in starts.items()), default=(0, 0))
+    return range(start, start + 3 * (count >= max(3, 0.8 * (len(rows) - 1))))
 
 
 def number_or_nan(cell: Cell) -> float:

@@ -11,7 +11,7 @@ from cmcore.formats.tabular.register import Register
 from cmcore.formats.tabular.rows import IN_THE_UNIT, Answer, Fact
 from cmcore.formats.tabular.units import unit_key
 from cmcore.problems import Place, Problem, doubt
-from cmcore.study.study import Item, Source
+from cmcore.study.study import Item, Source, level_label
 
 _BOUNDS = ("lower", "upper")
 # How many times further from an item's numbers one reading of 1.250 must be than the other.
@@ -66,7 +66,29 @@ def settle_quantities(items: Register, answers: Sequence[Answer]) -> list[Proble
         found = "-999.5 and -999.6 are taken for no value, as in EXCALIBUR. "
         found += f"Cells like this one: {len(left_empty):,}."
         problems.append(Problem("no_value_marks", left_empty[0].place, found, severity="note"))
-    return problems
+    return [*problems, *_stretch(answers)]
+
+
+def _stretch(answers: Sequence[Answer]) -> Iterator[Problem]:
+    """Four-point answers, from each one's own confidence to that of the outer levels."""
+    own = [answer for answer in answers if answer.confidence and None not in answer.values]
+    for answer in own:
+        values: Any = answer.values
+        low, best, high = sorted(range(3), key=answer.levels.__getitem__)
+        factor = (answer.levels[high] - answer.levels[low]) / (answer.confidence or 1)
+        for n in low, high:
+            values[n] = float(f"{values[best] + (values[n] - values[best]) * factor:.14g}")
+    for answer in answers:
+        if answer.confidence and None in answer.values and {*answer.values} != {None}:
+            found = "This answer has a confidence, and lacks one of its three values."
+            yield Problem("bad_cell", answer.source.place(*answer.levels), found, "Fill it in.")
+    if own:
+        span = level_label(max(own[0].levels) - min(own[0].levels))
+        found = "Each interval is stretched linearly about its best guess, from its own confidence "
+        found += f"to the {span} that lies between the outer levels."
+        yield Problem(
+            "intervals_stretched", own[0].source.place("confidence"), found, severity="note"
+        )
 
 
 def _needs_settling(facts: Sequence[Fact], answers: Sequence[Answer]) -> bool:
@@ -121,7 +143,7 @@ def _at(place: Place) -> str:
 
 def _may_be_a_value(mark: _Number, others: Sequence[_Number]) -> bool:
     """Only where the item's other numbers come near it, and never for a whole answer."""
-    if isinstance(mark.holder, list) and set(mark.holder) <= {*NO_VALUES, None}:
+    if isinstance(mark.holder, list) and mark.holder[1:] and {*mark.holder} <= {*NO_VALUES, None}:
         return False
     return any(other.value < -100 for other in others)
 
@@ -168,6 +190,13 @@ def _settle_percentages(
         return
     unit = next((fact.values["unit"] for fact in facts if "unit" in fact.values), "")
     telling = [n for n in signed if n.value and n.field not in _BOUNDS]
+    if not unit and _is_in_points(signed, plain):
+        unit = facts[0].values["unit"] = "%"
+        found = f"Item {item!r} gets the unit %: its answers are all percentages, "
+        found += f"so its realization {plain[0]} is {plain[0]}%."
+        yield Problem(
+            "unit_from_answers", plain[0].place, found, severity="note", subject=repr(item)
+        )
     if Item(item, unit=unit).unit_is_percent:
         for number in signed:
             number.become(Percentage(number.value).points)
@@ -176,6 +205,17 @@ def _settle_percentages(
         facts[0].values["shown_as_percent"] = True
         telling = telling or [n for n in signed if n.value]
         yield from _likely_points(item, plain, telling) if telling else ()
+
+
+def _is_in_points(signed: Sequence[_Number], plain: Sequence[_Number]) -> bool:
+    """Only the realization lacks the sign, and with it, it lies among the answers."""
+    points = [100 * number.value for number in signed if number.field not in IN_THE_UNIT]
+    return bool(plain and points) and all(
+        number.field == "realization"
+        and min(points) <= number.value <= max(points)
+        and number.value > max(1, max(points) / 10)
+        for number in plain
+    )
 
 
 def _likely_fractions(

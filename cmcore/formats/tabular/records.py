@@ -6,7 +6,8 @@ from pathlib import PurePath
 
 from cmcore.formats.cells import Grid, folded, is_blank
 from cmcore.formats.tabular.header_checks import unused_note
-from cmcore.formats.tabular.layout import Layout, top_rows
+from cmcore.formats.tabular.headers import top_rows
+from cmcore.formats.tabular.layout import Layout
 from cmcore.formats.tabular.rows import TableBody, with_thresholds_in_unit
 from cmcore.formats.tabular.vocabulary import field_of, spellings_of, split_remark, squeezed
 from cmcore.problems import Problem, doubt
@@ -29,7 +30,7 @@ def records_layout(grid: Grid, table: InputTable) -> Layout | None:
         keys = [squeezed(split_remark(header)[0]) for header in headers]
         fields = {known[key]: n for n, key in reversed(list(enumerate(keys))) if key in known}
         if needed <= fields.keys() and len(fields) > 1:
-            layouts.append(Layout(grid, row, "further", fields))
+            layouts.append(Layout(grid, row, "further", headers, fields))
     return max(layouts, key=lambda layout: len(layout.fields), default=None)
 
 

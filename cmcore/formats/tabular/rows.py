@@ -9,24 +9,28 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from cmcore.formats import cells
-from cmcore.formats.cells import BadCell, Cell, Numbers, Percentage, is_blank
+from cmcore.formats.cells import CURRENCY, BadCell, Cell, Numbers, Percentage, is_blank
 from cmcore.formats.tabular.header_checks import column_levels, header_problems, qualifier_problems
-from cmcore.formats.tabular.layout import Layout, header_text
+from cmcore.formats.tabular.headers import header_text
+from cmcore.formats.tabular.layout import Layout
 from cmcore.formats.tabular.units import is_known_unit, unit_in
 from cmcore.formats.tabular.vocabulary import (
     EXPERT_FIELDS,
     ITEM_FIELDS,
     SCALES,
     field_of,
+    fractions,
     squeezed,
+    written_level,
 )
 from cmcore.problems import Place, Problem, Severity
 from cmcore.study.inputs import ANSWER_DETAILS, DETAILS, ColumnKind, InputColumn
-from cmcore.study.study import PERCENT_UNIT, Source
+from cmcore.study.study import PERCENT_UNIT, Pair, Source
 
 _NO_BOUND = re.compile(r"[+-]?(inf(inity)?|∞)|none", re.IGNORECASE)
 _PROSE = re.compile(r"^[*#(©]|^\W+$|: |(\S+ +){3}\S|^(notes?|sources?)\b", re.IGNORECASE)
 _FOOTNOTE = re.compile(r"[*©]|(notes?|sources?|remarks?|nb)\s*:", re.IGNORECASE)
+_DOLLARS = re.compile(r"-?[$£]\d{1,3},\d{3}")
 _REMARK = "The row has no answer and looks like a remark, so it is passed over."
 
 # The fields of an item that are in its unit, as its answers are.
@@ -50,6 +54,11 @@ class Fact(NamedTuple):
 
 
 class Answer(NamedTuple):
+    """What one row says of one expert and item. It `is_part` if other rows have its other levels.
+
+    A `confidence` is the chance that the expert gave to the interval between its outer values.
+    """
+
     expert: str
     item: str
     levels: tuple[float, ...]
@@ -57,6 +66,8 @@ class Answer(NamedTuple):
     source: Source
     round: int = 1
     rationale: str = ""
+    confidence: float | None = None
+    is_part: bool = False
 
 
 @dataclass
@@ -100,9 +111,26 @@ class TableBody:
         numeric = self.quantile_columns + [
             n for name, n in layout.fields.items() if name in columns and columns[name].is_number
         ]
+        numeric += [own["realization"] for own in layout.details.values() if "realization" in own]
         numbers = (row[n] for row in self.body for n in numeric if n < len(row))
-        self.number = Numbers(numbers, self.grid.delimiter)
+        self._plain, self._has_currency = Numbers(numbers, self.grid.delimiter), False
         self._parsers = {name: self._parser(column) for name, column in columns.items()}
+        self._parsers["confidence"] = self._confidence
+
+    def number(self, cell: Cell) -> float | None:
+        if not isinstance(cell, str) or not CURRENCY.search(cell):
+            return self._plain(cell)
+        self._has_currency = True
+        if _DOLLARS.fullmatch(cell) and not self._plain.has_decimal_commas:
+            cell = cell.replace(",", "")
+        return self._plain(CURRENCY.sub("", cell, 1))
+
+    def currencies(self, row: Row, columns: Iterable[int]) -> _Units:
+        """The signs in numbers that were read. They are units, so an item may have only one."""
+        if not self._has_currency:
+            return ()
+        signs = ((CURRENCY.search(str(row.cells[n])), n) for n in columns)
+        return tuple((sign[0].strip(), self.grid.place(row.number, n)) for sign, n in signs if sign)
 
     def __iter__(self) -> Iterator[Row]:
         """Without the empty ones and the repeated headers."""
@@ -132,17 +160,18 @@ class TableBody:
             )
         return id_ or ""
 
-    def quantiles(self, row: Row, columns: Sequence[int], whose: str) -> list[float | None]:
+    def quantiles(self, row: Row, columns: Sequence[int], whose: Pair) -> list[float | None]:
         try:
-            return [self.number(row.cells[n]) for n in columns]
+            return [self._plain(row.cells[n]) for n in columns]
         except BadCell:
-            for n in columns:
-                self.cell(self.number, row, n, f"The answer of {whose}")
-            # The rest of it would only cause further complaints.
-            return [None] * len(columns)
+            told, what = len(self.problems), "The answer of {!r} on {!r}".format(*whose)
+            values = [self.cell(self.number, row, n, what) for n in columns]
+            # The rest of a faulty answer would only cause further complaints.
+            return values if len(self.problems) == told else [None] * len(columns)
 
-    def field(self, row: Row, name: str, id_: str) -> Any:
-        column, parse = self.layout.fields[name], self._parsers.get(name, cells.text)
+    def field(self, row: Row, name: str, id_: str, column: int | None = None) -> Any:
+        column = self.layout.fields[name] if column is None else column
+        parse = self._parsers.get(name, cells.text)
         return self.cell(parse, row, column, f"{self.headers[column]} of {id_!r}")
 
     def cell(self, parse: Callable[[Cell], Any], row: Row, column: int, what: str) -> Any:
@@ -207,11 +236,18 @@ class TableBody:
     def _bound(self, none: float, cell: Cell) -> float | None:
         return none if cell and _NO_BOUND.fullmatch(str(cell).strip()) else self.number(cell)
 
+    def _confidence(self, cell: Cell) -> float | None:
+        if (number := self._plain(cell)) is None:
+            return None
+        if not 0.3 <= (chance := number / 100 if number > 1 else float(number)) <= 1:
+            raise BadCell(cells.text(cell), "Enter a percentage from 30 to 100.")
+        return chance
+
     def _numbers(self, cell: Cell) -> tuple[float, ...]:
         parts = re.split(r";|,\s", cell) if isinstance(cell, str) else [cell]
         if isinstance(cell, str):
             # 10,20 may be one number or two.
-            is_doubtful = len(parts) == 1 and "," in cell and not self.number.has_decimal_commas
+            is_doubtful = len(parts) == 1 and "," in cell and not self._plain.has_decimal_commas
             if is_doubtful or not all(is_blank(p) or cells.looks_numeric(p) for p in parts):
                 remedy = "Enter just the numbers, with ; between, as in 2.5; 1000."
                 raise BadCell(f"the text {cell[:60]!r}", remedy)
@@ -245,18 +281,22 @@ def _parts(cell: Cell) -> tuple[str, ...]:
     return tuple(filter(None, (part.strip() for part in cells.text(cell).split(";"))))
 
 
-class _AnswerColumns(NamedTuple):
-    """The columns of one answer. `item` is empty in a long table, where each row names its own."""
+class _Block(NamedTuple):
+    """The columns of one answer. `label` is the item or expert that their headers name, if any.
 
-    item: str
+    It has no `levels` where each row names its own.
+    """
+
+    label: str
     levels: tuple[float, ...]
     positions: list[int]
     columns: dict[Hashable, int]
     units: _Units
+    details: dict[str, int]
 
 
 class TableReader:
-    """`owner` is the expert of a table that has no column for them."""
+    """`owner` is the expert, or the item, that the name of the table's sheet or file stands for."""
 
     def __init__(self, layout: Layout, contents: Contents, owner: str = "") -> None:
         self.layout, self.fields, self.contents, self.owner = layout, layout.fields, contents, owner
@@ -264,37 +304,69 @@ class TableReader:
         self.columns: dict[Hashable, int] = {name: n + 1 for name, n in self.fields.items()}
         listed = () if layout.answers else ("include",)
         self._about = {
-            kind: [name for name in (*names, *listed) if name in self.fields]
+            kind: {name: self.fields[name] for name in (*names, *listed) if name in self.fields}
             for kind, names in [("expert", EXPERT_FIELDS), ("item", ITEM_FIELDS)]
         }
-        self._details = [name for name in ANSWER_DETAILS if name in self.fields]
+        self._level_of: dict[str, float] = {}
         self._told: set[tuple[Any, ...]] = set()
         self._id_columns = [self.fields[name] for name in ("expert", "item") if name in self.fields]
         self._has_names = _may_hold_names(layout)
-        self._units_of = {
-            name: self._units([n]) for name, n in self.fields.items() if name in IN_THE_UNIT
-        }
 
     def read(self, levels: Sequence[float] | None) -> None:
         self.contents.problems += header_problems(self.layout)
         if not self.layout.answers:
             self._read_list(self.layout.kind.removesuffix("s"))
         elif blocks := list(self._blocks(levels)):
-            self.contents.problems += qualifier_problems(self.layout, blocks[0].levels)
+            own = blocks[0].levels or self._level_of.values()
+            self.contents.problems += qualifier_problems(self.layout, own)
             self._read_answers(blocks)
 
     def _read_list(self, kind: str) -> None:
         for row in self.rows:
-            if id_ := self.rows.id(row, kind):
-                self._tell(kind, id_, row)
+            for item, fields in self.layout.details.items():
+                self._tell(kind, item, row, fields)
+            if kind in self.fields and (id_ := self.rows.id(row, kind)):
+                self._tell(kind, id_, row, self._about[kind])
 
-    def _blocks(self, given: Sequence[float] | None) -> Iterator[_AnswerColumns]:
-        for item, written in self.layout.answers.items():
-            if levels := column_levels(self.layout, written, given, self.contents.problems):
-                self.contents.levels.update(levels)
-                own = {level: n + 1 for level, n in zip(levels, written, strict=True)}
-                units = self._units(written)
-                yield _AnswerColumns(item, levels, list(written), self.columns | own, units)
+    def _blocks(self, given: Sequence[float] | None) -> Iterator[_Block]:
+        layout, problems = self.layout, self.contents.problems
+        if "level" in self.fields and not self._read_levels(given):
+            return
+        shared = {k: self.fields[k] for k in (*ANSWER_DETAILS, "confidence") if k in self.fields}
+        for label, written in layout.answers.items():
+            details = shared | layout.details.get(label, {})
+            if self._level_of:
+                for n in written:
+                    own = self.columns | dict.fromkeys(self._level_of.values(), n + 1)
+                    yield _Block(label, (), [n], own, self._units([n]), details)
+                continue
+            names, place = (
+                [layout.headers[n] for n in written],
+                layout.grid.place(layout.row, *written),
+            )
+            if not (levels := column_levels(list(written.values()), given, names, place, problems)):
+                continue
+            if "confidence" in details and sorted(levels)[1] != 0.5:
+                found = "An interval with a confidence is stretched about its best guess."
+                problems.append(Problem("bad_levels", place, found, "Give that the level 50%."))
+            self.contents.levels.update(levels)
+            own = self.columns | {level: n + 1 for level, n in zip(levels, written, strict=True)}
+            yield _Block(label, levels, list(written), own, self._units(written), details)
+
+    def _read_levels(self, given: Sequence[float] | None) -> bool:
+        """Those of a column. One may be written in several ways, such as 0.5 and 50%."""
+        layout, column = self.layout, self.fields["level"]
+        texts = dict.fromkeys(map(header_text, layout.filled(column)))
+        written = {text: level for text in texts if (level := written_level(text))}
+        stated = fractions(list(written.values())) or map(repr, written.values())
+        keys = dict(zip(written, stated, strict=True))
+        names = list({key: text for text, key in keys.items()}.values())
+        place, problems = layout.grid.place(layout.row, column), self.contents.problems
+        if levels := column_levels([written[n] for n in names], given, names, place, problems):
+            by_key = {keys[name]: level for name, level in zip(names, levels, strict=True)}
+            self._level_of = {text: by_key[key] for text, key in keys.items()}
+            self.contents.levels.update(levels)
+        return bool(levels)
 
     def _units(self, columns: Iterable[int]) -> _Units:
         """Remarks that all differ, as (hopeful) and (gloomy) do, are units only if known."""
@@ -303,30 +375,57 @@ class TableReader:
         place = partial(self.layout.grid.place, self.layout.row)
         return tuple((unit, place(n)) for n, unit in units.items() if are_units)
 
-    def _read_answers(self, blocks: list[_AnswerColumns]) -> None:
-        rows = list(self.rows)
+    def _read_answers(self, blocks: list[_Block]) -> None:
+        rows, across = list(self.rows), self.layout.across
         last = next((row.number for row in reversed(rows) if not self._is_empty(row)), math.inf)
         for row in rows:
             if self._is_remark(row) or (row.number > last and self._is_footer(row)):
                 self.contents.problems.append(_passed_over(self.layout.grid.place(row.number)))
                 continue
-            expert = self._expert(row)
+            expert = "" if across == "expert" else self._expert(row)
+            item = "" if across == "item" else self._item(row)
+            levels = self._level(row) if self._level_of else ()
             for block in blocks:
-                if (item := block.item or self.rows.id(row, "item")) and expert:
-                    self._read_answer(row, block, expert, item)
+                pair = (block.label, item) if across == "expert" else (expert, block.label or item)
+                if all(pair) and (levels or block.levels):
+                    self._read_answer(row, block, pair, levels or block.levels)
 
-    def _read_answer(self, row: Row, block: _AnswerColumns, expert: str, item: str) -> None:
-        values = self.rows.quantiles(row, block.positions, f"{expert!r} on {item!r}")
+    def _read_answer(self, row: Row, block: _Block, pair: Pair, levels: tuple[float, ...]) -> None:
+        values = self.rows.quantiles(row, block.positions, pair)
         source = self.layout.grid.source(row.number, block.columns)
-        details = {n: value for n in self._details if (value := self.rows.field(row, n, expert))}
-        self.contents.answers.append(Answer(expert, item, block.levels, values, source, **details))
-        for kind, id_ in [("item", item), ("expert", expert)]:
+        answer = Answer(pair[0], pair[1], levels, values, source)
+        if block.details or not block.levels:
+            answer = self._with_details(answer, row, block)
+        self.contents.answers.append(answer)
+        units = self.rows.currencies(row, block.positions)
+        for kind, id_ in [("item", pair[1]), ("expert", pair[0])]:
             # A long table repeats itself on every row.
-            told = [row.cells[self.fields[name]] for name in self._about[kind]]
+            told = [row.cells[n] for n in self._about[kind].values()]
             said = (kind, id_, *map(repr, told), *map(type, told))
-            if said not in self._told:
+            if said not in self._told or (kind == "item" and units):
                 self._told.add(said)
-                self._tell(kind, id_, row, block.units)
+                self._tell(kind, id_, row, self._about[kind], block.units + units)
+
+    def _with_details(self, answer: Answer, row: Row, block: _Block) -> Answer:
+        cells = {k: self.rows.field(row, k, answer.expert, n) for k, n in block.details.items()}
+        column = block.details.get("confidence")
+        if column is not None and is_blank(row.cells[column]) and any(answer.values):
+            found = f"The answer of {answer.expert!r} on {answer.item!r} has no confidence."
+            self.rows.report("bad_cell", row, [column], found, "Fill it in.")
+        return answer._replace(is_part=not block.levels, **{k: v for k, v in cells.items() if v})
+
+    def _level(self, row: Row) -> tuple[float, ...]:
+        column = self.fields["level"]
+        if (level := self._level_of.get(written := header_text(row.cells[column]))) is not None:
+            return (level,)
+        if not self._is_empty(row):
+            found = f"The row has numbers, and its level is {written!r}."
+            remedy = "Enter one such as 5%, or leave such rows out."
+            self.rows.report("bad_cell", row, [column], found, remedy)
+        return ()
+
+    def _item(self, row: Row) -> str:
+        return self.rows.id(row, "item") if "item" in self.fields else self.owner
 
     def _is_remark(self, row: Row) -> bool:
         return any(is_blank(row.cells[n]) for n in self._id_columns) and self._is_empty(row)
@@ -360,19 +459,23 @@ class TableReader:
             self.rows.report("missing_id", row, parts, "The name is empty.", "Fill it in.")
         return name
 
-    def _tell(self, kind: str, id_: str, row: Row, units: _Units = ()) -> None:
-        values = {name: self.rows.field(row, name, id_) for name in self._about[kind]}
+    def _tell(
+        self, kind: str, id_: str, row: Row, fields: Mapping[str, int], units: _Units = ()
+    ) -> None:
+        values = {name: self.rows.field(row, name, id_, n) for name, n in fields.items()}
         # ELICIPY gives its targets a realization of 0.
         if cells.folded(values.pop("role", None) or "") == "target":
             values["realization"] = None
         known = {name: value for name, value in values.items() if value not in (None, "", ())}
         columns = self.columns | ({"id": self.columns[kind]} if kind in self.columns else {})
+        columns |= {name: n + 1 for name, n in fields.items()}
         source = self.layout.grid.source(row.number, columns)
         fact = Fact(id_, known, source, listed=not self.layout.answers)
         if kind == "expert":
             self.contents.experts.append(fact._replace(is_name=self._has_names))
         else:
-            units += tuple(unit for name in known for unit in self._units_of.get(name, ()))
+            for n in (fields[name] for name in IN_THE_UNIT if name in known):
+                units += self._units([n]) + self.rows.currencies(row, [n])
             self.contents.items.append(fact._replace(header_units=units))
 
 
@@ -395,6 +498,6 @@ def _may_hold_names(layout: Layout) -> bool:
     """Whether the table tells its experts by something that is not surely an id."""
     if (column := layout.fields.get("expert")) is None:
         return True
-    header = layout.headers[column]
-    is_role = squeezed(header) in ("respondent", "assessor", "participant")
-    return field_of(header) == "name" or (is_role and "name" not in layout.fields)
+    header = layout.grid.former_headers.get(column, layout.headers[column])
+    is_role = squeezed(header) in ("respondent", "assessor", "participant", "sme")
+    return field_of(header) not in ("expert", "id") or (is_role and "name" not in layout.fields)

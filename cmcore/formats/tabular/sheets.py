@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from cmcore.formats.cells import Grid, Percentage, folded, is_blank
-from cmcore.formats.tabular.layout import ROWS_SEARCHED, Layout, find_layout
+from cmcore.formats.tabular.headers import ROWS_SEARCHED
+from cmcore.formats.tabular.layout import Layout, find_layout
 from cmcore.formats.tabular.register import MUST_AGREE, Register
 from cmcore.formats.tabular.rows import Contents, Fact, TableReader
 from cmcore.formats.tabular.units import unit_key
@@ -51,7 +52,7 @@ def passed_over_problems(
     grids: Sequence[Grid], experts: Register, items: Register, is_format_1: bool
 ) -> Iterator[Problem]:
     """These sheets are not read. A list on one is harmless only while it agrees with the study."""
-    for grid in filter(_holds_settings, grids):
+    for grid in filter(holds_settings, grids):
         found = "The sheet holds settings, which are not read."
         remedy = f"If they are to count, move them to a sheet called {SETTINGS}."
         yield Problem("settings_passed_over", grid.place(), found, remedy, "note")
@@ -63,6 +64,7 @@ def passed_over_problems(
             yield Problem("answers_passed_over", grid.place(), found, remedy, "note")
             continue
         if is_format_1:
+            layout.details = {}
             layout.fields = {k: n for k, n in layout.fields.items() if k not in NEWER_COLUMNS}
         TableReader(layout, contents := Contents()).read(None)
         register = experts if layout.kind == "experts" else items
@@ -91,7 +93,7 @@ def passed_over_problems(
             yield doubt("table_passed_over", place, found, remedy, f"pass over {grid.sheet}")
 
 
-def _holds_settings(grid: Grid) -> bool:
+def holds_settings(grid: Grid) -> bool:
     wanted = set(map(folded, OPTION_HEADERS[:2]))
     rows = grid.rows[:ROWS_SEARCHED]
     return any(wanted <= {folded(cell) for cell in row if isinstance(cell, str)} for row in rows)
@@ -139,7 +141,7 @@ def struck_problems(
             cells = grid.rows[row] if row < len(grid.rows) else ()
             if column < len(cells) and not is_blank(cells[column]):
                 # A struck header, kept under None, strikes its whole column.
-                own[None if row == layout.row else row + 1].add(column + 1)
+                own[None if row == layout.row else row + grid.first_line].add(column + 1)
         if own:
             struck[grid.file, grid.sheet] = own
     if not struck:
@@ -154,7 +156,9 @@ def struck_problems(
         counted += [fact.source for fact in facts if fact.listed and register.includes(fact.id)]
     found = "This is struck through, but it would count."
     remedy = "Give the expert or the item Include = no, or delete it, or take the line off."
-    header_rows = {(own.grid.file, own.grid.sheet): own.row + 1 for own in layouts}
+    header_rows = {
+        (own.grid.file, own.grid.sheet): own.row + own.grid.first_line for own in layouts
+    }
     for source in counted:
         table = source.file, source.sheet
         for line in (source.row, None) if table in struck else ():

@@ -71,6 +71,12 @@ def unit_in(header: str) -> str:
     return "" if written_level(remark) or _NO_UNIT.search(folded(remark)) else remark
 
 
+def without_unit(header: str) -> tuple[str, str]:
+    """`depth (m)` is `depth` and `m`, but `depth (2050)` is a name."""
+    name, remark = split_remark(header)
+    return (name, remark) if is_known_unit(remark) else (header, "")
+
+
 def _in_symbols(unit: str) -> str:
     text = re.sub(r"[\^()\[\]]", "", unicodedata.normalize("NFKC", unit))
     # Before a symbol, M is a million times and m a thousandth.

@@ -13,7 +13,7 @@ SCALES = {"uni": "uni", "uniform": "uni", "lin": "uni", "linear": "uni"}
 SCALES |= {"log": "log", "loguniform": "log", "logarithmic": "log"}
 _REMARK = re.compile(r"(.*?\S)\s*[(\[]([^()\[\]]*)[)\]]", re.DOTALL)
 
-_NUMBER = r"\d{1,3}(?:[.,]\d{1,12})?|[.,]\d{1,12}"
+_NUMBER = r"\d{1,3}(?:[.,]\d{1,20})?|[.,]\d{1,20}"
 _WORD = r"percentile|perc|pctl?|quantile|centile"
 LEVEL = (
     rf"(?:(?P<before>{_WORD}|[pq]) ?[_.]?)?(?P<number>{_NUMBER})"
@@ -23,17 +23,22 @@ _LEVEL = re.compile(rf"(?:{LEVEL})(?: \((?:median|low\w*|high|upper|best\b[^)]*)
 # Words that rank the quantiles without saying their levels, lowest first.
 _RANKED = (
     ("min", "minimum"),
-    ("low", "lower"),
+    ("low", "lower", "lowest", "lowest plausible", "lowest plausible value"),
     ("best", "best guess", "best estimate", "mid", "middle", "central", "most likely", "median"),
-    ("high", "upper"),
+    ("high", "upper", "highest", "highest plausible", "highest plausible value"),
     ("max", "maximum"),
 )
 _RANKS = {word: rank for rank, words in enumerate(_RANKED) for word in words}
 
 # An item, a level, and perhaps ELICIPY's "(0;100) [%]".
 _WIDE = re.compile(
-    rf"(?P<item>.*?\S)(?: [-–] |[ _:(\[-]+)(?P<level>{LEVEL})[)\]]?(?: \([^()]*\))?(?: \[.*\])?",
+    rf"(?P<item>.*?\S)(?: [-–] |[ _:(\[-]+)(?P<level>{LEVEL}|{'|'.join(_RANKS)})"
+    r"[)\]]?(?: \([^()]*\))?(?: \[.*\])?",
     re.IGNORECASE,
+)
+CONFIDENCE = re.compile(
+    r"confiden(ce|t\b|za)|confian[cz]|konfidenz|coverage|credib|betrouwbaarheid"
+    r"|(\b|_)(conf|sure|ci|certainty|certitude|zekerheid|sicherheit)(\b|_)"
 )
 
 
@@ -55,8 +60,8 @@ ITEM_FIELDS = (*_details_of(ITEMS), "role")
 NEWER_COLUMNS = {name: c for name, c in (DETAILS | ANSWER_DETAILS).items() if c.since > 1}
 # Each field's headers; of two in one table, the earlier wins. The last are other programs' only.
 _HEADERS = {
-    "expert": spellings_of(EXPERTS.columns[0]),
-    "item": spellings_of(ITEMS.columns[0]),
+    "expert": [*spellings_of(EXPERTS.columns[0]), "sme"],
+    "item": [*spellings_of(ITEMS.columns[0]), "qid", "calibrationid"],
     **{name: spellings_of(column) for name, column in DETAILS.items()},
     **{name: spellings_of(column) for name, column in ANSWER_DETAILS.items()},
     "id": ["id"],
@@ -66,6 +71,13 @@ _HEADERS = {
 }
 FIELDS = {header: name for name, headers in _HEADERS.items() for header in headers}
 _RANK = {header: n for n, header in enumerate(FIELDS)}
+# These are roles only in a table that needs them. Elsewhere they head the user's own columns.
+_ROLES_IF_NEEDED = {
+    **dict.fromkeys(["level", "quantile", "percentile", "probability", "outputtypeid"], "level"),
+    **dict.fromkeys(["value", "estimate"], "value"),
+    **dict.fromkeys(["answer", "correctanswer", "trueanswer"], "answer"),
+    **dict.fromkeys(["confidence", "conf"], "confidence"),
+}
 
 
 def split_remark(header: str) -> tuple[str, str]:
@@ -76,6 +88,10 @@ def split_remark(header: str) -> tuple[str, str]:
 
 def field_of(header: str) -> str | None:
     return FIELDS.get(squeezed(header)) or FIELDS.get(squeezed(split_remark(header)[0]))
+
+
+def role_of(header: str) -> str | None:
+    return field_of(header) or _ROLES_IF_NEEDED.get(squeezed(split_remark(header)[0]))
 
 
 def field_columns(headers: dict[int, str]) -> dict[str, int]:
@@ -90,10 +106,14 @@ def field_columns(headers: dict[int, str]) -> dict[str, int]:
 
 
 class Written(NamedTuple):
-    """A level's number, NaN for a word such as `low`; and whether it is surely a percentage."""
+    """A level's number, NaN for a word such as `low`; and whether it is surely a percentage.
+
+    `rank` is that of a word.
+    """
 
     number: float
     is_percent: bool
+    rank: int | None = None
 
     @property
     def is_stated(self) -> bool:
@@ -103,11 +123,11 @@ class Written(NamedTuple):
 def written_level(header: str) -> Written | None:
     header = folded(header)
     if header in _RANKS and header != "median":
-        return Written(float("nan"), False)
+        return Written(math.nan, False, _RANKS[header])
     if not (match := _LEVEL.fullmatch(header)):
         return None
     if match["median"]:
-        return Written(50, True)
+        return Written(50, True, _RANKS["median"])
     number = float(match["number"].replace(",", "."))
     is_percent = any(sign in match["after"] for sign in ("%", "th", "st", "nd", "rd", "perc"))
     return Written(number, is_percent)
@@ -129,18 +149,13 @@ def fractions(written: Sequence[Written]) -> list[float] | None:
     ]
 
 
-def places_in_order(headers: Sequence[str]) -> list[int]:
-    """Where each stands among headers that only rank: `best, low, high` gives 1, 0, 2."""
-    words = [folded(header) for header in headers]
-    numbered = [level.number for word in words if (level := written_level(word))]
-    if all(word in _RANKS for word in words):
-        ranks: Sequence[float] = [_RANKS[word] for word in words]
-    elif len(numbered) == len(words) and not any(word in _RANKS for word in words):
-        ranks = numbered
-    else:
-        ranks = range(len(words))
-    order = sorted(range(len(words)), key=ranks.__getitem__)
-    return [order.index(n) for n in range(len(words))]
+def places_in_order(written: Sequence[Written]) -> list[int]:
+    """Where each stands among levels that are only ranked: `best, low, high` gives 1, 0, 2."""
+    words: list[float] = [level.rank for level in written if level.rank is not None]
+    ranks = words or [level.number for level in written]
+    places = range(len(written))
+    order = sorted(places, key=ranks.__getitem__) if len(ranks) == len(places) else places
+    return [order.index(n) for n in places]
 
 
 def parse_levels(given: str | Sequence[float | str]) -> tuple[float, ...]:
@@ -169,16 +184,29 @@ def long_columns(headers: Sequence[str]) -> Columns:
     return _without_stray_numbers(_before_gap(stated, headers))
 
 
+def level_in(header: str) -> tuple[str, str] | None:
+    """`depth_5%` is `depth` and `5%`."""
+    match = _WIDE.fullmatch(" ".join(header.split()))
+    return (match["item"], match["level"]) if match else None
+
+
 def wide_columns(headers: Sequence[str]) -> dict[str, Columns]:
-    """By item, for headers such as `depth_5%`."""
+    """By item, for headers such as `depth_5%` or `depth_low`."""
     items: dict[str, Columns] = {}
     spellings: dict[str, str] = {}
-    for n, header in enumerate(headers):
-        match = _WIDE.fullmatch(" ".join(header.split()))
-        if match and (level := written_level(match["level"])):
-            item = spellings.setdefault(folded(match["item"]), match["item"])
-            items.setdefault(item, {})[n] = level
-    return items if any(len(columns) > 1 for columns in items.values()) else {}
+    for n, parts in enumerate(map(level_in, headers)):
+        if parts and (level := written_level(parts[1])):
+            items.setdefault(spellings.setdefault(folded(parts[0]), parts[0]), {})[n] = level
+    stated = {
+        item: own
+        for item, columns in items.items()
+        if (own := {n: level for n, level in columns.items() if level.is_stated})
+    }
+    # Beside stated levels, `depth_min` is scratch work. So is a lone `age_min` with `age_max`.
+    if any(len(columns) > 1 for columns in stated.values()):
+        return stated
+    is_ranked = sum(len(own) for own in items.values() if len(own) > 1) > 2
+    return items if is_ranked else {}
 
 
 def is_full_set(columns: Columns) -> bool:

@@ -1,0 +1,119 @@
+"""The tables among a study's sheets and files, and what is said of those that hold none."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import PurePath
+
+from cmcore.formats.cells import Cell, Grid, folded
+from cmcore.formats.tabular.choices import Unsettled
+from cmcore.formats.tabular.headers import header_text, row_of_levels, top_rows
+from cmcore.formats.tabular.layout import Layout, expert_count, find_layout, rising_columns
+from cmcore.formats.tabular.records import table_named
+from cmcore.formats.tabular.register import MUST_AGREE
+from cmcore.formats.tabular.roles import likely_realizations, missing_role
+from cmcore.formats.tabular.sheets import holds_settings, is_input_sheet
+from cmcore.formats.tabular.vocabulary import field_of, wide_columns
+from cmcore.problems import Place, Problem, doubt
+from cmcore.words import listed
+
+HEADERS_WANTED = "Give it headers such as Expert, Item, 5%, 50%, 95%; or Item, Realization."
+
+
+def find_tables(
+    grids: Sequence[Grid], problems: list[Problem], may_stray: Collection[str]
+) -> list[Layout]:
+    found = [(grid, find_layout(grid)) for grid in grids]
+    has_answers = any(layout and layout.answers for _, layout in found)
+    layouts = [own for _, own in found if own and not _lacks_a_role(own, has_answers, problems)]
+    files_in_use = {layout.grid.file for _, layout in found if layout}
+    others = [grid for grid, layout in found if not layout]
+    strays = {grid.file for grid in others if grid.file in may_stray and has_answers} - files_in_use
+    strays -= {grid.file for grid in others if strays and _may_be_part(grid, layouts)}
+    if strays:
+        said = f"Passed over, as no part of the study: {listed(sorted(strays), 5)}."
+        problems.append(Problem("files_passed_over", Place(), said, severity="note"))
+    for grid in (grid for grid in others if grid.file not in strays):
+        is_input = is_input_sheet(grid.sheet) and not table_named(grid)
+        is_needed = is_input or row_of_levels(grid) is not None
+        is_filled = any(cell is not None for row in grid.rows for cell in row)
+        if grid.file not in files_in_use:
+            is_one_sheet = len(grids) == 1 and grid.sheet
+            place = grid.place() if is_one_sheet else Place(grid.file)
+            said = f"The {'sheet' if is_one_sheet else 'file'} holds no table of a study."
+            plain = Problem("no_table", place, said, HEADERS_WANTED)
+            problems.append(missing_role(grid, _ids(layouts, "item")) or plain)
+        elif not is_needed and not grid.hidden and _may_hold_answers(grid, layouts):
+            said = "The sheet looks like answers, but has no headers that cmcore knows."
+            entry = "pass over sheets without headers"
+            problem = doubt("sheet_not_read", grid.place(), said, HEADERS_WANTED, entry)
+            puzzle = missing_role(grid, ())
+            problems.append(Unsettled(**vars(problem), pairs=puzzle.pairs) if puzzle else problem)
+        elif is_filled:
+            said = "The sheet holds no table that cmcore knows, and is not read."
+            plain = Problem("sheet_not_read", grid.place(), said, HEADERS_WANTED)
+            puzzle = (
+                missing_role(grid, _ids(layouts, "item")) if is_needed or not has_answers else None
+            )
+            problems.append(puzzle or (plain if is_needed else replace(plain, severity="note")))
+    if not any("realization" in own.fields or own.kind == "items" for own in layouts):
+        for layout in [own for own in layouts if "item" in own.fields and own.unused][:1]:
+            problems += likely_realizations(layout)
+    return layouts
+
+
+def _lacks_a_role(layout: Layout, has_answers: bool, problems: list[Problem]) -> bool:
+    """Answers whose experts are not found can pass for one expert's, or for a list of items."""
+    if layout.lacks_expert_column and "item" in layout.fields:
+        items, levels = layout.filled(layout.fields["item"]), layout.answers[""]
+        per_item = (
+            1 if "level" not in layout.fields else len({*layout.filled(layout.fields["level"])})
+        )
+        repeats = "round" not in layout.fields and len(items) > 1.4 * per_item * len(set(items))
+        is_suspect = repeats or len(set(map(repr, levels.values()))) < len(levels)
+    else:
+        is_suspect = not has_answers
+    puzzle = missing_role(layout.grid, ()) if is_suspect else None
+    if puzzle and not {"expert", "level", "5%", "value"}.isdisjoint(dict(puzzle.pairs)):
+        problems.append(puzzle)
+        return True
+    return False
+
+
+def is_like_a_study(grid: Grid) -> bool:
+    """By itself: it has levels or rising numbers, settings, or a header that changes results."""
+    rows = [headers for _, headers in top_rows(grid)]
+    return (
+        row_of_levels(grid) is not None
+        or bool(rising_columns(grid))
+        or holds_settings(grid)
+        or any(wide_columns(row) or MUST_AGREE.intersection(map(field_of, row)) for row in rows)
+    )
+
+
+def _may_be_part(grid: Grid, layouts: Sequence[Layout]) -> bool:
+    """Among files of one expert each, any other of their type may be one more."""
+    types = {PurePath(own.grid.file).suffix.lower() for own in layouts if expert_count(own) == 1}
+    known = _ids(layouts, "expert", "item", "name", "last_name")
+    return (
+        PurePath(grid.file).suffix.lower() in types
+        or is_like_a_study(grid)
+        or any(folded(header_text(cell)) in known for row in grid.rows for cell in row)
+    )
+
+
+def _may_hold_answers(grid: Grid, layouts: Sequence[Layout]) -> bool:
+    """Measurements and budgets have rising numbers too, but not the study's experts or items."""
+    if not rising_columns(grid):
+        return False
+    if any(layout.lacks_expert_column for layout in layouts):
+        return True  # One more expert, who may have called the items otherwise.
+    known = _ids(layouts, "expert", "item", "name")
+    return any(folded(header_text(cell)) in known for row in grid.rows for cell in row[:4])
+
+
+def _ids(layouts: Sequence[Layout], *roles: str) -> set[str]:
+    ids: list[Cell] = [label for own in layouts if own.across in roles for label in own.answers]
+    for layout in layouts:
+        for role in layout.fields.keys() & roles:
+            ids += layout.filled(layout.fields[role])
+    return {folded(header_text(id_)) for id_ in set(ids)} - {""}

@@ -1,0 +1,361 @@
+"""Any table that holds a study is read, or the refusal says what would settle it."""
+
+import csv
+import random
+import re
+import shlex
+from itertools import product
+
+import numpy as np
+import pytest
+
+import cmcore
+from cmcore.formats.finding import find_studies
+from tests.commands import cmcore as command
+from tests.formats.samples import (
+    ANSWERS,
+    ITEMS,
+    LAYOUTS,
+    LONG,
+    WIDE,
+    assert_is_the_study,
+    refusal,
+    rows_of,
+    saved,
+    workbook,
+)
+from tests.formats.test_slips import styled, with_column
+from tests.needs import shared
+
+THREE = {"levels": "5,50,95"}
+SHARED = {
+    **{
+        name: {}
+        for name in [
+            *("other-header-words", "realization-called-answer.csv", "signs-in-numbers.csv"),
+            *("two-rounds.csv", "row-per-level.csv", "long-float-levels.csv", "same-surname"),
+            *("levels-down-items-across", "realizations-across", "wide-item-without-levels"),
+            *("form-row-number-as-id", "stray-file-in-folder", "stray-json-in-folder"),
+        ]
+    },
+    "pooled-rows-as-experts.csv": {"where": {"Expert_type": "Expert"}},
+    "interval-only": {"levels": "5,95"},
+    "lowest-best-highest.csv": THREE,
+    "wide-ranked-words": THREE,
+    "four-point-confidence.csv": THREE,
+}
+BATCHES = {
+    "no-headers.xlsx": ("expert=A,item=B,5%=D,50%=E,95%=F,realization=H", 2),
+    "one-sheet-lost-in-batch.xlsx": ("expert=A,item=B,5%=C,50%=D,95%=E,realization=F", 3),
+}
+
+
+def numbers(study):
+    names = [expert.name or expert.id for expert in study.experts]
+    truths = [item.realization for item in study.items]
+    return names, study.item_ids, study.levels, truths, study.values.tolist()
+
+
+def twin(name):
+    return numbers(cmcore.read(shared("layouts", f"{name.partition('.')[0]}.clean.csv")))
+
+
+def test_every_shared_layout_is_tried():
+    names = {path.name for path in shared("layouts").iterdir() if ".clean." not in path.name}
+    assert names == {*SHARED, *BATCHES, "README.md"}
+
+
+@pytest.mark.parametrize("name", SHARED)
+def test_shared_layouts_give_their_twins_numbers(name):
+    assert numbers(cmcore.read(path := shared("layouts", name), **SHARED[name])) == twin(name)
+    assert len(find_studies([path])) == 1
+
+
+@pytest.mark.parametrize("name", BATCHES)
+def test_sheets_without_headers_in_a_batch(tmp_path, name):
+    columns, count = BATCHES[name]
+    arguments = ["batch", shared("layouts", name), "--to", "csv", "--workers", 1, "-o"]
+    told = command(*arguments, tmp_path / "first", exits=1).stderr
+    assert f'--columns "{columns}"' in told
+    command(*arguments, tmp_path / "out", "--columns", columns)
+    outputs = list((tmp_path / "out").iterdir())
+    assert [numbers(cmcore.read(path)) for path in outputs] == [twin(name)] * count
+
+
+BODY = LONG[LONG.index("\n") :]
+MORE = "\nA,width,1,2,3,\nB,width,2,3,4,"
+DOWN = "Expert,Quantile,depth,débit\nA,5%,1.5,100\nA,50%,2.25,1234\nA,95%,4,5000\n"
+DOWN += "B,0.05,2,50\nB,0.5,3,800\nB,0.95,7.5,2000"
+PER_LEVEL = "Expert,Item,Level,Value\n" + "\n".join(
+    f"{row[0]},{row[1]},{level},{value}"
+    for row in rows_of(ANSWERS)[1:]
+    for level, value in zip((5, 50, 95), row[2:], strict=True)
+)
+EXPERTS_ACROSS = "\ndepth,1.5,2.25,4,2,3,7.5\ndébit,100,1234,5000,50,800,2000"
+TRUTH = {"i.csv": ITEMS}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.csv": DOWN} | TRUTH,
+        {"a.csv": PER_LEVEL} | TRUTH,
+        {"a.csv": "Expert,depth (m),,,débit,,\n,5%,50%,95%,5%,50%,95%" + WIDE[WIDE.index("\n") :]}
+        | TRUTH,
+        {"a.csv": ",,depth,,,débit,\nExpert,P5,P50,P95,P5,P50,P95" + WIDE[WIDE.index("\n") :]}
+        | TRUTH,
+        {"a.csv": ANSWERS, "x.csv": "Item,depth,débit\nRealization,2.5,"},
+        {"a.csv": LONG.replace(",1234,5000", ',"$1,234",$5000').replace(",800,", ",800 $,")},
+        {"a.csv": LONG, "budget.csv": "Post,Cost\nTravel,12", "x.json": "[1]"},
+    ],
+)
+def test_layouts_that_need_no_option(tmp_path, files):
+    assert_is_the_study(cmcore.read(saved(tmp_path, files)))
+
+
+@pytest.mark.parametrize(
+    ("files", "option"),
+    [
+        ({"a.csv": "Wie,Vraag,5%,50%,95%,Waar" + BODY}, "expert=Wie,item=Vraag,realization=Waar"),
+        ({"a.csv": "Wie,Item,5%,50%,95%,Truth" + BODY}, "expert=Wie"),
+        ({"a.csv": "Wie,Item,a,b,c,Truth" + BODY}, "expert=Wie,5%=a,50%=b,95%=c"),
+        ({"a.csv": BODY.strip()}, "expert=A,item=B,5%=C,50%=D,95%=E,realization=F"),
+        (
+            {"a.csv": BODY.replace(",", ";").replace(".", ",")},
+            "expert=A,item=B,5%=C,50%=D,95%=E,realization=F",
+        ),
+        ({"a.csv": ANSWERS, "b.csv": "Vraag,Waar\ndepth,2.5"}, "item=Vraag,realization=Waar"),
+        ({"a.csv": ANSWERS, "b.csv": "depth,débit\n2.5,NA"}, "realization=across"),
+        ({"a.csv": PER_LEVEL.replace("Level,Value", "p,x")} | TRUTH, "level=p,value=x"),
+        ({"a.csv": DOWN.replace("Expert", "Team")} | TRUTH, "expert=Team"),
+        ({"a.csv": WIDE.replace("Expert", "Team")} | TRUTH, "expert=Team"),
+        ({"a.csv": "Item,A_5,A_50,A_95,B_5,B_50,B_95" + EXPERTS_ACROSS} | TRUTH, "expert=across"),
+        ({"a.csv": "Item,A,,,B,,\n,5,50,95,5,50,95" + EXPERTS_ACROSS} | TRUTH, "expert=across"),
+    ],
+)
+def test_a_refusal_gives_the_option_that_settles_it(tmp_path, files, option):
+    told = command("check", saved(tmp_path, files), exits=1).stderr
+    assert re.findall(r"Or add: (.*)", told) == [f'--columns "{option}"'], told
+    assert_is_the_study(cmcore.read(tmp_path, columns=option))
+
+
+def test_a_refusal_says_what_was_understood(tmp_path):
+    path = saved(tmp_path, {"a.csv": LONG.replace("Item", "Vraag")}) / "a.csv"
+    assert refusal(path) == (
+        f"{path}: The file holds no table of a study as it stands. Recognised: A 'Expert' "
+        "(expert), C '5%' (levels), D '50%' (levels), E '95%' (levels) and F 'Realization' "
+        "(realization). Missing: the item. Left: B 'Vraag'. If that is what they hold, give "
+        "B 'Vraag' the header Item. Or pass columns={'item': 'Vraag'}."
+    )
+
+
+def test_check_shows_the_role_of_each_column(tmp_path):
+    text = with_column(LONG.replace("Item", "Vraag"), "Remark", "wxyz")
+    path = saved(tmp_path, {"a.csv": text}) / "a.csv"
+    assert command("check", path, "--columns", "item=Vraag").stderr.splitlines()[:8] == [
+        f"Read as answers: {path}",
+        "  A 'Expert': expert",
+        "  B 'Vraag': item",
+        "  C '5%': 5%",
+        "  D '50%': 50%",
+        "  E '95%': 95%",
+        "  F 'Realization': realization",
+        "  Not used: G 'Remark'",
+    ]
+
+
+def test_pooled_rows_are_refused_with_the_filter_that_leaves_them_out(tmp_path):
+    text = with_column(LONG + "X,depth,1,3,6,\n", "Kind $", ["Expert"] * 4 + ["Summary"])
+    told = command("check", saved(tmp_path, {"a.csv": text}), exits=1).stderr
+    option = shlex.split(re.search("Or add: (.*)", told)[1])
+    assert option == ["--where", "Kind $=Expert"]
+    told = command("convert", tmp_path / "a.csv", tmp_path / "b.json", *option).stderr
+    assert "Left out as asked: 1 row of 5, with 'Summary'." in told
+    assert_is_the_study(cmcore.read(tmp_path / "b.json"))
+
+
+def test_an_item_on_each_sheet_with_experts_across(tmp_path):
+    sheets = {
+        "depth": "Quantile,A,B\n0.05,1.5,2\n0.5,2.25,3\n0.95,4,7.5",
+        "débit": "Quantile,A,B\n0.05,100,50\n0.5,1234,800\n0.95,5000,2000",
+    }
+    path = workbook(tmp_path / "s.xlsx", sheets | {"Truth": ITEMS})
+    assert "{'item': 'across'}" in refusal(path) and "may name items, or experts" in refusal(path)
+    assert_is_the_study(cmcore.read(path, columns={"expert": "across"}))
+
+
+def test_joined_columns_and_rows_by_value(tmp_path):
+    rows = product("AB", ["Rhine", "Meuse"], [2030, 2050], [1, 2, 3])
+    text = "model,site,year,Version,5%,50%,95%\n"
+    text += "\n".join(f"{who},{site},{year},{n},{n},7,{year}" for who, site, year, n in rows)
+    path = saved(tmp_path, {"a.csv": text})
+    columns = {"expert": "model", "item": "site+year"}
+    study = cmcore.read(path, columns=columns, where={"Version": 2, "year": [2050, 2100]})
+    assert study.item_ids == ("Rhine 2050", "Meuse 2050")
+    assert study.values.tolist() == [[[2, 7, 2050]] * 2] * 2
+
+
+def test_a_chosen_column_may_hold_names(tmp_path):
+    text = LONG.replace("Expert", "Wie").replace("A,", "Private name,")
+    study = cmcore.read(saved(tmp_path, {"a.csv": text}), columns={"expert": "Wie"})
+    assert study.expert_ids == ("E1", "B")
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        (LONG, {"columns": "item=Vraag"}, "No table has a column 'Vraag'"),
+        (LONG, {"where": "kind=Expert"}, "No table has a column 'kind'"),
+        (LONG, {"columns": "5%=E,95%=C"}, "A letter never overrules a known header"),
+        (LONG, {"columns": "itme=B"}, "Use expert, item, a level"),
+        (LONG, {"columns": "expert=Item,item=Item"}, "overlap"),
+        (LONG, {"where": "Expert=B"}, "line 2: The realization of 'depth' stands only on rows"),
+        (LONG, {"where": "Expert=Z"}, "no answers"),
+        (BODY + "C,x,1,2,3,5,6", {"columns": "expert=A,item=B,5%=C,50%=D,95%=E"}, "line 6: The"),
+        (PER_LEVEL + "\nA,depth,50,3", {}, "line 14: Expert 'A' answers item 'depth' twice"),
+        (PER_LEVEL + "\nA,depth,mean,3", {}, "line 14: The row has numbers, and its level is"),
+        (DOWN.replace("débit", "depth"), {}, "answers item 'depth' twice"),
+        (LONG.replace(",100,", ",$100,").replace(",50,", ",€50,"), {}, "is in '€' here, but in"),
+    ],
+)
+def test_what_would_be_misread(tmp_path, text, options, message):
+    with pytest.raises(cmcore.StudyError) as caught:
+        cmcore.read(saved(tmp_path, {"a.csv": text}), **options)
+    assert message in str(caught.value)
+
+
+def test_a_sheet_without_headers_keeps_its_cells_addresses(tmp_path):
+    path = styled(tmp_path, {"Data": BODY.strip()}, struck=["Data!D1"])
+    with pytest.raises(cmcore.StudyError, match="Data!D1: This is struck through"):
+        cmcore.read(path, columns="expert=A,item=B,5%=C,50%=D,95%=E")
+
+
+FOUR_POINT = "Expert,x_low,x_best,x_high,x_conf,x_rationale,y_best,y_low,y_high,y: how sure?\n"
+FOUR_POINT += "A,8,10,14,60,Old maps,5,4,6,0.9\nB,7,10,13,{},,5,3,8,45%"
+
+
+def test_four_point_answers_in_a_wide_row(tmp_path):
+    study = cmcore.read(saved(tmp_path, {"a.csv": FOUR_POINT.format(90)}), **THREE)
+    assert study.values.tolist() == [[[7, 10, 16], [4, 5, 6]], [[7, 10, 13], [1, 5, 11]]]
+    assert [study.replies("A", item)[0].rationale for item in "xy"] == ["Old maps", ""]
+    assert study.notes[0].found == (
+        "Each interval is stretched linearly about its best guess, from its own confidence to "
+        "the 90% that lies between the outer levels."
+    )
+    with pytest.raises(cmcore.StudyError, match="'B' on 'x' has no confidence"):
+        cmcore.read(saved(tmp_path, {"a.csv": FOUR_POINT.format("")}), **THREE)
+
+
+@pytest.mark.parametrize(
+    ("layout", "text"),
+    [
+        ("inline", "Wat,Hoe\ndébit,9"),
+        ("inline", "Realization\n9"),
+        ("inline", "Setting,Value\novershoot,0.5"),
+        ("inline", "p,q,1,2,3\np,r,1,2,4\ns,q,2,3,4"),
+        ("per expert", "what,when\n1,2"),
+    ],
+)
+def test_a_file_that_may_be_part_of_the_study_is_not_passed_over(tmp_path, layout, text):
+    assert "x.csv: The file holds no table" in refusal(
+        saved(tmp_path, LAYOUTS[layout] | {"x.csv": text})
+    )
+
+
+def test_a_stray_file_gets_one_note_unless_it_was_named(tmp_path):
+    (note,) = cmcore.read(saved(tmp_path, {"a.csv": LONG, "x.csv": "Post,Cost\nTea,1"})).notes
+    assert note.found == f"Passed over, as no part of the study: {tmp_path / 'x.csv'}."
+    assert "x.csv: The file holds no table" in refusal(tmp_path / "a.csv", tmp_path / "x.csv")
+
+
+ROLES = ("expert", "item", "level")
+WORDS = {
+    "expert": ["Expert", "sme", "Wie"],
+    "item": ["Item", "Q_ID", "Vraag"],
+    "level": ["Quantile", "Percentile", "Kans"],
+    "value": ["Value", "Estimate", "Getal"],
+    "realization": ["Realization", "Truth", "Waar"],
+}
+SPELLINGS = ["{:g}%", "P{:g}", "Q{:g}th", "{:g}"]
+
+
+def random_study(draw):
+    experts = draw.choice([["A", "B", "C"], ["1", "2", "3"], ["K7", "K2"]])
+    items = draw.choice([["depth", "flow", "mass"], ["1", "2", "3", "4"], ["Q1", "Q 2", "T-3"]])
+    levels = draw.choice([(5, 50, 95), (10, 50, 90), (5, 25, 50, 75, 95)])
+    scale = draw.choice([1, 1, 0.25, 1000])
+    values = {
+        (expert, item, level): scale * value
+        for expert, item in product(experts, items)
+        for level, value in zip(levels, sorted(draw.sample(range(1, 99), len(levels))), strict=True)
+    }
+    return values, {item: scale * draw.randrange(1, 99) for item in items[:-1]}
+
+
+def random_table(draw, values, truths):
+    """Its rows, the file of realizations if they are apart, and the columns that settle it."""
+    across = draw.choice([(2,), (2,), (), (1,), (0,), (1, 2), (0, 2)])
+    down = draw.sample([n for n in range(3) if n not in across], 3 - len(across))
+    spelling, word = draw.choice(SPELLINGS), {k: draw.choice(own) for k, own in WORDS.items()}
+
+    def parts(key, which):
+        return tuple(spelling.format(key[n]) if n == 2 else key[n] for n in which)
+
+    cells = {(parts(key, down), parts(key, across)): value for key, value in values.items()}
+    lines, tops = (list(dict.fromkeys(keys)) for keys in zip(*cells, strict=True))
+    draw.shuffle(lines)
+    roles = [ROLES[n] for n in down]
+    headers = [word[role] for role in roles] + ["_".join(top) or word["value"] for top in tops]
+    rows = [[*line, *(cells[line, top] for top in tops)] for line in lines]
+    roles += [None if across != (2,) else f"{level:g}%" for level in levels_of(values)][: len(tops)]
+    roles = [*roles[: len(down)], "value"] if not across else roles + [None] * len(tops)
+    apart = [["Item", "Realization"], *truths.items()]
+    if 1 in down and draw.random() < 0.5:
+        roles.insert(len(headers), "realization")
+        headers, apart = [*headers, word["realization"]], None
+        rows = [[*row, truths.get(row[down.index(1)], "")] for row in rows]
+    if draw.random() < 0.3:
+        headers, rows = [*headers, "Remark"], [[*row, draw.choice(["", "late"])] for row in rows]
+    top = [headers]
+    if len(across) == 2 and draw.random() < 0.5:
+        first = tops[0][1]
+        upper = [""] * len(down) + [name * (level == first) for name, level in tops]
+        lower = [*headers[: len(down)], *(level for _, level in tops)]
+        top = [upper, lower + headers[len(lower) :]]
+    names = headers
+    if across in ((), (2,)) and draw.random() < 0.4:
+        top, names = [], "ABCDEFGHIJ"
+    columns = {role: name for role, name in zip(roles, names, strict=False) if role}
+    columns |= {"expert": "across"} if 0 in across else {}
+    return draw.choice([[], [["A made-up study"], []]]) + top + rows, apart, columns
+
+
+def levels_of(values):
+    return sorted({level for _, _, level in values})
+
+
+def content(study):
+    places = product(study.expert_ids, study.item_ids, (round(100 * p) for p in study.levels))
+    truths = {item.id: item.realization for item in study.items if item.realization is not None}
+    return dict(zip(places, np.ravel(study.values).tolist(), strict=True)), truths
+
+
+def test_random_studies_in_random_layouts_never_change(tmp_path):
+    read_unaided = 0
+    for seed in range(300):
+        draw = random.Random(seed)
+        values, truths = random_study(draw)
+        rows, apart, columns = random_table(draw, values, truths)
+        (folder := tmp_path / str(seed)).mkdir()
+        for name, table in [("a.csv", rows), ("b.csv", apart)][: 1 + bool(apart)]:
+            with (folder / name).open("w", newline="") as file:
+                csv.writer(file, delimiter=draw.choice(",;\t")).writerows(table)
+        assert content(cmcore.read(folder, columns=columns)) == (values, truths), seed
+        try:
+            study = cmcore.read(folder)
+        except cmcore.StudyError:
+            continue
+        read_unaided += 1
+        is_noted = "'Waar' could hold them" in str(study.notes)
+        assert content(study) == (values, {} if is_noted else truths), seed
+    assert read_unaided > 60

@@ -1,0 +1,65 @@
+"""What LibreOffice saves as .ods or .xls reads as the .xlsx that it was."""
+
+import datetime
+import subprocess
+
+import openpyxl
+import pytest
+
+import cmcore
+from cmcore.formats.files import load_grids
+from cmcore.formats.reading import load
+from tests.formats.samples import ANSWERS, ITEMS, rows_of
+from tests.formats.test_slips import styled
+from tests.needs import ROOT, libreoffice
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("workbooks")
+    answers = rows_of(ANSWERS)
+    answers[1][2:] = 0.12, datetime.date(2020, 1, 2), "=1/0"
+    answers[2][2:] = "=NA()", "=2*617", '=""'
+    sheets = {"Data": answers, "Truth": ITEMS, "Old": ANSWERS}
+    sheets["Text"] = [["two  spaces\nand a line", 7, 7, 7, 0.5], [], [], [None, "x"]]
+    path = styled(folder, sheets, hidden=["Old"], struck=["Data!C4"], hidden_rows=[("Data", 5)])
+    book = openpyxl.load_workbook(path)
+    book["Data"]["C2"].number_format = book["Text"]["E1"].number_format = "0.0%"
+    book["Text"]["A1"].comment = openpyxl.comments.Comment("A comment", "E1")
+    book.save(path)
+    profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
+    for suffix, more in [("ods", [ROOT / "templates" / "example.xlsx"]), ("xls", [])]:
+        command = [libreoffice(), profile, "--headless", "--convert-to", suffix, "--outdir", folder]
+        subprocess.run([*command, path, *more], check=True, capture_output=True, timeout=300)
+    return folder
+
+
+@pytest.mark.parametrize("suffix", ["ods", "xls"])
+def test_errors_dates_and_marks_are_told(folder, suffix):
+    told = "\n".join(map(str, load(folder / f"s.{suffix}").problems))
+    for message in [
+        "Data!D2: The answer of 'A' on 'depth' is the date or time 2020-01-02.",
+        "Data!E2: The answer of 'A' on 'depth' is the error #DIV/0!.",
+        "Data!C3: The answer of 'A' on 'débit' is the error #N/A.",
+        "Data!C4: This is struck through",
+        "Data, row 5: Hidden rows count",
+        "Old: The sheet is hidden",
+    ]:
+        assert message in told
+
+
+@pytest.mark.parametrize("suffix", ["ods", "xls"])
+def test_cells_are_what_they_show(folder, suffix):
+    data, *_, text = load_grids(folder / f"s.{suffix}")
+    assert data.rows[2][3:] == [1234]
+    assert list(map(list, text.rows)) == [
+        ["two  spaces\nand a line", 7, 7, 7, 0.5],
+        [],
+        [],
+        [None, "x"],
+    ]
+    assert text.rows[0][4].points == 50
+
+
+def test_our_own_workbook_as_ods(folder):
+    assert cmcore.read(folder / "example.ods") == cmcore.read(ROOT / "templates" / "example.xlsx")
