@@ -133,15 +133,15 @@ def _png_chunk(content: bytes) -> bytes:
     return (len(content) - 4).to_bytes(4) + content + zlib.crc32(content).to_bytes(4)
 
 
-# A file ends in its seal, as a comment of its format. That of a workbook is the zip's comment.
+# A file ends in its seal, as a comment of its format. In Office's that is the zip's comment.
 _ENDINGS: dict[str, Callable[[bytes], bytes]] = {
-    ".xlsx": lambda seal: len(seal).to_bytes(2, "little") + seal,
+    **dict.fromkeys([".xlsx", ".docx"], lambda seal: len(seal).to_bytes(2, "little") + seal),
     ".png": lambda seal: _png_chunk(b"tEXtComment\0" + seal) + _png_chunk(b"IEND"),
-    ".pdf": lambda seal: b"%% %b\n" % seal,
+    **dict.fromkeys([".pdf", ".tex"], lambda seal: b"%% %b\n" % seal),
     **dict.fromkeys([".html", ".htm", ".svg"], lambda seal: b"<!-- %b -->\n" % seal),
 }
 # What those take the place of: the length of an empty comment, and a picture's last chunk.
-_PLAIN_ENDINGS = {".xlsx": b"\0\0", ".png": _png_chunk(b"IEND")}
+_PLAIN_ENDINGS = {".xlsx": b"\0\0", ".docx": b"\0\0", ".png": _png_chunk(b"IEND")}
 
 
 def _seal_file(path: Path) -> Path:

@@ -380,7 +380,7 @@ def test_the_report_has_the_headline_and_the_worst_cases_first(tmp_path):
     # The pair S1, S4 is worse than S4, but the headline is about one seed at a time.
     assert not missing(PANEL_HEADLINE, findings(page))
     caption = page.select_one("table.robustness_items caption").text
-    assert caption == "15 of 21 cases, the largest divergence first"
+    assert caption == "Table 6. Leaving out seeds: 15 of 21 cases, the largest divergence first"
     # In the other six cases A stays alone, so the divergence is 0.
     assert cases(page, "robustness_items")[1:] == [
         ("S1, S4", "0.794"),

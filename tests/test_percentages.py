@@ -49,10 +49,13 @@ def test_the_report_shows_them_with_equal_weights_beside(study):
     cmcore("report", study, *ONLY_A)
     page = BeautifulSoup(study.with_suffix(".report.html").read_text("utf-8"), "html.parser")
     table = page.select_one("table.answer")
-    assert table.caption.text == "The targets, according to User and to equal weights"
+    assert (
+        table.caption.text
+        == "Table 1. The pooled answer, and beside it the answer with equal weights"
+    )
     row = {th.text: td.text for th, td in zip(table("th"), table("td"), strict=True)}
     assert [row[key] for key in ("5%", "50%", "95%", "Equal 50%")] == [
-        *("10%", "25%", "40.5%"),
-        "28.04%",
+        *("10.0%", "25.0%", "40.5%"),
+        "28.0%",
     ]
     assert {"20%", "40%"} <= {text.text for text in page.select("svg text")}

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterable
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from cmcore.analyses.declaration import Analysis, Basis, ButtonFace, panel_and_weighting
+from cmcore.display.naming import maker_label
 from cmcore.display.tables import (
     CALIBRATION,
     COMBINED,
@@ -151,13 +152,18 @@ class CrossValidation:
         return data_frame(self.columns, self.sizes.tolist(), "training_size")
 
     @property
-    def verdict(self) -> str:
+    def outcome(self) -> str:
+        """What performance weights do to equal weights. Empty if no split could be scored."""
         if math.isnan(self.ratio):
-            return "No split gave a decision maker that could be scored, so there is no verdict."
+            return ""
         if abs(self.ratio - 1) <= max(2 * self.ratio_error, 0.005):
-            outcome = "do as well as"
-        else:
-            outcome = "beat" if self.ratio > 1 else "lose to"
+            return "do as well as"
+        return "beat" if self.ratio > 1 else "lose to"
+
+    @property
+    def verdict(self) -> str:
+        if not (outcome := self.outcome):
+            return "No split gave a decision maker that could be scored, so there is no verdict."
         error = f" (standard error {self.ratio_error:.2g})" if self.sampled else ""
         kind = ", ".join(filter(None, [self.rule.weights, self.rule.group]))
         kind += ", averaged quantiles" if self.rule.pool == "quantiles" else ""
@@ -363,7 +369,9 @@ def _section(cv: CrossValidation) -> Section:
     )
     panels = [partial(plot_cross_validation, cv, score) for score in _PLOTTED]
     figure = Drawing("cross-validation", caption, panels, height=2.7)
-    return Section(sheet.title, [sheet.note, figure, *sheet.tables])
+    tables = [replace(t, title=f"Cross-validation: {t.title.lower()}") for t in sheet.tables]
+    title = f"Cross-validation of {maker_label(cv.rule)}"
+    return Section(title, [sheet.note, *[figure] * bool(cv.outcome), *tables])
 
 
 def plot_cross_validation(

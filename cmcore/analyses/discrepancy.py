@@ -96,5 +96,7 @@ ANALYSIS: Analysis[DiscrepancySettings, Discrepancy] = Analysis(
     run=lambda basis, _: Discrepancy(basis.panel),
     sheet_names=[_SHEET],
     sheets=lambda result: [ResultSheet(_SHEET, _SHEET, _NOTE, [discrepancy_table(result)])],
-    sections=lambda result: [Section(_SHEET, [_NOTE, discrepancy_table(result)])],
+    sections=lambda result: (
+        [Section(_SHEET, [_NOTE, discrepancy_table(result)])] * (len(result.ids) > 1)
+    ),
 )

@@ -11,9 +11,9 @@ from cmcore.analyses.decision_maker import DecisionMaker
 from cmcore.analyses.declaration import Analysis, Basis
 from cmcore.analyses.outcomes import JUDGED, Outcome, decimals_for
 from cmcore.analyses.simulation import DISAGREEMENT, GOOD_ENOUGH, Simulation, derivation_problems
+from cmcore.display.naming import maker_label, question_label, titled
 from cmcore.display.tables import (
     DECISION_MAKER,
-    HALF,
     QUESTION,
     UNIT,
     Column,
@@ -165,7 +165,7 @@ def _note(simulations: Simulations) -> str:
     if simulations.on_weighted_range:
         note += (
             " Experts with no weight still stretch each range, and so the tails: the last table "
-            "shows the quantities with range_from set to weighted."
+            "shows the quantities on the range of the weighted experts alone."
         )
     return note
 
@@ -184,12 +184,21 @@ def _sections(simulations: Simulations) -> list[Section]:
     for sheet in _sheets(simulations):
         parts: list[Part] = [sheet.note]
         for number, (id_, ratios) in enumerate(list(first.ratios.items())[:_MOST_FIGURES], 1):
-            caption = f"{id_}: {first.derivation.items[id_].question}".removesuffix(": ")
-            height = 1 + 0.2 * min(len(ratios), _MOST_BARS)
-            panel = partial(plot_drivers, first, id_)
-            parts.append(Drawing(f"drivers-{number}", caption, [panel], height, HALF))
-        tables = [without_columns(table, "bar") for table in sheet.tables]
-        sections.append(Section(sheet.title, [*parts, *tables]))
+            # One bar says nothing.
+            if (np.array(list(ratios.values())) > 0).sum() > 1:
+                caption = (
+                    f"{titled(first.derivation.items[id_])}: where its uncertainty comes from."
+                )
+                height = 0.7 + 0.28 * min(len(ratios), _MOST_BARS)
+                panel = partial(plot_drivers, first, id_)
+                parts.append(Drawing(f"drivers-{number}", caption, [panel], height))
+        labels = {
+            f"share {name}": maker_label(s.dm.rule, s.dm.study) for name, s in simulations.items()
+        }
+        for table in (without_columns(table, "bar") for table in sheet.tables):
+            columns = [replace(c, header=labels.get(c.key, c.header)) for c in table.columns]
+            parts.append(replace(table, columns=columns))
+        sections.append(Section(sheet.title, parts))
     return sections
 
 
@@ -202,14 +211,17 @@ def plot_drivers(simulation: Simulation, quantity: str, ax: "Axes | None" = None
 
     ratios = simulation.ratios_of(quantity)
     sources, shares = zip(*list(ratios.items())[:_MOST_BARS], strict=True)
-    title = f"{label(simulation.known(quantity))}, by {label(simulation.dm.rule.name)}"
+    maker, items = maker_label(simulation.dm.rule, simulation.dm.study), simulation.derivation.items
+    title = f"{label(simulation.known(quantity))}, by {label(maker)}"
     ax = style.prepared(ax, title, 1.2 + 0.3 * len(sources))
     if np.isnan(shares).all():
         return style.say_instead(ax, "It is the same in every draw")
     colours = [style.ORANGE if source == DISAGREEMENT else style.BLUE for source in sources]
     bars = ax.barh(range(len(sources)), shares, color=colours, height=0.7)
     ax.bar_label(bars, [f"{share:.0%}" for share in shares], padding=3)
-    names = ["Disagreement" if source == DISAGREEMENT else label(source) for source in sources]
+    names = [
+        source if source == DISAGREEMENT else question_label(items[source]) for source in sources
+    ]
     ax.set_yticks(range(len(sources)), names, **LITERAL)
     ax.tick_params(axis="y", left=False)
     ax.set(xlim=(0, 1.12), ylim=(len(sources) - 0.4, -0.6), xlabel="Share of the variance")

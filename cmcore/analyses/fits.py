@@ -9,6 +9,7 @@ import numpy as np
 
 from cmcore.analyses.decision_maker import DecisionMaker
 from cmcore.analyses.declaration import Analysis, Basis, ButtonFace
+from cmcore.display.naming import titled
 from cmcore.display.tables import (
     HALF,
     ITEM,
@@ -265,8 +266,10 @@ def _section(result: Fits) -> Section:
         note += f" Only the first {len(drawn)} of {len(result.items):,} are drawn."
     parts: list[Part] = [note, _advice_table(result)]
     for number, start in enumerate(range(0, len(drawn), _PER_FIGURE), 1):
-        panels = [partial(_plot, result.maker, e) for e in drawn[start : start + _PER_FIGURE]]
-        caption = f"{result.maker} and its closest families, each with its largest gap."
+        some = drawn[start : start + _PER_FIGURE]
+        panels = [partial(_plot, "Pooled", each) for each in some]
+        caption = "; ".join(titled(each.item) for each in some)
+        caption += ": the pooled distribution and its closest families, each with its largest gap."
         width = WHOLE if len(panels) > 1 else HALF
         parts.append(Drawing(f"fits-{number}", caption, panels, 2.9, width))
     return Section("Fitted distributions", parts)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from itertools import compress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -28,20 +28,27 @@ _UNSCORED = "has too few seeds for a score"
 def opening_lines(results: "Results") -> list[str]:
     """About a run's first decision maker. Each further analysis adds a line of its own."""
     name, dm = results.first.rule.name, results.first
-    if results.panel.is_divided:
-        scores = [_accuracy_by_panel(name, dm), _no_accurate_expert_by_panel(results)]
-        scores.append(_outscored_by_panel(results))
-        weights = _weight_by_panel(name, dm)
-    else:
-        scores = [accuracy_sentence(name, dm), _no_accurate_expert(results.experts)]
-        scores.append(_outscored(results))
-        weights = weight_sentence(name, dm)
+    accuracy = _accuracy_by_panel if results.panel.is_divided else accuracy_sentence
     lines = [
-        scores,
-        [weights, gaps_sentence(name, dm)],
-        [_slips_sentence(results.slips), _cut_sample(results)],
+        [accuracy(name, dm), no_accurate_expert(results), outscored_sentence(name, results)],
+        [weights_sentence(name, results), gaps_sentence(name, dm)],
+        [slips_sentence(results.slips), cut_sample_sentence(results)],
     ]
     return [" ".join(filter(None, sentences)) for sentences in lines]
+
+
+def no_accurate_expert(results: "Results") -> str:
+    if results.panel.is_divided:
+        return _no_accurate_expert_by_panel(results)
+    return _no_accurate_expert(results.experts)
+
+
+def outscored_sentence(name: str, results: "Results") -> str:
+    return (_outscored_by_panel if results.panel.is_divided else _outscored)(name, results)
+
+
+def weights_sentence(name: str, results: "Results") -> str:
+    return (_weight_by_panel if results.panel.is_divided else weight_sentence)(name, results.first)
 
 
 def accuracy_sentence(name: str, dm: DecisionMaker) -> str:
@@ -52,14 +59,22 @@ def accuracy_sentence(name: str, dm: DecisionMaker) -> str:
     return f"The decision maker {name} {finding}: {scores}."
 
 
-def _accuracy(fit: SeedFit) -> str:
+def accuracy_of(fit: SeedFit) -> Literal["unscored", "fails", "few", "passes"]:
     if np.isnan(fit.calibration):
-        return _UNSCORED
+        return "unscored"
     if fit.calibration < SIGNIFICANCE:
-        return "is not statistically accurate on the seeds"
-    if (seeds := int(fit.bin_counts.sum())) < _FEW_SEEDS:
-        return f"has too few seeds ({seeds}) to show that it is statistically accurate"
-    return "is statistically accurate on the seeds"
+        return "fails"
+    return "few" if fit.bin_counts.sum() < _FEW_SEEDS else "passes"
+
+
+def _accuracy(fit: SeedFit) -> str:
+    seeds = int(fit.bin_counts.sum())
+    return {
+        "unscored": _UNSCORED,
+        "fails": "is not statistically accurate on the seeds",
+        "few": f"has too few seeds ({seeds}) to show that it is statistically accurate",
+        "passes": "is statistically accurate on the seeds",
+    }[accuracy_of(fit)]
 
 
 def _accuracy_by_panel(name: str, dm: DecisionMaker) -> str:
@@ -75,11 +90,11 @@ def _accuracy_by_panel(name: str, dm: DecisionMaker) -> str:
         ends = [fits[groups].calibration for groups in (panels[0], panels[-1])]
         span = " to ".join(dict.fromkeys(f"{end:.4g}" for end in ends))
         scores = "" if np.isnan(ends[0]) else f": calibration {span}"
-        sentences.append(f"{who} {finding} in {_some_panels(panels, fits)}{scores}.")
+        sentences.append(f"{who} {finding} in {some_panels(panels, fits)}{scores}.")
     return " ".join(sentences)
 
 
-def _some_panels(some: Collection[Groups], every: Collection[Groups]) -> str:
+def some_panels(some: Collection[Groups], every: Collection[Groups]) -> str:
     if len(some) == len(every) > 1:
         return "both panels" if len(some) == 2 else f"all {len(some):,} panels"
     names = listed((panel_name(groups) for groups in every if groups in some), _MOST_NAMED)
@@ -116,14 +131,14 @@ def _weight_by_panel(name: str, dm: DecisionMaker) -> str:
         return ""
     ids = {dm.study.expert_ids[expert] for expert in alone.values()}
     who = f"expert {ids.pop()}" if len(ids) == 1 else "a single expert"
-    return f"{name} gives {who} all the weight in {_some_panels(alone, fits)}."
+    return f"{name} gives {who} all the weight in {some_panels(alone, fits)}."
 
 
 def _no_accurate_expert(experts: ExpertScores) -> str:
     highest = np.fmax.reduce(experts.calibration)
     if not highest < SIGNIFICANCE:
         return ""
-    shown, _ = _told_apart(highest, SIGNIFICANCE)
+    shown, _ = told_apart(highest, SIGNIFICANCE)
     return f"No expert is statistically accurate: the highest calibration is {shown}."
 
 
@@ -134,10 +149,10 @@ def _no_accurate_expert_by_panel(results: "Results") -> str:
         for groups, fit in fits.items()
         if np.fmax.reduce(scores[fit.weighting.members], initial=np.nan) < SIGNIFICANCE
     ]
-    return f"No expert is statistically accurate in {_some_panels(poor, fits)}." if poor else ""
+    return f"No expert is statistically accurate in {some_panels(poor, fits)}." if poor else ""
 
 
-def _outscored(results: "Results") -> str:
+def _outscored(name: str, results: "Results") -> str:
     """Pooling by performance is only worth it if it does better than these two."""
     dm, experts = results.first, results.experts
     if np.isnan(dm.combined):
@@ -151,14 +166,14 @@ def _outscored(results: "Results") -> str:
     ahead = {who: score for who, score in rivals.items() if score > dm.combined * _CLEARLY_ABOVE}
     if not ahead:
         return ""
-    own, *theirs = _told_apart(dm.combined, *ahead.values())
+    own, *theirs = told_apart(dm.combined, *ahead.values())
     return (
-        f"{dm.rule.name} scores below {' and '.join(ahead)}: "
+        f"{name} scores below {' and '.join(ahead)}: "
         f"its combined score is {own}, against {' and '.join(theirs)}."
     )
 
 
-def _outscored_by_panel(results: "Results") -> str:
+def _outscored_by_panel(name: str, results: "Results") -> str:
     fits, equal = (dm.pooled.by_subpanel for dm in (results.first, results.equal_weights))
     scores = np.nan_to_num(results.experts.combined)
     rivals = {
@@ -169,11 +184,11 @@ def _outscored_by_panel(results: "Results") -> str:
         who: [g for g, fit in fits.items() if theirs[g] > fit.combined * _CLEARLY_ABOVE]
         for who, theirs in rivals.items()
     }
-    parts = [f"below {who} in {_some_panels(some, fits)}" for who, some in behind.items() if some]
-    return f"{results.first.rule.name} scores {', and '.join(parts)}." if parts else ""
+    parts = [f"below {who} in {some_panels(some, fits)}" for who, some in behind.items() if some]
+    return f"{name} scores {', and '.join(parts)}." if parts else ""
 
 
-def _cut_sample(results: "Results") -> str:
+def cut_sample_sentence(results: "Results") -> str:
     experts = results.experts
     most = experts.seeds_answered.max()
     if results.study.settings.accuracy != "chi2" or not 0 < experts.n <= 0.75 * most:
@@ -186,7 +201,7 @@ def _cut_sample(results: "Results") -> str:
     )
 
 
-def _slips_sentence(slips: list[Problem]) -> str:
+def slips_sentence(slips: list[Problem]) -> str:
     answers = sum(slip.code == "far_answer" for slip in slips)
     kinds = [
         (answers, "answer", "far from the rest of the panel"),
@@ -201,7 +216,7 @@ def _slips_sentence(slips: list[Problem]) -> str:
     return f"{' and '.join(parts)}, which may be {slip}: see Checks." if parts else ""
 
 
-def _told_apart(first: float, *others: float) -> list[str]:
+def told_apart(first: float, *others: float) -> list[str]:
     """To three digits, or as many more as it takes for the first to look unlike the others."""
     for digits in range(3, 17):
         texts = [f"{value:.{digits}g}" for value in (first, *others)]

@@ -3,28 +3,37 @@
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
-from functools import partial
-from itertools import chain, combinations, compress, islice
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, cast
+from functools import cached_property, partial
+from itertools import chain, combinations, compress
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
 from cmcore.analyses.declaration import Analysis, Basis, ButtonFace, panel_and_weighting
+from cmcore.analyses.discrepancy import Discrepancy
+from cmcore.analyses.influence import Moves, batches_without
+from cmcore.display.naming import maker_label
 from cmcore.display.tables import (
     ALPHA,
     CALIBRATION,
     COMBINED,
+    HALF,
     INFORMATION_ALL,
     INFORMATION_SEED,
+    QUESTION,
+    WHOLE,
     Column,
     Drawing,
+    Part,
     ResultSheet,
     Section,
     Table,
+    Value,
     data_frame,
     plain_values,
     table_of,
 )
+from cmcore.display.text import number
 from cmcore.kernel.batch import Batch
 from cmcore.kernel.panel import Panel
 from cmcore.kernel.piecewise import divergence, sum_where
@@ -33,7 +42,7 @@ from cmcore.kernel.pooling import Pool
 from cmcore.kernel.sweep import Progress, Subsets, batch_size, sweep
 from cmcore.kernel.weighting import Weighting, rule_problem
 from cmcore.problems import Place, Problem, raise_errors, refusal
-from cmcore.study.answers import quietly, respread
+from cmcore.study.answers import quietly
 from cmcore.study.settings import (
     PERFORMANCE_WEIGHTS,
     Accuracy,
@@ -66,7 +75,7 @@ COLUMNS = (
 )
 
 MAX_LISTED_CASES = 100_000
-_MOST_REPORTED_CASES = 15
+_MOST_REPORTED_CASES, _FEWEST_IN_A_BOX = 15, 5
 _TESTED_WEIGHTS = (*PERFORMANCE_WEIGHTS, "equal", "user")
 _FIGURES = (
     CALIBRATION,
@@ -104,13 +113,48 @@ class RobustnessSettings:
 class Robustness:
     """`columns` hold a number for each case; the first case leaves nothing out."""
 
-    rule: Rule
+    original: PooledItems
     leave_out: str
     ids: tuple[str, ...]
     subsets: Subsets
     columns: dict[str, np.ndarray]
-    # Whether targets have a Panel. The scores are then those of the least accurate panel.
-    is_divided: bool = False
+
+    @property
+    def rule(self) -> Rule:
+        return self.original.rule
+
+    @property
+    def is_divided(self) -> bool:
+        """Whether targets have a Panel. The scores are then those of the least accurate panel."""
+        return self.original.panel.is_divided
+
+    @property
+    def single_divergences(self) -> np.ndarray:
+        """Over all items, without each of the `ids` in turn."""
+        return self.columns["divergence_all"][1 : len(self.ids) + 1]
+
+    @cached_property
+    def moves(self) -> Moves | None:
+        """Of the targets, without each of the `ids` in turn."""
+        return Moves.without_each(self.original, self.leave_out, len(self.ids))
+
+    @cached_property
+    def discrepancies(self) -> np.ndarray:
+        """The experts' own, over all items. None if there is nobody to disagree with."""
+        own = Discrepancy(self.original.panel).columns["discrepancy_all"]
+        return own[~np.isnan(own)] if (own > 1e-9).any() else own[:0]
+
+    def yardstick(self, divergence: float) -> str:
+        """A sentence that sets a divergence beside the disagreement among the experts."""
+        said = f"Its size, the divergence, is {number(divergence, 2)}"
+        if not len(own := self.discrepancies):
+            return f"{said}."
+        below = int((own > divergence).sum())
+        how = {0: "at least as much as any of them", len(own): "less than any of them"}.get(
+            below, f"less than {below:,} of the {len(own):,}"
+        )
+        span = " to ".join(dict.fromkeys(number(end, 2) for end in (own.min(), own.max())))
+        return f"{said}. The experts differ from their own average by {span}, so that is {how}."
 
     @property
     def sizes(self) -> np.ndarray:
@@ -251,8 +295,7 @@ def leave_out_each(original: PooledItems, leave_out: str, up_to: int, **how: Any
     panel, weighting = original.panel, original.weighting
     ids, subsets = _plan(panel, leave_out, up_to)
     originals = _originals(original)
-    leave = _without_seeds if leave_out == "items" else _without_experts
-    work = partial(leave, panel, originals, subsets)
+    work = partial(_without, panel, leave_out, originals, subsets)
     rows = np.empty((len(COLUMNS), subsets.total + 1))
     scores = original.calibration, original.information_all, original.information_seed
     rows[:, 0] = *scores, scores[0] * scores[2], original.alpha, 0, 0 * scores[2]
@@ -264,7 +307,7 @@ def leave_out_each(original: PooledItems, leave_out: str, up_to: int, **how: Any
         rows[:, done : done + part.shape[1]] = part
         done += part.shape[1]
     columns = dict(zip(COLUMNS, rows, strict=True))
-    return Robustness(weighting.rule, leave_out, ids, subsets, columns, panel.is_divided)
+    return Robustness(original, leave_out, ids, subsets, columns)
 
 
 def _plan(panel: Panel, leave_out: str, up_to: int) -> tuple[tuple[str, ...], Subsets]:
@@ -275,24 +318,12 @@ def _plan(panel: Panel, leave_out: str, up_to: int) -> tuple[tuple[str, ...], Su
     return ids, Subsets(len(ids), range(1, min(up_to, len(ids) - 1) + 1))
 
 
-def _without_seeds(
-    panel: Panel, originals: list[_Original], subsets: Subsets, *span: int
+def _without(
+    panel: Panel, leave_out: str, originals: list[_Original], subsets: Subsets, *span: int
 ) -> np.ndarray:
     kept = ~subsets.masks(*span)
-    is_scaled = cast(RobustnessSettings, panel.settings).scale_power
-    share = kept.mean(axis=0) if is_scaled else 1.0
-    return _outcomes(panel, Batch(panel, seeds=kept, power_share=share), originals)
-
-
-def _without_experts(
-    panel: Panel, originals: list[_Original], subsets: Subsets, *span: int
-) -> np.ndarray:
-    kept = ~subsets.masks(*span)
-    if not panel.settings.spread_ties:
-        return _outcomes(panel, Batch(panel, experts=kept), originals)
     rows = np.empty((len(COLUMNS), kept.shape[1]))
-    for cases, values in respread(panel.answers, kept):
-        batch = Batch(Panel(panel.given, panel.answers, values), experts=kept[:, cases])
+    for cases, batch in batches_without(panel, leave_out, kept):
         rows[:, cases] = _outcomes(panel, batch, originals)
     return rows
 
@@ -426,11 +457,10 @@ def _most_extreme(robustness: Robustness) -> np.ndarray:
 def sensitivity_sentence(robustness: Robustness) -> str:
     """About leaving out one at a time."""
     what = "seed" if robustness.leave_out == "items" else "expert"
-    singles = slice(1, len(robustness.ids) + 1)
-    divergences = robustness.columns["divergence_all"][singles]
+    divergences = robustness.single_divergences
     name = robustness.rule.name
     case = int(np.argmax(divergences))
-    (id_,) = next(islice(robustness.left_out(), case + 1, None))
+    id_ = robustness.ids[case]
     if np.isnan(divergences[case]):
         where = " in one panel or more" if robustness.is_divided else ""
         return f"Without {what} {id_}, {name} cannot be formed{where}."
@@ -458,17 +488,64 @@ def _section(robustness: Robustness) -> Section:
     divergences = np.array([row[column] for row in others], dtype=float)
     worst = np.argsort(_worst_first(divergences), kind="stable")[:_MOST_REPORTED_CASES]
     total = robustness.subsets.total
-    title = "Every case" if total == len(worst) else f"{len(worst)} of {total:,} cases"
-    rows = [original, *(others[n] for n in worst)]
-    cases = replace(cases, title=f"{title}, the largest divergence first", rows=rows)
-    scores = ("calibration", "information_seed", "divergence_all")
-    figure = Drawing(
-        f"robustness-{robustness.leave_out}",
-        "Each box holds the middle half of the cases, and its whiskers reach the extremes.",
-        [partial(plot_robustness, robustness, score) for score in scores],
-        height=2.7,
-    )
-    return Section(sheet.title, [sheet.note, figure, cases, summary])
+    what = "seeds" if robustness.leave_out == "items" else "experts"
+    which = "every case" if total == len(worst) else f"{len(worst)} of {total:,} cases"
+    title = f"Leaving out {what}: {which}, the largest divergence first"
+    parts: list[Part] = [sheet.note]
+    if (largest := np.fmax.reduce(robustness.columns["divergence_all"])) > 0:
+        parts.append(f"Take the largest change of all. {robustness.yardstick(largest)}")
+    parts += [*_moves_table(robustness), *_box_plots(robustness, what)]
+    parts.append(replace(cases, title=title, rows=[original, *(others[n] for n in worst)]))
+    # Otherwise it would only repeat the cases.
+    if total > len(worst) or len(robustness.subsets.counts) > 1:
+        parts.append(replace(summary, title=f"Leaving out {what}: a summary of all cases"))
+    name = maker_label(robustness.rule, robustness.original.panel.study)
+    return Section(f"Robustness of {name}: leaving out {what}", parts)
+
+
+def _moves_table(robustness: Robustness) -> Iterator[Table]:
+    if not (moves := robustness.moves) or not moves.size.any():
+        return
+    sizes = moves.size.max(axis=0)
+    moving = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)].tolist()
+    rows: list[tuple[Value, ...]] = []
+    for case in moving[:_MOST_REPORTED_CASES]:
+        item = moves.targets[target := moves.largest(case)]
+        before, after = moves.in_words(target, case)
+        rows.append((robustness.ids[case], item.id, item.question, before, after or "no answer"))
+    headers = {"left_out": "Left out", "target": "Target", "before": "With", "after": "Without"}
+    columns = [Column(key, header, "text") for key, header in headers.items()]
+    columns.insert(2, QUESTION)
+    noun = "seed" if robustness.leave_out == "items" else "expert"
+    title = f"The target that moves most for its range, without each {noun}"
+    if len(rows) < len(moving):
+        title += f": the largest {len(rows)} of {len(moving):,} moves"
+    elif len(moving) < len(sizes):
+        title += f". The other {noun}s move none"
+    if any(item.shares for item in moves.targets):
+        title += ". Shares are as they were asked, before scaling"
+    yield Table(f"influence_{robustness.leave_out}", title, columns, rows)
+
+
+def _box_plots(robustness: Robustness, what: str) -> Iterator[Drawing]:
+    """Of the scores that differ between the cases."""
+    panel, columns = robustness.original.panel, robustness.columns
+    scores = ["calibration", "information_seed", *["information_all"] * bool(panel.targets)]
+    varying = [
+        score
+        for score in (*scores, "divergence_all")
+        if np.fmax.reduce(columns[score]) > np.fmin.reduce(columns[score]) * (1 + 1e-9)
+    ]
+    if varying and robustness.subsets.total >= _FEWEST_IN_A_BOX:
+        caption = (
+            f"The decision maker's scores by the number of {what} left out. Each box holds the "
+            "middle half of the cases, and its whiskers reach the extremes."
+        )
+        if "divergence_all" in varying and len(robustness.discrepancies):
+            caption += " Beside the divergence stands the discrepancy of the median expert."
+        panels = [partial(plot_robustness, robustness, score) for score in varying]
+        width = WHOLE if len(panels) > 1 else HALF
+        yield Drawing(f"robustness-{robustness.leave_out}", caption, panels, 2.7, width)
 
 
 def plot_robustness(
@@ -510,8 +587,13 @@ def plot_robustness(
     for original in values[sizes == 0]:
         line = ax.axhline(original, color=style.RED, linestyle="--", linewidth=1.2, gid="original")
         entries.append((line, "Original"))
-    style.number_axis(ax, "y")
     top = np.nanmax(values, where=np.isfinite(values), initial=0) or 1
+    if score == "divergence_all" and isinstance(cases, Robustness) and len(cases.discrepancies):
+        typical = float(np.median(cases.discrepancies))
+        line = ax.axhline(typical, color=style.GREEN, linestyle=":", gid="discrepancy")
+        entries.append((line, "Median expert"))
+        top = max(top, typical)
+    style.number_axis(ax, "y")
     ax.set(xlabel=f"{what} left out", ylim=(-0.03 * top, 1.06 * top))
     style.legend(ax, entries, 1)
     return ax

@@ -36,7 +36,7 @@ def report(
         typer.Option(
             "-o",
             "--output",
-            metavar="FILE.html",
+            metavar="FILE.html|FILE.docx",
             help="Default: NAME.report.html. With --expert all, a folder.",
         ),
     ] = None,
@@ -55,12 +55,16 @@ def report(
     figure_format: Annotated[
         FigureFormat | None, typer.Option(help="The format of those files. Default: svg.")
     ] = None,
+    tables: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Also save each table in this folder, as CSV and LaTeX."),
+    ] = None,
     force: Force = False,
     names: Names = False,
     *,
     options: StudyOptions,
 ) -> None:
-    """Write a report to hand over: one HTML file, with figures.
+    """Write a report to hand over: one web page or Word document, with figures.
 
     It takes the options of run. Experts appear by id only, unless you add --names.
     """
@@ -81,6 +85,7 @@ def report(
         "names": names,
         "figures": figures,
         "figure_format": (figure_format or FigureFormat.svg).value,
+        "tables": tables,
         "inputs": paths,
     }
     with progress_bars() as progress:
@@ -99,4 +104,6 @@ def report(
         print_notice(f"{WARNING} --no-rationales leaves them out.")
     if results.notes:
         print_notice(f"The input has {counted(len(results.notes), 'note')}: see cmcore check.")
-    print_notice(f"Wrote {written}" + (f", and the figures in {figures}." if figures else "."))
+    folders = {"figures": figures, "tables": tables}
+    beside = [f", and its {what} in {folder}" for what, folder in folders.items() if folder]
+    print_notice(f"Wrote {written}{''.join(beside)}.")

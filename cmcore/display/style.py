@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis, XAxis
 from matplotlib.ticker import Formatter, Locator, LogLocator, MaxNLocator, NullLocator
 
+from cmcore.display.naming import maker_label
 from cmcore.display.text import LITERAL, label, numbers, width_in_ems
 from cmcore.problems import refusal
 from cmcore.study.study import Item, Study
@@ -37,9 +38,12 @@ def named(makers: Makers) -> Mapping[str, "DecisionMaker"]:
 
 
 def looks(makers: Makers) -> list[tuple[str, "DecisionMaker", str, str]]:
-    """Each decision maker's name, itself, colour and dash: the same in every figure."""
+    """Each decision maker's label, itself, colour and dash: the same in every figure."""
     styles = zip(named(makers).items(), cycle(_COLOURS), cycle(_DASHES))
-    return [(name, dm, colour, dash) for (name, dm), colour, dash in styles]
+    return [
+        (maker_label(dm.rule, dm.study) if name == dm.rule.name else name, dm, colour, dash)
+        for (name, dm), colour, dash in styles
+    ]
 
 
 def prepared(ax: Axes | None, title: str, height: float = 4.0) -> Axes:

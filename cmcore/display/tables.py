@@ -108,7 +108,14 @@ class Drawing:
 
 @dataclass(frozen=True)
 class Findings:
+    """A list that stands out. `leads`, if any, are the bold words before each of the sentences."""
+
     sentences: Sequence[str]
+    leads: Sequence[str] = ()
+
+    @property
+    def points(self) -> list[tuple[str, str]]:
+        return list(zip(self.leads or [""] * len(self.sentences), self.sentences, strict=True))
 
 
 # Text is a paragraph.

@@ -1,4 +1,4 @@
-"""A study to its report, or to feedback pages for its experts, and the figures to a folder."""
+"""A study to its report, or to feedback pages for its experts, and its parts to folders."""
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
@@ -19,12 +19,15 @@ from cmcore.report.figures import file_name
 from cmcore.report.full import report_page
 from cmcore.report.layers import svgs_of
 from cmcore.report.rationales import WARNING, rationale_tables
+from cmcore.report.table_files import table_files
 from cmcore.results.privacy import may_be_named_after_expert, shareable
 from cmcore.saving import check_destinations, same_name, save_all
 from cmcore.study.study import Study
 from cmcore.words import listed
 
-_WEB_PAGE = (".html", ".htm")
+_WEB_PAGE, _WORD = (".html", ".htm"), ".docx"
+# Of the pictures in a Word file. --figures gives sharper ones.
+_WORD_DPI = 200
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ def default_report(
 
 
 def names_a_page(path: Path) -> bool:
-    return path.suffix.lower() in _WEB_PAGE
+    return path.suffix.lower() in (*_WEB_PAGE, _WORD)
 
 
 def write_report(
@@ -58,6 +61,7 @@ def write_report(
     seeds: bool = True,
     figures: Path | None = None,
     figure_format: str = "svg",
+    tables: Path | None = None,
     inputs: Iterable[Path] = (),
     progress: Progress | None = None,
 ) -> Results:
@@ -66,11 +70,11 @@ def write_report(
     With `expert` it is their feedback page, which without `seeds` rests on no realization.
     """
     named = list(inputs)
-    saving = _Saving(force, study_files(named), figures, figure_format, progress)
+    saving = _Saving(force, study_files(named), figures, figure_format, tables, progress)
     problems = [] if expert is None else _expert_problems(study, expert, seeds)
     if not names_a_page(output):
-        remedy = "End its name with .html. For a PDF, print it from a browser."
-        found = "The report is a web page."
+        remedy = "End its name with .html or .docx. For a PDF, print it from a browser."
+        found = "The report is a web page or a Word document."
         problems.insert(0, Problem("wrong_extension", Place(str(output)), found, remedy))
     saving.check(study, [output], problems)
     if expert is not None:
@@ -93,6 +97,7 @@ def write_feedback(
     names: bool = False,
     figures: Path | None = None,
     figure_format: str = "svg",
+    tables: Path | None = None,
     inputs: Iterable[Path] = (),
     progress: Progress | None = None,
 ) -> Feedback:
@@ -101,7 +106,7 @@ def write_feedback(
     NAME is that of the first of the `inputs`. Either all the pages are written, or none.
     """
     named, included = list(inputs), study.included()
-    saving = _Saving(force, study_files(named), figures, figure_format, progress)
+    saving = _Saving(force, study_files(named), figures, figure_format, tables, progress)
     files = {
         expert: folder / default_report(named or [Path("study")], study, expert).name
         for expert in included.expert_ids
@@ -127,17 +132,19 @@ def write_feedback(
 
 @dataclass(frozen=True)
 class _Saving:
-    """How pages are saved, and their figures if there is a folder for those."""
+    """How pages are saved, and their figures and tables if there are folders for those."""
 
     force: bool
     inputs: Sequence[Path]
     figures: Path | None
     figure_format: str
+    tables: Path | None
     progress: Progress | None
 
     def check(self, study: Study, pages: Iterable[Path], found_so_far: list[Problem]) -> None:
         """Raises what is wrong with the request, together with the study's own errors."""
-        problems = found_so_far + (_folder_problems(self.figures) if self.figures else [])
+        folders = dict.fromkeys(filter(None, [self.figures, self.tables]))
+        problems = found_so_far + [p for folder in folders for p in _folder_problems(folder)]
         if self.figure_format not in FORMATS:
             found = f"The figure format is {self.figure_format!r}."
             remedy = f"Use one of: {', '.join(FORMATS)}."
@@ -147,27 +154,49 @@ class _Saving:
         check_destinations(pages, force=self.force, inputs=self.inputs, sealed=True)
 
     def save(self, pages: Mapping[Path, Document], prefixes: Mapping[Path, str] = {}) -> None:
-        """A page's prefix starts the names of its figures' files."""
+        """A page's prefix starts the names of its figures' and tables' files."""
         drawn = [(path, drawing) for path, page in pages.items() for drawing in page.drawings]
         files = [
             self.figures / f"{prefixes.get(path, '')}{drawing.name}.{self.figure_format}"
             for path, drawing in drawn
             if self.figures
         ]
-        check_destinations(files, force=self.force, inputs=self.inputs, sealed=True)
-        writer, contents = FigureWriter(), {}
-        svgs: dict[Path, dict[str, str]] = {path: {} for path in pages}
-        for done, (n, svg) in enumerate(svgs_of(writer, [drawing for _, drawing in drawn]), 1):
+        tables = {
+            self.tables / f"{prefixes.get(path, '')}{name}": write
+            for path, page in pages.items()
+            if self.tables
+            for name, write in table_files(page)
+        }
+        check_destinations([*files, *tables], force=self.force, inputs=self.inputs, sealed=True)
+        writer, drawings = FigureWriter(), [drawing for _, drawing in drawn]
+        is_word = any(path.suffix.lower() == _WORD for path in pages)
+        pngs = enumerate(writer.saved(drawing, "png", _WORD_DPI) for drawing in drawings)
+        pictures: dict[Path, dict[str, bytes]] = {path: {} for path in pages}
+        contents = {}
+        for done, (n, picture) in enumerate(pngs if is_word else svgs_of(writer, drawings), 1):
             path, drawing = drawn[n]
-            svgs[path][drawing.name] = inline(svg)
+            pictures[path][drawing.name] = picture
             if files:
-                is_svg = self.figure_format == "svg"
-                contents[files[n]] = svg if is_svg else writer.saved(drawing, self.figure_format)
+                is_same = self.figure_format == "svg" and not is_word
+                contents[files[n]] = (
+                    picture if is_same else writer.saved(drawing, self.figure_format)
+                )
             if self.progress:
                 self.progress("Figures", done, len(drawn))
-        contents = {p: html(page, svgs[p]).encode() for p, page in pages.items()} | contents
+        render = _word_file if is_word else _web_page
+        contents = {path: render(page, pictures[path]) for path, page in pages.items()} | contents
         writers = {path: partial(Path.write_bytes, data=data) for path, data in contents.items()}
-        save_all(writers, force=self.force, inputs=self.inputs, sealed=True)
+        save_all({**writers, **tables}, force=self.force, inputs=self.inputs, sealed=True)
+
+
+def _web_page(page: Document, svgs: Mapping[str, bytes]) -> bytes:
+    return html(page, {name: inline(svg) for name, svg in svgs.items()}).encode()
+
+
+def _word_file(page: Document, pngs: Mapping[str, bytes]) -> bytes:
+    from cmcore.report.word import word_file
+
+    return word_file(page, pngs)
 
 
 def _save_feedback(

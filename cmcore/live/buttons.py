@@ -151,7 +151,9 @@ def report(click: Click) -> str:
         write_report(
             accepted_study(click.study.read()), path, inputs=inputs, progress=click.progress
         )
-    webbrowser.open(path.resolve().as_uri())
+    # A browser would only download a copy of a Word document.
+    if path.suffix.lower() != ".docx":
+        webbrowser.open(path.resolve().as_uri())
     return f"The report is at {path}."
 
 
@@ -230,11 +232,18 @@ _LISTED = (
     Button(
         "report",
         "Report",
-        "Write the results as one web page, with figures.",
+        "Write the results as a web page or Word document, with figures.",
         "Analyse",
         "FilePrintPreview",
         report,
-        [Dialog("new_file", "Save the report as", "report", [("Web page", "html")])],
+        [
+            Dialog(
+                "new_file",
+                "Save the report as",
+                "report",
+                [("Web page", "html"), ("Word document", "docx")],
+            )
+        ],
         large=True,
     ),
     Button(

@@ -261,6 +261,13 @@ def _draw(
     return ax, about
 
 
+def interpolation_gap(dm: DecisionMaker, item: str) -> float:
+    """The most by which the exact CDF differs from the line through its quantiles."""
+    if not (exact := dm.curve(item)):
+        return 0.0
+    return float(np.abs(_through_quantiles(dm, item, exact).cdf(exact.x) - exact.p).max())
+
+
 def _through_quantiles(dm: DecisionMaker, item: str, exact: Curve) -> Curve:
     quantiles = dm.quantile_array[dm.study.item_ids.index(str(item))]
     asked = ~np.isnan(quantiles)

@@ -1,6 +1,6 @@
 """Several targets and quantities side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -11,9 +11,12 @@ from matplotlib.lines import Line2D
 from cmcore.analyses.outcomes import JUDGED, Outcome, decimals_for
 from cmcore.analyses.run import Results
 from cmcore.display import style
+from cmcore.display.naming import estimate, question_label
 from cmcore.display.text import LITERAL, label, rounded
 from cmcore.plot.items import draw_ranges, name_rows
 from cmcore.problems import refusal
+from cmcore.study.settings import require_choice
+from cmcore.study.study import level_label
 
 MOST_MAKERS = 5
 # A quantity has no scale of its own. It is drawn on a log axis if it spans this factor.
@@ -21,12 +24,17 @@ _WIDE = 100
 
 
 def side_by_side(
-    results: Results, ids: Sequence[str] | None = None, ax: Axes | None = None
+    results: Results,
+    ids: Sequence[str] | None = None,
+    ax: Axes | None = None,
+    *,
+    decision_makers: Sequence[str] | None = None,
 ) -> Axes:
     """Each decision maker's 5%, 50% and 95% on these targets and quantities, or on all.
 
     Those with one unit share an axis. Otherwise each has its own, from its least value to its
-    greatest. Shares are drawn as they are scaled to add up.
+    greatest. Shares are drawn as they are scaled to add up. Where the experts gave narrower levels,
+    the bars reach only those. `decision_makers` are the names of those to draw.
     """
     every = results.exact_outcomes | results.derived_outcomes
     ids = list(every if ids is None else map(str, ids))
@@ -35,25 +43,49 @@ def side_by_side(
     if unknown := [id_ for id_ in ids if id_ not in every]:
         found = f"The study has no included target or quantity {unknown[0]!r}."
         raise refusal("unknown_item", found, "Check its id.")
-    makers = style.looks(dict(list(results.decision_makers.items())[:MOST_MAKERS]))
-    rows = [[every[id_][name] for name, *_ in makers] for id_ in ids]
+    chosen = decision_makers or list(results.decision_makers)[:MOST_MAKERS]
+    for name in chosen:
+        require_choice("A decision maker", name, results.decision_makers)
+    makers = [look for look in style.looks(results.decision_makers) if look[1].rule.name in chosen]
+    rows = [[every[id_][dm.rule.name] for _, dm, *_ in makers] for id_ in ids]
+    levels = told_levels(row[0] for row in rows)
     # Rows × decision makers × quantiles.
-    values = np.array([[outcome.quantiles(JUDGED) for outcome in row] for row in rows])
+    values = np.array([[outcome.quantiles(levels) for outcome in row] for row in rows])
     items = [row[0].item for row in rows]
-    ax = style.prepared(ax, "", 1.2 + 0.13 * values[:, :, 0].size)
+    ax = style.prepared(ax, "", 1.2 + len(rows) * max(0.4, 0.13 * len(makers)))
+    key = f"Bars: {level_label(levels[0])} to {level_label(levels[-1])}; dots: 50%"
     if items[0].unit and len({(item.unit, item.shown_as_percent) for item in items}) == 1:
         is_log = _suits_logs(values, [row[0] for row in rows])
         style.value_axis(ax, replace(items[0], scale="log" if is_log else "uni"))
-        ax.set_xlabel(f"{ax.get_xlabel()}. Bars: 5% to 95%; dots: 50%", **LITERAL)
+        ax.set_xlabel(f"{ax.get_xlabel()}. {key}", **LITERAL)
+        logs = [False] * len(rows)
     else:
-        values = _each_on_its_own(ax, values, rows)
-    step, entries = 0.7 / len(makers), list[tuple[Artist, str]]()
+        logs = [_suits_logs(own, row[:1]) for own, row in zip(values, rows, strict=True)]
+        values = np.array(list(map(_from_0_to_1, values, logs)))
+        ax.set(xlim=(-0.03, 1.03), xticks=[], xlabel=f"Each row has its own scale. {key}")
+    for n, ((first, *_), is_log) in enumerate(zip(rows, logs, strict=True)):
+        if first.curve:
+            short = replace(first.item, unit=label(first.item.unit, 14))
+            words = estimate(rounded_quantiles(first, levels), short) + ", log" * is_log
+            ax.text(1.01, n, words, transform=ax.get_yaxis_transform(), va="center", **LITERAL)
+    step, entries = 0.6 / len(makers), list[tuple[Artist, str]]()
     for n, (name, _, colour, _) in enumerate(makers):
-        draw_ranges(ax, values[:, n], JUDGED.tolist(), (n - (len(makers) - 1) / 2) * step, colour)
+        draw_ranges(ax, values[:, n], levels, (n - (len(makers) - 1) / 2) * step, colour)
         entries.append((Line2D([], [], color=colour, marker="o", markersize=4), label(name, 16)))
-    name_rows(ax, list(map(label, ids)))
-    style.legend(ax, entries, MOST_MAKERS)
+    name_rows(ax, [question_label(item) for item in items])
+    style.legend(ax, entries, 3)
     return ax
+
+
+def told_levels(outcomes: Iterable[Outcome]) -> list[float]:
+    """5%, 50% and 95%, but no further out than the experts went on any of these."""
+    lows, highs = zip(JUDGED[::2].tolist(), *(own.outer for own in outcomes), strict=True)
+    return [min(max(lows), 0.5), 0.5, max(min(highs), 0.5)]
+
+
+def rounded_quantiles(outcome: Outcome, levels: Sequence[float]) -> list[str]:
+    decimals, percent = decimals_for([outcome], levels), outcome.item.shown_as_percent
+    return [rounded(value, decimals, percent) for value in outcome.quantiles(levels).tolist()]
 
 
 def _suits_logs(values: np.ndarray, outcomes: Sequence[Outcome]) -> bool:
@@ -62,23 +94,7 @@ def _suits_logs(values: np.ndarray, outcomes: Sequence[Outcome]) -> bool:
     return bool(least > 0 and (is_wide or all(own.item.scale == "log" for own in outcomes)))
 
 
-def _each_on_its_own(ax: Axes, values: np.ndarray, rows: Sequence[Sequence[Outcome]]) -> np.ndarray:
-    """The values from 0 to 1 in each row. The first decision maker's stand beside it."""
-    scaled = np.full(values.shape, np.nan)
-    for n, (own, (first, *_)) in enumerate(zip(values, rows, strict=True)):
-        if np.isnan(own).all():
-            continue
-        is_log = _suits_logs(own, [first])
-        working = np.log(own) if is_log else own
-        low, high = np.nanmin(working), np.nanmax(working)
-        scaled[n] = (working - low) / (high - low) if high > low else working * 0 + 0.5
-        if first.curve:
-            percent, decimals = first.item.shown_as_percent, decimals_for([first], JUDGED)
-            texts = [rounded(value, decimals, percent) for value in own[0].tolist()]
-            words = f"{texts[1]} ({texts[0]} to {texts[2]}) {label(first.item.unit, 14)}".strip()
-            place = ax.get_yaxis_transform()
-            ax.text(1.01, n, words + ", log" * is_log, transform=place, va="center", **LITERAL)
-    ax.set_xlim(-0.03, 1.03)
-    ax.set_xticks([0, 1], ["Least", "Greatest"])
-    ax.set_xlabel("Each row has its own scale. Bars: 5% to 95%; dots: 50%")
-    return scaled
+def _from_0_to_1(values: np.ndarray, is_log: bool) -> np.ndarray:
+    working = np.log(values) if is_log else values
+    low, high = np.fmin.reduce(working, axis=None), np.fmax.reduce(working, axis=None)
+    return (working - low) / (high - low) if high > low else working * 0 + 0.5

@@ -15,6 +15,7 @@ from cmcore.analyses.decision_maker import DecisionMaker
 from cmcore.analyses.experts import SIGNIFICANCE, ExpertScores
 from cmcore.display import style
 from cmcore.display.labels import label_points
+from cmcore.display.naming import maker_label
 from cmcore.display.style import BLUE, FAINT, GREEN, GREY, INK, ORANGE, RED, Makers
 from cmcore.display.tables import CALIBRATION, COMBINED, INFORMATION_SEED
 from cmcore.display.text import LITERAL, label, number, width_in_ems
@@ -91,7 +92,7 @@ def calibration_information(
 def score_by_alpha(dm: DecisionMaker, ax: Axes | None = None) -> Axes:
     """The scores that global or item weights give at each alpha, with the one in use."""
     scores = dm.scores_by_alpha
-    ax = style.prepared(ax, f"{label(dm.rule.name)} at each alpha")
+    ax = style.prepared(ax, f"{label(maker_label(dm.rule, dm.study))}, at each alpha")
     if not (known := scores["alpha"] > 0).any():
         return style.say_instead(ax, "Nobody has a calibration score above 0")
     alphas = scores["alpha"][known]
@@ -121,7 +122,7 @@ def item_weights(dm: DecisionMaker, ax: Axes | None = None) -> Axes:
     """A heat map of items × experts. White is no weight at all; grey, an item with no answer."""
     weights, study = dm.weight_array, dm.study
     height = min(12, 2 + 0.2 * len(study.items))
-    ax = style.prepared(ax, f"Weights of {label(dm.rule.name)} on each item", height)
+    ax = style.prepared(ax, f"{label(maker_label(dm.rule, dm.study))}: who counts where", height)
     if np.isnan(weights).all():
         return style.say_instead(ax, "This decision maker does not weigh experts")
     colours = _BLUES.with_extremes(under="white", bad=style.FAINT)

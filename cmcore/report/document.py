@@ -1,36 +1,48 @@
-"""What a report is made of, and its HTML, with tables in pieces that fit a printed page."""
+"""What a report is made of, and its HTML."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
-import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from cmcore.analyses.robustness import NUMBER_LEFT_OUT
-from cmcore.display.tables import Column, Drawing, Kind, Percentage, Section, Table, Value
-from cmcore.display.text import number, numbers, printable, rounded, width_in_ems
+from cmcore.display.tables import Drawing, Part, Section, Table
+from cmcore.display.text import printable
+from cmcore.report.pieces import table_parts
 from cmcore.version import __version__
 
-MOST_ROWS = 1500
-# A printed page, and the narrowest column of prose, as in page.css.
-_PAGE_EMS, _PROSE_EMS = 73, 8
-# Longer text may wrap.
-_LONGEST_WORD = 18
-
-CellText = tuple[str, str]  # its text, and its class in the style sheet
+# A table's or a figure's number, or else 0, and the part.
+Numbered = tuple[int, Part]
 
 
 @dataclass(frozen=True)
 class Document:
+    """The one description from which the page, the Word file and the tables' files are made."""
+
     title: str
     subtitle: str
     sections: Sequence[Section] = field(default_factory=list)
 
     @property
     def drawings(self) -> list[Drawing]:
-        parts = (part for section in self.sections for part in section.parts)
-        return [part for part in parts if isinstance(part, Drawing)]
+        return [part for part in self._parts() if isinstance(part, Drawing)]
+
+    @property
+    def tables(self) -> list[Table]:
+        return [part for part in self._parts() if isinstance(part, Table)]
+
+    def numbered(self) -> Iterator[tuple[str, list[Numbered]]]:
+        """Each section's title and parts. Tables and figures are counted apart, from 1."""
+        counts = Counter[type]()
+        for section in self.sections:
+            parts = []
+            for part in section.parts:
+                counts[type(part)] += isinstance(part, Table | Drawing)
+                parts.append((counts[type(part)], part))
+            yield section.title, parts
+
+    def _parts(self) -> Iterator[Part]:
+        return (part for section in self.sections for part in section.parts)
 
 
 def html(page: Document, svgs: dict[str, str]) -> str:
@@ -49,88 +61,3 @@ def html(page: Document, svgs: dict[str, str]) -> str:
         "printable": printable,
     }
     return environment.get_template("page.html").render(page=page, svgs=svgs, version=__version__)
-
-
-class Piece(NamedTuple):
-    title: str
-    header: list[CellText]
-    rows: list[list[CellText]]
-
-
-def table_parts(table: Table) -> list[Piece]:
-    """Columns that are empty throughout are dropped. Each piece repeats what names the rows."""
-    title, rows = table.title, table.rows[:MOST_ROWS]
-    if len(rows) < len(table.rows):
-        title += f": the first {len(rows):,} of {len(table.rows):,} rows"
-    decimals: Sequence[int | None] = table.decimals
-    decimals = decimals or [None] * len(rows)
-    body = [_row(table.columns, row, own) for row, own in zip(rows, decimals, strict=False)]
-    filled = [n for n in range(len(table.columns)) if n == 0 or any(row[n][0] for row in body)]
-    header = list(map(_header, table.columns))
-    widths = {n: _width(header[n], [row[n] for row in body]) for n in filled}
-    second = table.columns[1] if filled[1:2] == [1] else None
-    naming = 2 if second and (second.kind == "text" or second == NUMBER_LEFT_OUT) else 1
-    pieces: list[Piece] = []
-    room = _PAGE_EMS - sum(widths[n] for n in filled[:naming])
-    for run in _runs(filled[naming:], widths, room):
-        top, *cells = ([row[n] for n in filled[:naming] + run] for row in (header, *body))
-        pieces.append(Piece(f"{title}, continued" if pieces else title, top, cells))
-    return pieces
-
-
-def _runs(columns: list[int], widths: dict[int, float], room: float) -> list[list[int]]:
-    """As few runs of about as many columns each as will fit."""
-    for count in range(1, len(columns)):
-        runs = [run.tolist() for run in np.array_split(columns, count)]
-        if all(sum(widths[n] for n in run) <= room for run in runs):
-            return runs
-    return [[n] for n in columns] or [[]]
-
-
-def _header(column: Column) -> CellText:
-    look = _look(max(column.header.split(), key=len, default=""))
-    return column.header, look if column.kind == "text" else f"number {look}"
-
-
-def _width(header: CellText, cells: list[CellText]) -> float:
-    """The least that a column needs, in ems: headers wrap between words, and prose anywhere."""
-    words = [(word, header[1]) for word in header[0].split()]
-    widths = (_PROSE_EMS if "prose" in look else width_in_ems(t) for t, look in {*words, *cells})
-    return 1.04 * max(widths, default=0) + 0.9
-
-
-def _row(columns: Sequence[Column], row: Sequence[Value], decimals: int | None) -> list[CellText]:
-    """A row's values share their digits, so that a narrow answer does not look like a tie."""
-    cells = list(zip((column.kind for column in columns), row, strict=True))
-    values = [v for kind, v in cells if kind == "value" and isinstance(v, int | float)]
-    percent = any(isinstance(value, Percentage) for value in values)
-    if decimals is None:
-        in_units = iter(numbers(values, percent=percent))
-    else:
-        in_units = (rounded(value, decimals, percent) for value in values)
-    texts = [
-        "" if value is None else next(in_units) if kind == "value" else _text(kind, value)
-        for kind, value in cells
-    ]
-    return [
-        (text, _look(text) if kind == "text" else "number")
-        for text, (kind, _) in zip(texts, cells, strict=True)
-    ]
-
-
-def _look(text: str) -> str:
-    return "word" if len(text) <= _LONGEST_WORD else "prose"
-
-
-def _text(kind: Kind, value: str | float) -> str:
-    if isinstance(value, str):
-        return value
-    if kind == "count":
-        return f"{value:,.0f}"
-    if kind in ("chance", "error"):
-        return number(value, 2) if value < (0.001 if kind == "chance" else 5e-5) else f"{value:.2%}"
-    if kind == "share":
-        return "<0.1%" if 0 < value < 0.0005 else f"{value:.1%}"
-    if not value or abs(value) < 0.001:
-        return number(value, 3)
-    return f"{value:.{4 if kind == 'probability' else 3}f}".replace("-", "−")

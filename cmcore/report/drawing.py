@@ -16,7 +16,7 @@ from cmcore.display.text import width_in_ems
 
 FONT_POINTS = 7.5
 _EM = FONT_POINTS / 72
-_SETTINGS = {"font.size": FONT_POINTS, "axes.linewidth": 0.7, "savefig.dpi": 300}
+_SETTINGS = {"font.size": FONT_POINTS, "axes.linewidth": 0.7}
 # Without dates, the same study gives the same bytes.
 _METADATA: dict[str, Any] = {
     "svg": dict.fromkeys(["Creator", "Date", "Format", "Type"]),
@@ -36,7 +36,7 @@ class FigureWriter:
     def __init__(self) -> None:
         self._used: dict[Hashable, Figure] = {}
 
-    def saved(self, drawing: Drawing, file_format: str) -> bytes:
+    def saved(self, drawing: Drawing, file_format: str, dpi: int = 300) -> bytes:
         settings = {**_SETTINGS, "svg.hashsalt": drawing.name, "pdf.fonttype": 42}
         settings["svg.fonttype"] = "none" if file_format == "svg" else "path"
         with style.context(["default", settings]), warnings.catch_warnings():
@@ -47,7 +47,7 @@ class FigureWriter:
                 panel(ax=ax)
             if drawing.kind:
                 _place_item_panels(figure)
-            figure.savefig(file, format=file_format, metadata=_METADATA[file_format])
+            figure.savefig(file, format=file_format, dpi=dpi, metadata=_METADATA[file_format])
         return file.getvalue()
 
     def _blank(self, drawing: Drawing) -> Figure:

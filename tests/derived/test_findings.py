@@ -167,11 +167,11 @@ def test_ids_stay_text_among_the_draws_and_in_the_report(tmp_path):
     commands.cmcore("report", path)
     page = (tmp_path / "s.report.html").read_text("utf-8")
     assert "<script>" not in page and "&lt;script&gt;" in page
-    assert re.findall("<h2>(.*)</h2>", page)[1:3] == [
-        "Findings, according to Equal",
+    assert re.findall("<h2>(.*)</h2>", page)[2:4] == [
+        "The findings in numbers",
         "What makes each quantity uncertain",
     ]
-    assert "The targets, side by side." in page
+    assert "Figure 1.</strong> The findings" in page
 
 
 def test_targets_in_one_unit_share_an_axis_and_others_do_not():

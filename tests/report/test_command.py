@@ -24,7 +24,7 @@ def study(tmp_path):
 def test_options_override_the_settings(study, tmp_path):
     cmcore("report", study, "--weights", "best", "--overshoot", "0.25")
     text = (tmp_path / "study.report.html").read_text("utf-8")
-    assert "according to Best" in text
+    assert "call it Best expert" in text
     assert ">0.25<" in text
     assert tmp_path.name not in text
 
@@ -35,7 +35,7 @@ def test_it_replaces_only_its_own_unedited_report(study, tmp_path):
     original = report.read_bytes()
     cmcore("report", study, "-o", report)
     assert report.read_bytes() == original
-    for work in (original.replace(b"The answer", b"Our answer"), original + b"PS", b""):
+    for work in (original.replace(b"Findings", b"Results"), original + b"PS", b""):
         report.write_bytes(work)
         assert "--force" in cmcore("report", study, "-o", report, exits=1).stderr
         assert report.read_bytes() == work
@@ -46,7 +46,7 @@ def test_it_replaces_only_its_own_unedited_report(study, tmp_path):
 def test_figures_replace_only_their_own_unedited_files(study, tmp_path):
     folder, report = tmp_path / "figures", tmp_path / "study.report.html"
     cmcore("report", study, "--figures", folder)
-    assert len(list(folder.glob("*.svg"))) == report.read_text("utf-8").count("<svg") == 5
+    assert len(list(folder.glob("*.svg"))) == report.read_text("utf-8").count("<svg") == 7
     figure = folder / "item-002-Q1.svg"
     before = figure.read_bytes()
     cmcore("report", study, "--figures", folder, "--overshoot", "0.5")

@@ -53,18 +53,19 @@ def test_the_report_leads_with_the_answer_and_ends_with_the_fingerprint(page_of)
     study = with_names(small_study())
     page = page_of(study)
     first, *_, last = page("section")
-    assert [point.text for point in first("li")] == analyse(study).headline
-    ((item, question, *quantiles),) = rows(first, "answer")
+    assert first.li.text.startswith("Yearly chance that the north dike fails by piping (T2): the")
+    assert first.svg and not first.table
+    ((item, question, *quantiles),) = rows(page, "answer")
     unit = quantiles.pop(3)
     assert (item, question, unit) == ("T2", study.items[-1].question, "per year")
     dm = cmcore.decision_maker(study)
     equal = cmcore.decision_maker(study, weights="equal")
     for texts, maker in (quantiles[1:3], dm), (quantiles[4:], equal):
-        assert list(map(float, texts)) == pytest.approx(maker.quantiles.loc["T2"][1:], rel=1e-3)
+        assert list(map(float, texts)) == pytest.approx(maker.quantiles.loc["T2"][1:], abs=5e-7)
     scores = cmcore.score_experts(study)
     shown = {row[0]: float(row[3]) for row in rows(page, "scores")[:8]}
     assert shown == pytest.approx(dict(scores.information_seed), abs=5e-4)
-    assert ["Input fingerprint", fingerprint(study)] in rows(last, "record")
+    assert ["Input fingerprint", fingerprint(study)] in [row[:2] for row in rows(last, "record")]
     assert "Name of" not in str(page)
     ids = [tag["id"] for tag in page.select("[id]")]
     assert len(ids) == len(set(ids))
@@ -157,7 +158,7 @@ ODD_STUDIES = {
     "one expert, one seed": (random_study(1, 1, 0), "has no targets"),
     "no median": (random_study(2, 1, 1, (0.1, 0.25, 0.75, 0.9)), "Bars: 10% to 90%"),
     "unanswered": (with_answer(random_study(2, 1, 1), slice(None), 1, np.nan), "no answer"),
-    "bayes": (random_study(2, 2, 1, decision_makers=(Rule("B", "bayes"),)), "according to B"),
+    "bayes": (random_study(2, 2, 1, decision_makers=(Rule("B", "bayes"),)), "by a Bayesian rule"),
 }
 
 

@@ -1,0 +1,111 @@
+"""How far the targets move, in their own units, when the decision maker is made otherwise."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, cast
+
+import numpy as np
+
+from cmcore.display.naming import estimate, question_of
+from cmcore.display.text import numbers
+from cmcore.kernel.batch import Batch
+from cmcore.kernel.panel import Panel
+from cmcore.kernel.pooled import PooledBlock, PooledItems
+from cmcore.kernel.pooling import Pool
+from cmcore.kernel.sweep import batch_size
+from cmcore.study.answers import quietly, respread
+
+# As a share of an item's range. A smaller move is rounding.
+_NO_MOVE = 1e-9
+
+
+def batches_without(
+    panel: Panel, leave_out: str, kept: np.ndarray
+) -> Iterator[tuple[np.ndarray | slice, Batch]]:
+    """Batches, each with the cases that it holds. `kept` is seeds or experts × cases."""
+    if leave_out == "items":
+        share = kept.mean(axis=0) if cast(Any, panel.settings).scale_power else 1.0
+        yield slice(None), Batch(panel, seeds=kept, power_share=share)
+    elif not panel.settings.spread_ties:
+        yield slice(None), Batch(panel, experts=kept)
+    else:
+        for cases, values in respread(panel.answers, kept):
+            yield cases, Batch(Panel(panel.given, panel.answers, values), experts=kept[:, cases])
+
+
+class Moves:
+    """The targets of a decision maker, `before`, beside those of other cases, `after`.
+
+    Both hold the lowest, the 50% and the highest quantile × targets × cases. `size` is the largest
+    shift of those three as a share of the target's range, and infinite where the answer is lost.
+    """
+
+    @quietly
+    def __init__(self, original: PooledItems, after: np.ndarray) -> None:
+        self._original, blocks = original, original.panel.targets
+        self._positions = np.concatenate([block.items for block in blocks])
+        self.targets = [original.panel.study.items[n] for n in self._positions]
+        self.before, self.after = _outlines(original.blocks[1:]), after
+        self.answered = ~np.isnan(self.before[0, :, 0])
+        span = np.concatenate([block.range[1] - block.range[0] for block in blocks])
+        shift = np.fmax.reduce(np.abs(after - self.before)) / span
+        self.size = np.where(shift > _NO_MOVE, shift, 0)
+        self.size[np.isnan(after[0]) & self.answered[:, None]] = np.inf
+        self.has_medians = not np.isnan(self.before[1, self.answered]).any()
+        # By case: the medians that leave the original range.
+        self.outside = ((after[1] < self.before[0]) | (after[1] > self.before[2])).sum(axis=0)
+
+    @staticmethod
+    def between(original: PooledItems, other: PooledItems) -> "Moves | None":
+        """None for a study without targets."""
+        return Moves(original, _outlines(other.blocks[1:])) if original.panel.targets else None
+
+    @staticmethod
+    @quietly
+    def without_each(original: PooledItems, leave_out: str, count: int) -> "Moves | None":
+        """A case for each of the `count` seeds or experts."""
+        panel = original.panel
+        if not panel.targets:
+            return None
+        after = np.empty((3, sum(len(block.items) for block in panel.targets), count))
+        kept, step = ~np.eye(count, dtype=bool), batch_size(panel, original.rule)
+        for start in range(0, count, step):
+            part = slice(start, start + step)
+            for cases, batch in batches_without(panel, leave_out, kept[:, part]):
+                after[:, :, part][:, :, cases] = _outlines(_target_pools(original, batch))
+        return Moves(original, after)
+
+    def largest(self, case: int) -> int:
+        """The target that moves most in a case."""
+        return int(self.size[:, case].argmax())
+
+    def in_words(self, target: int, case: int) -> tuple[str, str]:
+        """The answer before and after, with enough digits to tell them apart. Empty if none."""
+        item, position = self.targets[target], self._positions[target]
+        both = self.before[:, target, 0], self.after[:, target, case]
+        before, after = (self._original.in_units(position, v[~np.isnan(v)]).tolist() for v in both)
+        texts = numbers([*before, *after], 3, item.shown_as_percent)
+        own, moved = texts[: len(before)], texts[len(before) :]
+        return estimate(own, item), estimate(moved, item) if moved else ""
+
+    def question(self, target: int) -> str:
+        """The findings give a share as it is scaled, so its numbers here differ from theirs."""
+        item = self.targets[target]
+        return f"“{question_of(item)}”" + ", before the shares are scaled," * bool(item.shares)
+
+
+def _target_pools(original: PooledItems, batch: Batch) -> Iterator[Pool]:
+    weights = {
+        groups: batch.weigh(fit.weighting)[0].weights
+        for groups, fit in original.by_subpanel.items()
+    }
+    for block in batch.panel.targets:
+        yield Pool(batch.ranged_block(block), original.rule, weights[block.subpanel])
+
+
+def _outlines(pools: Iterable[PooledBlock]) -> np.ndarray:
+    parts = []
+    for pool in pools:
+        levels, quantiles = pool.block.levels, pool.quantiles
+        median = quantiles[levels.index(0.5)] if 0.5 in levels else quantiles[0] * np.nan
+        parts.append([quantiles[0], median, quantiles[-1]])
+    return np.concatenate(parts, axis=1)

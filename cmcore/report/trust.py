@@ -1,0 +1,263 @@
+"""How far to trust the findings, in plain words that claim no more than the numbers do."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from cmcore.analyses import headline
+from cmcore.analyses.cross_validation import CrossValidation
+from cmcore.analyses.experts import SIGNIFICANCE
+from cmcore.analyses.influence import Moves
+from cmcore.analyses.panels import target_weights
+from cmcore.analyses.robustness import Robustness
+from cmcore.analyses.run import Results
+from cmcore.display.naming import maker_label
+from cmcore.display.tables import Findings, Section
+from cmcore.display.text import number
+from cmcore.kernel.pooled import SeedFit
+from cmcore.kernel.weighting import needs_seeds
+from cmcore.study.panels import Groups
+from cmcore.study.settings import PERFORMANCE_WEIGHTS
+from cmcore.study.study import level_label
+from cmcore.words import counted, listed
+
+_IT = "The pooled answer"
+_TEST = "the test on questions with known answers"
+_VERDICTS = {
+    "fails": f"fails {_TEST}",
+    "unscored": "is not tested on questions with known answers",
+    "few": "is tested on too few questions with known answers to tell whether it is accurate",
+    "passes": f"passes {_TEST}",
+}
+_BY_PERFORMANCE = "weighted by how well each did on test questions with known answers"
+_WEIGHTED = {
+    "equal": "all with the same weight",
+    "user": "with weights that the analyst chose",
+    "best": "by taking the expert who did best on test questions with known answers",
+    "bayes": "by a Bayesian rule that learns from test questions with known answers",
+}
+# The analyses whose own sentence is plain enough, and the question that each answers.
+_TOLD_AS_THEY_ARE = {
+    "random_experts": "Are some experts really better than others?",
+    "rounds": "Did the experts change their minds?",
+}
+
+
+def how_pooled(results: Results) -> str:
+    rule = results.first.rule
+    whose = f"the judgments of the group {rule.group}" if rule.group else "the experts' judgments"
+    return (
+        f"{_IT} combines {whose}, {_WEIGHTED.get(rule.weights, _BY_PERFORMANCE)}. "
+        f"The tables and figures call it {maker_label(rule, results.study)}."
+    )
+
+
+def caution(results: Results) -> str:
+    """The verdict on accuracy, and whatever else a reader of one screen must know."""
+    found = _verdicts(results)
+    sentences = [_verdict_sentence(results)]
+    if "fails" in found:
+        sentences.append("So its ranges and chances cannot be taken at face value.")
+    if len(results.study.experts) == 1 or (alone := _panels_of_one(results)) == {()}:
+        sentences.append("It rests on one expert alone.")
+    elif alone:
+        sentences.append("Some of it rests on one expert alone.")
+    cv = results.further.get("cross_validation")
+    if cv and cv.rule == results.first.rule and cv.outcome == "lose to":
+        sentences.append(
+            "On questions that its weights were not fitted to, equal weights did better."
+        )
+    if results.slips:
+        sentences.append("Some of the input may hold slips.")
+    return " ".join(sentences)
+
+
+def trust_section(results: Results) -> Section:
+    leads, sentences = zip(*((lead, said) for lead, said in _points(results) if said), strict=True)
+    return Section("How far to trust them", [Findings(sentences, leads)])
+
+
+def _points(results: Results) -> Iterator[tuple[str, str]]:
+    dm, further = results.first, results.further
+    yield "Is it accurate?", _accuracy(results)
+    yield "Whose judgment is it?", _whose(results)
+    yield "Does the weighting matter?", _against_equal_weights(results)
+    if (cv := further.get("cross_validation")) or dm.rule.weights in PERFORMANCE_WEIGHTS:
+        yield "Would the weights work on new questions?", _out_of_sample(cv)
+    for key, noun in [("experts", "expert"), ("items", "test question")]:
+        if cases := (further.get("robustness") or {}).get(key):
+            yield f"Does it hang on one {noun}?", _influence(cases, noun, results)
+    for analysis, result in results.done:
+        if analysis.key in _TOLD_AS_THEY_ARE:
+            yield _TOLD_AS_THEY_ARE[analysis.key], analysis.sentence(result)
+    yield "Is the input sound?", headline.slips_sentence(results.slips)
+    yield "What does it not say?", _limits(results)
+
+
+def _verdicts(results: Results) -> dict[str, list[Groups]]:
+    """The panels that get each verdict, the worst first. Without panels, that is everyone."""
+    fits = results.first.pooled.by_subpanel
+    found = {
+        verdict: [groups for groups, fit in fits.items() if headline.accuracy_of(fit) == verdict]
+        for verdict in _VERDICTS
+    }
+    return {verdict: panels for verdict, panels in found.items() if panels}
+
+
+def _verdict_sentence(results: Results) -> str:
+    fits, sentences = results.first.pooled.by_subpanel, list[str]()
+    for verdict, panels in _verdicts(results).items():
+        where = f" in {headline.some_panels(panels, fits)}" if results.panel.is_divided else ""
+        sentences.append(f"{'It' if sentences else _IT} {_VERDICTS[verdict]}{where}.")
+    return " ".join(sentences)
+
+
+def _accuracy(results: Results) -> str:
+    dm, sentences = results.first, [_verdict_sentence(results)]
+    if results.panel.is_divided:
+        sentences.append("Each target is pooled over its own panel: see Panels.")
+    elif not np.isnan(dm.calibration):
+        score, _ = headline.told_apart(dm.calibration, SIGNIFICANCE)
+        sentences += [
+            _hits(dm.pooled.everyone),
+            f"Its score, the calibration, is {number(float(score), 16)}; "
+            f"below {SIGNIFICANCE} fails.",
+        ]
+    if "passes" in _verdicts(results) and needs_seeds(dm.rule):
+        sentences.append("It was fitted to those same questions, which flatters it.")
+    sentences += [headline.no_accurate_expert(results), headline.cut_sample_sentence(results)]
+    return " ".join(filter(None, sentences))
+
+
+def _hits(fit: SeedFit) -> str:
+    counts, levels = fit.bin_counts.astype(int), fit.batch.panel.seeds.levels
+    if len(levels) < 2:
+        return ""
+    total, width = int(counts.sum()), levels[-1] - levels[0]
+    return (
+        f"Its {100 * width:.4g}% range held the true value on {counts[1:-1].sum()} of "
+        f"{counted(total, 'question')}, where about {total * width:.0f} would be right."
+        + _lopsided(counts, levels)
+    )
+
+
+def _lopsided(counts: np.ndarray, levels: tuple[float, ...]) -> str:
+    """Wide ranges can hold every true value and still fail, by lying to one side."""
+    if 0.5 not in levels:
+        return ""
+    above = counts[levels.index(0.5) + 1 :].sum()
+    return f" The true value was above the middle estimate on {above}; half would be right."
+
+
+def _panels_of_one(results: Results) -> set[Groups]:
+    dm = results.first
+    if not results.panel.is_divided:
+        return {()} if (dm.expert_weights > 0).sum() == 1 else set()
+    panels = dm.pooled.by_subpanel
+    return {groups for groups in panels if (target_weights(dm.pooled, groups) > 0).sum() == 1}
+
+
+def _whose(results: Results) -> str:
+    sentences = [headline.weights_sentence(_IT, results)]
+    if _panels_of_one(results) == {()}:
+        sentences.append("So its ranges are that expert's own, and show no disagreement.")
+    return " ".join(filter(None, [*sentences, headline.gaps_sentence(_IT, results.first)]))
+
+
+def _against_equal_weights(results: Results) -> str:
+    dm, equal = results.first, results.equal_weights
+    if dm is equal or len(results.study.experts) == 1:
+        return ""
+    sentences = []
+    if moves := Moves.between(dm.pooled, equal.pooled):
+        sentences.append(_move("With equal weights", moves, 0))
+        sentences.append(_outside(moves) if moves.size.any() else "")
+    if results.panel.is_divided:
+        sentences.append(headline.outscored_sentence(_IT, results))
+    elif not np.isnan(dm.combined + equal.combined):
+        own, theirs = dm.combined, equal.combined
+        texts = (
+            [f"{own:.3g}"] * 2
+            if np.isclose(own, theirs, 1e-6, 0)
+            else headline.told_apart(own, theirs)
+        )
+        how = (
+            "as well as"
+            if texts[0] == texts[1]
+            else "better than"
+            if own > theirs
+            else "worse than"
+        )
+        figures = " against ".join(number(float(text), 16) for text in texts)
+        sentences.append(
+            f"On the test questions the pooled answer scores {how} equal weights: {figures}, by a "
+            "score that rewards ranges that are both accurate and narrow."
+        )
+    return " ".join(filter(None, sentences))
+
+
+def _out_of_sample(cv: CrossValidation | None) -> str:
+    if cv is None:
+        return "That was not tested. A cross-validation would show it."
+    tried = "Weights were fitted on some test questions and scored on the others."
+    doubt = " So this study does not show that they are better." * (cv.outcome != "beat")
+    return f"{tried} {cv.verdict}{doubt}"
+
+
+def _influence(cases: Robustness, noun: str, results: Results) -> str:
+    divergences, sentences = cases.single_divergences, []
+    if cases.rule != results.first.rule:
+        label = maker_label(cases.rule, results.study)
+        sentences.append(f"This was tested on {label}, not on the answer above.")
+    if lost := [id_ for id_, own in zip(cases.ids, divergences, strict=True) if np.isnan(own)]:
+        which = lost[0] if len(lost) == 1 else f"any one of {listed(lost, 4)}"
+        where = " in one panel or more" if cases.is_divided else ""
+        return " ".join([*sentences, f"Yes: without {which}, no answer can be formed{where}."])
+    if moves := cases.moves:
+        case = int(moves.size.max(axis=0).argmax())
+        if moves.size.any():
+            sentences += [_move(f"Without {noun} {cases.ids[case]}", moves, case), _outside(moves)]
+        else:
+            sentences.append(f"No target changes when any one {noun} is left out.")
+    if divergences.max() > 0:
+        id_, most = cases.ids[int(divergences.argmax())], float(divergences.max())
+        sentences.append(
+            f"Over all questions, the change is largest without {id_}. {cases.yardstick(most)}"
+        )
+    elif not moves:
+        sentences.append(f"Leaving out any one {noun} changes none of the answers that remain.")
+    return " ".join(filter(None, sentences))
+
+
+def _move(condition: str, moves: Moves, case: int) -> str:
+    target = moves.largest(case)
+    if not moves.size[target, case]:
+        return f"{condition}, no target changes."
+    (before, after), what = moves.in_words(target, case), moves.question(target)
+    if not after:
+        return f"{condition}, {what} has no answer."
+    most = " That is the largest move of a target." * (moves.size.size > 1)
+    return f"{condition}, {what} goes from {before} to {after}.{most}"
+
+
+def _outside(moves: Moves) -> str:
+    if not moves.has_medians or np.isinf(moves.size).any():
+        return ""
+    if not (most := int(moves.outside.max())):
+        return "No target's middle estimate leaves its reported range."
+    up_to = "up to " * (len(moves.outside) > 1 and most > 1)
+    of = counted(int(moves.answered.sum()), "target")
+    return f"The middle estimate leaves the reported range on {up_to}{most:,} of {of}."
+
+
+def _limits(results: Results) -> str:
+    if not results.study.target_ids:
+        return ""
+    levels = results.study.levels
+    said = (
+        f"The experts gave nothing below their {level_label(levels[0])} or above their "
+        f"{level_label(levels[-1])} values, so the study says little about rarer extremes."
+    )
+    if results.experts.n:
+        said += " Doing well on test questions is evidence, not proof, of doing well on the others."
+    return said
