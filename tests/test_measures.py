@@ -1,4 +1,4 @@
-"""The tails behind crps, ks and cvm, against SciPy, closed forms and independent computations."""
+"""The tails behind crps, ks, cvm and ad, against SciPy, closed forms and other computations."""
 
 import math
 from concurrent.futures import ThreadPoolExecutor
@@ -7,13 +7,14 @@ import numpy as np
 import pytest
 from scipy import integrate, special, stats
 
-from cmcore.kernel.tails import crps_tail, cvm_tail, ks_tail
+from cmcore.kernel.tails import ad_tail, crps_tail, cvm_tail, ks_tail
 
 # Each measure's tail, with the largest value of its statistic.
 MEASURES = {
     "crps": (crps_tail, lambda n: n),
     "ks": (ks_tail, lambda n: 1),
     "cvm": (cvm_tail, lambda n: n / 3),
+    "ad": (ad_tail, lambda n: 800),
 }
 
 
@@ -83,6 +84,35 @@ def test_cvm_is_zero_where_scipy_gives_the_error_of_its_series():
     result = stats.cramervonmises(np.linspace(0, 0.3, 300), "uniform")
     assert 0 < result.pvalue < 1e-7
     assert cvm_tail(np.array([result.statistic]), 300) == [0]
+
+
+def ad_statistic(u):
+    n, u = len(u), np.sort(u, axis=0)
+    return -n - (2 * np.arange(n) + 1) @ (np.log(u) + np.log1p(-u[::-1])) / n
+
+
+@pytest.mark.parametrize(
+    ("n", "within"), [(1, 0.003), (2, 0.02), (3, 0.01), (8, 0.003), (30, 0.003)]
+)
+def test_ad_matches_a_simulation(n, within):
+    drawn = ad_statistic(np.random.default_rng(n).random((n, 200_000)))
+    p = np.array([0.99, 0.9, 0.7, 0.5, 0.3, 0.1, 0.05, 0.01])
+    assert ad_tail(np.quantile(drawn, 1 - p), n) == pytest.approx(p, abs=within)
+
+
+@pytest.mark.parametrize("n", [1, 2, 5, 10, 20])
+@pytest.mark.parametrize("statistic", [7, 12, 40])
+def test_ad_keeps_its_size_far_into_the_tail(n, statistic):
+    # Importance sampling. The k-th lowest of n uniforms is exp(−Σ E_j / j) over j ≥ k, with E_j
+    # exponential; stretching those gives low values, from which comes half of the chance.
+    j = np.arange(1, n + 1)[:, None]
+    rate = 1 - (1 - 1 / statistic) * (j / n) ** (1 + 2 * n / statistic)
+    drawn = np.random.default_rng(n).exponential(size=(n, 40_000)) / rate
+    u = np.exp(-(drawn / j)[::-1].cumsum(axis=0)).clip(1e-300)
+    likelihood = np.exp(((rate - 1) * drawn - np.log(rate)).sum(axis=0))
+    is_low = u.mean(axis=0) < 0.5
+    expected = 2 * np.mean(likelihood * (is_low & (ad_statistic(u) > statistic)))
+    assert ad_tail(np.array([statistic]), n) == pytest.approx([expected], rel=0.2, abs=0)
 
 
 @pytest.mark.parametrize("name", MEASURES)

@@ -262,7 +262,7 @@ def cross_validation_problems(panel: Panel, rule: Rule) -> list[Problem]:
                 rule,
                 "weights",
                 found,
-                "Use global, item or best weights.",
+                "Use global, item, best or erf weights.",
             )
         ]
     if seeds < 2:

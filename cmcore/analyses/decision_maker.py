@@ -64,6 +64,11 @@ class DecisionMaker:
         return self._by_item(("lower", "upper"), self.range_array)
 
     @property
+    def erf(self) -> "pd.Series":
+        """For erf weights: by expert, the expected relative frequency before it is normalised."""
+        return data_frame({"erf": self.erf_array}, self.study.expert_ids, "expert")["erf"]
+
+    @property
     def mean(self) -> "pd.Series":
         """By item, exact; NaN where there is no answer."""
         return self._moment("mean")
@@ -156,6 +161,14 @@ class DecisionMaker:
             return mean_where(self.weight_array)
         weights = self.pooled.weights[:, 0]
         return weights / weights.sum()
+
+    @cached_property
+    @quietly
+    def erf_array(self) -> np.ndarray:
+        if self.rule.weights != "erf":
+            found = f"erf does not apply to a decision maker with {self.rule.weights} weights."
+            raise refusal("option_not_applicable", found, "Use erf weights.")
+        return self.pooled.batch.erf[:, 0]
 
     @cached_property
     @quietly
@@ -268,8 +281,8 @@ def decision_maker(
     Source: Cooke's classical model, as in the supplement to ANDURIL (2018).
 
     - `weights`: w is calibration × information on seeds (global), or × information on that item
-      (item); 1 (equal); as given (user); or 1 for the best expert alone (best). bayes is the
-      Mendel-Sheridan combination, which has no weights.
+      (item); 1 (equal); as given (user); 1 for the best expert alone (best); or the expected
+      relative frequency (erf). bayes is the Mendel-Sheridan combination, which has no weights.
     - `alpha`: under global and item weights, w is 0 for a calibration below this. The optimal one
       gives the decision maker its highest combined score.
     - `user_weights`: by expert id, or one for each expert. None takes the study's own.

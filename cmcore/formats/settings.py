@@ -200,7 +200,8 @@ def as_settings(values: Mapping[str, Any]) -> dict[str, Any]:
     weights = rule.setdefault("weights", "user" if "user_weights" in rule else Rule.weights)
     # The names on Settings are those of the table that this decision maker replaces.
     only = {name: "" for name, option in SETTING_OPTIONS.items() if option.names_dm}
-    return {**only, **settings, "decision_makers": (Rule(weights.capitalize(), **rule),)}
+    name = "ERF" if weights == "erf" else weights.capitalize()
+    return {**only, **settings, "decision_makers": (Rule(name, **rule),)}
 
 
 def _user_weights(text: str) -> dict[str, float]:

@@ -57,25 +57,37 @@ def _erfc(x: np.ndarray) -> np.ndarray:
 
 
 def uniformity(u: np.ndarray, used: np.ndarray, measure: str) -> np.ndarray:
-    """The `crps`, `ks` or `cvm` score of the CDF values `u`, seeds first; NaN where undefined."""
+    """The score of the CDF values `u`, seeds first, by any measure but chi2; NaN if undefined."""
     u, used = np.broadcast_arrays(u, used)
     n = used.sum(axis=0)
     if measure == "crps":
         statistic = np.where(used, (2 * u - 1) ** 2, 0).sum(axis=0)
     else:
-        ordered = np.sort(np.where(used, u, np.nan), axis=0)
-        ranks = np.arange(len(u)).reshape(-1, *[1] * n.ndim)
-        # Both statistics follow from the distances |u₍ᵢ₎ − (i − ½)/n|. Unused seeds sort last.
-        off_centre = np.nan_to_num(np.abs(ordered - (ranks + 0.5) / n))
-        if measure == "ks":
-            statistic = off_centre.max(axis=0, initial=0) + 0.5 / n
-        else:
-            statistic = (off_centre**2).sum(axis=0) + 1 / (12 * n)
+        # Unused seeds sort last.
+        statistic = _from_ordered(np.sort(np.where(used, u, np.nan), axis=0), n, measure)
     # Imported here, since it builds matrices that the usual chi-square score does not need.
     from cmcore.kernel import tails
 
-    tail = {"crps": tails.crps_tail, "ks": tails.ks_tail, "cvm": tails.cvm_tail}[measure]
+    tail = {
+        "crps": tails.crps_tail,
+        "ks": tails.ks_tail,
+        "cvm": tails.cvm_tail,
+        "ad": tails.ad_tail,
+    }[measure]
     scores = np.full(n.shape, np.nan)
     for size in np.unique(n[n >= (2 if measure == "cvm" else 1)]):
         scores[n == size] = tail(statistic[n == size], int(size))
     return scores
+
+
+def _from_ordered(ordered: np.ndarray, n: np.ndarray, measure: str) -> np.ndarray:
+    """The `ks`, `cvm` or `ad` statistic. Each compares u₍ᵢ₎ with its centre, (i − ½)/n."""
+    centre = (np.arange(len(ordered)).reshape(-1, *[1] * n.ndim) + 0.5) / n
+    if measure == "ad":
+        # A mixed CDF may pass 1 by rounding.
+        logs = centre * np.log(ordered) + (1 - centre) * np.log1p(-np.minimum(ordered, 1))
+        return -n - 2 * np.nansum(logs, axis=0)
+    off_centre = np.nan_to_num(np.abs(ordered - centre))
+    if measure == "ks":
+        return off_centre.max(axis=0, initial=0) + 0.5 / n
+    return (off_centre**2).sum(axis=0) + 1 / (12 * n)

@@ -13,7 +13,7 @@ from cmcore.kernel.panel import ItemBlock, Panel
 from cmcore.kernel.piecewise import mean_where
 from cmcore.kernel.pooling import Pool, RangedBlock, Solution, mix
 from cmcore.kernel.weighting import Weighting
-from cmcore.study.settings import PERFORMANCE_WEIGHTS, Rule
+from cmcore.study.settings import CALIBRATION_WEIGHTS, Rule
 
 # Calibration scores this close, relatively, pass or fail together.
 SAME_CALIBRATION = 1e-9
@@ -94,6 +94,12 @@ class Batch:
         totals = mix(self.ranged.information.swapaxes(0, 1), self._mask[:, None])
         return totals[:, 0] / self.answered
 
+    @lazy
+    def erf(self) -> np.ndarray:
+        """Experts × cases: the expected relative frequency, a mean over the seeds answered."""
+        totals = self.panel.erf_scores.T @ self._mask
+        return np.where(self.answered > 0, totals / self.answered, np.nan)
+
     def calibrate(
         self, u: np.ndarray, used: np.ndarray, cases: np.ndarray | slice = slice(None)
     ) -> np.ndarray:
@@ -118,7 +124,9 @@ class Batch:
         The largest is scaled to 1, so that tiny scores do not underflow.
         """
         merit = weighting.prior[:, None] * (1.0 if self.experts is None else self.experts)
-        if weighting.rule.weights in PERFORMANCE_WEIGHTS:
+        if weighting.rule.weights == "erf":
+            merit = merit * self.erf
+        if weighting.rule.weights in CALIBRATION_WEIGHTS:
             merit = merit * self.calibration
         if weighting.rule.weights in ("global", "best"):
             merit *= self.information
@@ -130,7 +138,7 @@ class Batch:
         alpha = np.full(len(self.n), np.nan)
         if rule.weights == "best":
             weights = (weights >= 1 - _SAME_SCORE) * 1.0
-        elif rule.weights in PERFORMANCE_WEIGHTS:
+        elif rule.weights in CALIBRATION_WEIGHTS:
             if isinstance(rule.alpha, str):
                 return self._optimal(rule, weights)
             alpha[:] = rule.alpha

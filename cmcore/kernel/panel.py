@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cmcore.kernel import lazy
+from cmcore.kernel.erf import ERF_LEVELS, mass_near
 from cmcore.kernel.search import KnotTable, is_ill_conditioned, items_per_table
-from cmcore.study.answers import AnswerArrays, spread, tied_cells, widened
+from cmcore.study.answers import AnswerArrays, in_units, spread, tied_cells, widened
 from cmcore.study.checks import checked_answers
 from cmcore.study.panels import Groups, groups_of, invited
 from cmcore.study.study import Study
@@ -165,6 +166,15 @@ class Panel:
     @property
     def blocks(self) -> list[ItemBlock]:
         return [self.seeds, *self.targets]
+
+    @lazy
+    def erf_scores(self) -> np.ndarray:
+        """Seeds × experts; 0 where there is no answer. The seeds must have the `ERF_LEVELS`."""
+        seeds = self.seeds
+        is_log = self.answers.is_log[seeds.items, None]
+        quantiles = seeds.quantiles[[seeds.levels.index(level) for level in ERF_LEVELS]]
+        scores = mass_near(in_units(quantiles, is_log), in_units(seeds.realization, is_log))
+        return scores * seeds.answered
 
     def _block(self, items: np.ndarray, subpanel: Groups = ()) -> ItemBlock:
         answers = self.answers

@@ -131,13 +131,22 @@ class PooledItems:
     def _require_weight(self) -> None:
         if self.weights.any():
             return
-        highest = np.fmax.reduce(self.batch.calibration[self.weighting.members, 0])
-        if isinstance(self.rule.alpha, str) or not highest > 0:
+        if self.rule.weights == "erf":
             raise self._refusal(
                 "no_scores",
                 "weights",
-                f"none of its experts has a score above 0 by {self.panel.settings.accuracy}.",
-                "Check their answers on the seeds, lower power, or use equal weights.",
+                "none of its experts gave any probability to within 5% of a realization.",
+                "Check their answers on the seeds, or use global or equal weights.",
+            )
+        highest = np.fmax.reduce(self.batch.calibration[self.weighting.members, 0])
+        if isinstance(self.rule.alpha, str) or not highest > 0:
+            measure = self.panel.settings.accuracy
+            milder = "lower power" if measure == "chi2" else "use another measure"
+            raise self._refusal(
+                "no_scores",
+                "weights",
+                f"none of its experts has a score above 0 by {measure}.",
+                f"Check their answers on the seeds, {milder}, or use equal weights.",
             )
         raise self._refusal(
             "alpha_too_high",

@@ -1,9 +1,9 @@
-"""The tail probabilities behind the accuracy measures `crps`, `ks` and `cvm`.
+"""The tail probabilities behind the accuracy measures `crps`, `ks`, `cvm` and `ad`.
 
 A sweep needs millions of them, so each distribution is worked out once for each number of seeds
 `n`, and then looked up. The look-up comes first below, then a section for each measure.
 
-SciPy has the last two, and the tests compare ours with them. They are not used here because
+SciPy has `ks` and `cvm`, and the tests compare ours with them. They are not used here because
 `scipy.stats` is slow to import and they are slow to call; each section gives its further reasons.
 """
 
@@ -13,7 +13,7 @@ from functools import cache, lru_cache
 import numpy as np
 from numpy.polynomial.chebyshev import chebpts1, chebvander
 from numpy.polynomial.legendre import leggauss
-from numpy.polynomial.polynomial import polyvander
+from numpy.polynomial.polynomial import polyval, polyvander
 
 # The look-up
 #
@@ -243,3 +243,53 @@ def _transform(s: np.ndarray, n: int) -> np.ndarray:
     z_coth = z * (1 + fall) / (1 - fall)
     correction = 1 / 12 - z**2 / 144 - limit**2 / 36 - limit**4 / 32 - 7 * z_coth / 288
     return limit * (1 + correction / n)
+
+
+# The Anderson-Darling p-value of Marsaglia and Marsaglia (2004): a fit to the limit for large n,
+# plus a fit to what n changes. The decimal constants are theirs.
+#
+# Their fit is good to a few decimals, not digits: it never falls below 0.0006/n, which would give
+# every very poor expert the same score. So that floor is taken off, and the far tail is continued
+# by its own law: e^−A² / √A² while A² is small beside n, and then a constant times e^−A².
+
+_FAR_TAIL_FROM = 6.0
+# Up to there it is tabulated, which lets the small steps between the fit's pieces be levelled.
+_AD_GRID = np.linspace(0, math.sqrt(_FAR_TAIL_FROM), 2001) ** 2
+# The two laws of the far tail, √(3/(πA²)) e^−A² and √(2/(πn)) e^−A², meet at this multiple of n.
+_LAWS_MEET = 1.5
+
+
+def ad_tail(statistic: np.ndarray, n: int) -> np.ndarray:
+    """P(A² ≥ statistic) for n uniforms."""
+    if n == 1:
+        # Exact, as A² = −1 − ln(u (1 − u)). This is 1 − √(1 − x) without its cancellation.
+        x = np.minimum(4 * np.exp(-1 - statistic), 1)
+        return x / (1 + np.sqrt(1 - x))
+    far = np.maximum(statistic, _FAR_TAIL_FROM)
+    slowed = np.minimum(far, max(_LAWS_MEET * n, _FAR_TAIL_FROM))
+    decay = np.exp(_FAR_TAIL_FROM - far) * np.sqrt(_FAR_TAIL_FROM / slowed)
+    return np.interp(statistic, _AD_GRID, _ad_table(n)) * decay
+
+
+@lru_cache(maxsize=128)
+def _ad_table(n: int) -> np.ndarray:
+    z = _AD_GRID[1:]
+    small = polyval(z, (2.00012, 0.247105, -0.0649821, 0.0347962, -0.011672, 0.00168691))
+    large = polyval(z, (1.0776, -2.30695, 0.43424, -0.082433, 0.008056, -0.0003146))
+    limit = np.where(z < 2, np.exp(-1.2337141 / z) / np.sqrt(z) * small, np.exp(-np.exp(large)))
+    tail = 1 - limit - _ad_correction(limit, n)
+    return np.minimum.accumulate(np.concatenate([[1], tail]))
+
+
+def _ad_correction(limit: np.ndarray, n: int) -> np.ndarray:
+    """What to add to the limiting CDF, as a function of it."""
+    cut = 0.01265 + 0.1757 / n
+    t = limit / cut
+    low = np.sqrt(t) * (1 - t) * (49 * t - 102) * (0.0037 / n**3 + 0.00078 / n**2 + 0.00006 / n)
+    t = (limit - cut) / (0.8 - cut)
+    middle = polyval(t, (-0.00022633, 6.54034, -14.6538, 14.458, -8.259, 1.91864))
+    middle *= 0.04213 / n + 0.01365 / n**2
+    upper = (-130.2137, 745.2337, -1705.091, 1950.646, -1116.360, 255.7844)
+    # The floor goes gradually, so that the pieces still join at 0.8.
+    high = (polyval(limit, upper) - sum(upper) * (limit - 0.8) / 0.2) / n
+    return np.select([limit < cut, limit <= 0.8], [low, middle], high)

@@ -7,9 +7,12 @@ from numbers import Real
 
 import numpy as np
 
+from cmcore.kernel.erf import ERF_LEVELS
 from cmcore.problems import Problem, raise_errors
+from cmcore.study.checks import seed_levels
 from cmcore.study.settings import PERFORMANCE_WEIGHTS, Rule, bad_values
-from cmcore.study.study import Study
+from cmcore.study.study import Study, level_label
+from cmcore.words import listed
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,11 @@ def rule_problems(study: Study, rule: Rule) -> list[Problem]:
         problems.append(rule_problem("unknown_group", study, rule, "group", found, remedy))
     elif rule.weights == "user":
         problems += _user_weight_problems(study, rule)
+    if rule.weights == "erf" and (levels := seed_levels(study)) and set(ERF_LEVELS) - set(levels):
+        needed, asked = (listed(map(level_label, some)) for some in (ERF_LEVELS, levels))
+        found = f"erf weights need the levels {needed}, and the seeds have {asked}."
+        remedy = "Use global or item weights."
+        problems.append(rule_problem("levels_lacking", study, rule, "weights", found, remedy))
     return problems
 
 

@@ -45,7 +45,12 @@ RESULT_SHEET_NAMES = (
     "Record",
 )
 
-_MEASURES = {"crps": "CRPS", "ks": "Kolmogorov-Smirnov", "cvm": "Cramér-von Mises"}
+_MEASURES = {
+    "crps": "CRPS",
+    "ks": "Kolmogorov-Smirnov",
+    "cvm": "Cramér-von Mises",
+    "ad": "Anderson-Darling",
+}
 
 
 def result_sheets(results: Results) -> list[ResultSheet]:
@@ -140,7 +145,13 @@ def weights_table(makers: Mapping[str, DecisionMaker], experts: Sequence[str]) -
             (Column(f"weight {name}", name, "share"), [*dm.expert_weights, np.nan]),
             (Column(f"weight_with_dm {name}", f"{name}, with DM", "share"), dm.weights_with_dm),
         ]
+    if by_erf := _by_erf(makers):
+        columns.append((Column("erf", "ERF score", "probability"), [*by_erf.erf_array, np.nan]))
     return table_of("weights", "By expert", columns, [len(experts)])
+
+
+def _by_erf(makers: Mapping[str, DecisionMaker]) -> DecisionMaker | None:
+    return next((dm for dm in makers.values() if dm.rule.weights == "erf"), None)
 
 
 def item_weights_table(makers: Mapping[str, DecisionMaker], experts: Sequence[str]) -> Table:
@@ -162,6 +173,11 @@ def weights_sheet(results: Results) -> ResultSheet:
         "pass alpha. On each item, weights are shared among those who answered it."
         f"{_on_panels(results)}"
     )
+    if _by_erf(results.decision_makers):
+        note += (
+            " The ERF score, to which erf weights are proportional, is the mean probability that "
+            "an expert gave to within 5% of a realization."
+        )
     given = results.decision_makers, results.experts.ids
     return ResultSheet(
         "Weights", "Weights", note, [weights_table(*given), item_weights_table(*given)]

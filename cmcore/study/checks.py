@@ -59,6 +59,15 @@ def checked_answers(study: Study) -> AnswerArrays:
     return answers
 
 
+def seed_levels(study: Study) -> tuple[float, ...]:
+    """Empty if no seed was answered, or if there are faults to mend first."""
+    answers, faults, _, _ = study.once(_examine)
+    if answers is None or faults:
+        return ()
+    asked = answers.asked[answers.is_seed & answers.answered.any(axis=0)].any(axis=0)
+    return tuple(np.array(answers.study.levels)[asked].tolist())
+
+
 def _examine(study: Study) -> _Findings:
     bad_settings = list(_setting_problems(study))
     faults = [*bad_settings, *_duplicate_ids(study), *_item_problems(study)]
@@ -76,6 +85,7 @@ def _examine(study: Study) -> _Findings:
     if bad_settings:
         return _Findings(answers, faults, of_whole)
     under_settings = [*of_whole, *_ties(answers), *_too_few_seeds(answers)]
+    under_settings += _realizations_on_bounds(answers)
     if errors_in(faults + under_settings):
         return _Findings(answers, faults, under_settings)
     spans = slips.Spans(answers)
@@ -257,6 +267,22 @@ def _overflowing_ranges(answers: AnswerArrays) -> Iterator[Problem]:
             found = "has a range that the overshoot takes beyond what a number can hold."
             yield _on_item(
                 "range_overflows", answers, item, found, "Set its bounds, or lower the overshoot."
+            )
+
+
+def _realizations_on_bounds(answers: AnswerArrays) -> Iterator[Problem]:
+    """Everyone's CDF is 0 or 1 there, which makes the Anderson-Darling statistic infinite."""
+    study, realization = answers.study, answers.realization
+    if study.settings.accuracy == "ad":
+        on_bound = (realization == answers.floor) | (realization == answers.ceiling)
+        for n in np.flatnonzero(on_bound & answers.answered.any(axis=0)):
+            id_ = study.items[n].id
+            yield Problem(
+                "realization_on_bound",
+                study.origins.item(id_, "realization"),
+                f"Item {id_!r} has its realization on a bound, so that the accuracy measure ad "
+                "would give 0 to everyone who answered it.",
+                "Use another measure, or exclude the item.",
             )
 
 

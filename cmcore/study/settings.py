@@ -11,15 +11,16 @@ from cmcore.problems import refusal
 
 OptionKind = Literal["number", "count", "counts", "percents", "flag", "choice", "text", "alpha"]
 
-Weights = Literal["global", "item", "equal", "user", "best", "bayes"]
+Weights = Literal["global", "item", "equal", "user", "best", "bayes", "erf"]
 RangeFrom = Literal["all", "weighted+realization", "weighted"]
 Pooling = Literal["distributions", "quantiles"]
-Accuracy = Literal["chi2", "crps", "ks", "cvm"]
+Accuracy = Literal["chi2", "crps", "ks", "cvm", "ad"]
 Propagation = Literal["experts", "pooled"]
 Alpha = float | Literal["optimal"]
 UserWeights = Mapping[str, float] | Sequence[float]
 
-PERFORMANCE_WEIGHTS = ("global", "item", "best")
+CALIBRATION_WEIGHTS = ("global", "item", "best")
+PERFORMANCE_WEIGHTS = (*CALIBRATION_WEIGHTS, "erf")
 WEIGHTS = get_args(Weights)
 
 
@@ -108,7 +109,8 @@ class Rule(_Options):
         "global",
         "choice",
         "global or item: by performance. equal. user: as on Experts. "
-        "best: the best single expert. bayes: the Mendel-Sheridan combination.",
+        "best: the best single expert. bayes: the Mendel-Sheridan combination. "
+        "erf: by expected relative frequency.",
         choices=WEIGHTS,
     )
     alpha: float | str = option(

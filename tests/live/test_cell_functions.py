@@ -179,6 +179,7 @@ def test_awkward_ids_an_edit_and_an_error_cell(program, tmp_path):
             {"weights": "item", "alpha": 0.01, "accuracy": "ks"},
         ),
         ("weights=bayes", {"weights": "bayes"}),
+        ("weights=erf; accuracy=ad", {"weights": "erf", "accuracy": "ad"}),
         ("Weights = best", {"weights": "best"}),
         ("pool=quantiles; group=Hydrology", {"pool": "quantiles", "group": "Hydrology"}),
         ("user_weights=E1=1,E2=3", {"weights": "user", "user_weights": {"E1": 1, "E2": 3}}),

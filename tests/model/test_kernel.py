@@ -122,6 +122,8 @@ def test_a_robustness_row_is_a_fresh_run(study, leave_out, rule):
         (made_up(accuracy="crps"), {}),
         (made_up(accuracy="ks", missing=0.2), {"weights": "item"}),
         (made_up(accuracy="cvm"), {}),
+        (made_up(accuracy="ad", missing=0.2), {}),
+        (made_up(missing=0.2), {"weights": "erf"}),
         (made_up(seed=3), {"alpha": 0.3}),
     ],
 )

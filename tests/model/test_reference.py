@@ -174,3 +174,20 @@ def test_other_accuracy_measures(measure):
     ]
     assert len(checks) == 47
     assert misses(checks) == []
+
+
+@pytest.mark.parametrize(
+    ("column", "scores", "tolerance", "count"),
+    [
+        ("ad", lambda s: cmcore.score_experts(s, accuracy="ad").calibration, (0.02, 1e-4), 38),
+        ("erf", lambda s: cmcore.decision_maker(s, "erf").erf, (1e-5, 0), 22),
+    ],
+)
+def test_anderson_darling_and_expected_relative_frequency(column, scores, tolerance, count):
+    checks = [
+        (row, scores(study(row["file"]))[row["expert"]], close(row[column], *tolerance))
+        for row in reference("ad-erf.csv")
+        if row[column]
+    ]
+    assert len(checks) == count
+    assert misses(checks) == []

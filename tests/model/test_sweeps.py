@@ -121,7 +121,7 @@ def test_a_sheet_too_small_keeps_the_summary_and_the_extremes(monkeypatch):
         assert extreme(listed) == extreme(every)
 
 
-@pytest.mark.parametrize("accuracy", ["chi2", "crps"])
+@pytest.mark.parametrize("accuracy", ["chi2", "crps", "ad"])
 def test_the_real_panel_of_the_random_expert_test_is_the_scored_one(accuracy):
     scores = cmcore.score_experts(STUDY, accuracy=accuracy)
     real = cmcore.random_expert_test(STUDY, 10, accuracy=accuracy).summary.real

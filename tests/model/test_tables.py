@@ -9,6 +9,7 @@ from hypothesis import given, settings
 
 import cmcore
 from cmcore.analyses.run import analyse
+from cmcore.kernel.panel import Panel
 from cmcore.results.record import fingerprint
 from cmcore.results.sheets import RESULT_SHEET_NAMES, as_json, result_sheets
 from cmcore.study.settings import WEIGHTS, Rule
@@ -21,6 +22,8 @@ EVERY_KIND = tuple(Rule(w, w, user_weights={"E0": 1} if w == "user" else None) f
 @given(small_studies(decision_makers=EVERY_KIND, cross_validation=True, scrambles=20))
 def test_every_sheet_is_a_rectangle_of_plain_values(study):
     can_scramble = bool(cmcore.score_experts(study)["calibration"].count() > 1)
+    if 0.5 not in study.levels or not Panel.of(study).erf_scores.any():
+        study = study.with_settings(decision_makers=[r for r in EVERY_KIND if r.weights != "erf"])
     analysis = analyse(study.with_settings(random_experts=can_scramble, min_answered=0.0))
     sheets = result_sheets(analysis)
     names = [sheet.name for sheet in sheets]
