@@ -67,7 +67,7 @@ def answer(study, expert, name=None, change=None, **answers):
 
 def collect(study, *forms_and_options, to="out.xlsx", exits=0):
     done = cmcore("collect", study, *forms_and_options, "-o", study.parent / to, exits=exits)
-    assert (study.parent / to).exists() == (exits == 0)
+    assert (study.parent / to).exists() == ("Wrote" in done.stderr)
     return study.parent / to, done.stdout + done.stderr
 
 
@@ -93,9 +93,9 @@ def study(tmp_path):
 
 def test_the_analysts_work_and_every_remark_outlive_two_collects(study):
     def remark(sheet, rows):
-        sheet.cell(rows["S1"], 7, "=not a formula").data_type = "s"
+        sheet.cell(rows["S1"], 9, "=not a formula").data_type = "s"
         sheet.cell(rows["S2"], 5).comment = Comment("in thousands", "")
-        sheet.cell(rows["T1"], 9, "Private name 1 knows more")
+        sheet.cell(rows["T1"], 11, "Private name 1 knows more")
         sheet["B10"], sheet["D11"], sheet["E1"] = "All for a dry year", "see my mail", "Hurried"
         sheet.parent["Instructions"]["C2"] = "Unclear"
         sheet.parent.create_sheet("Workings")["A1"] = 17
@@ -105,7 +105,7 @@ def test_the_analysts_work_and_every_remark_outlive_two_collects(study):
     assert "Expert 'A' remarks on item 'S2': in thousands" in said
     assert "Remarks, to read on the sheet Expert remarks: 8." in said
     edited(first, first, {"Expert remarks!E1": "Done", "Expert remarks!E2": "phoned"})
-    other = answer(study, "B", change=lambda sheet, rows: sheet.cell(rows["S3"], 7, "A guess"))
+    other = answer(study, "B", change=lambda sheet, rows: sheet.cell(rows["S3"], 9, "A guess"))
     second, _ = collect(first, form, other)
     rows = sheet_rows(second, "Expert remarks")
     assert rows[1][4] == "phoned"
@@ -165,7 +165,7 @@ def test_formulas_charts_and_tables_are_kept_and_libreoffice_brings_them_up_to_d
     book.save(tmp_path / "study.xlsx")
     (study,) = resaved([tmp_path / "study.xlsx"], tmp_path / "saved")
     cmcore("forms", study, "-o", study.parent / "forms")
-    form = answer(study, "A", change=lambda sheet, rows: sheet.cell(rows["S3"], 7, "A guess"))
+    form = answer(study, "A", change=lambda sheet, rows: sheet.cell(rows["S3"], 9, "A guess"))
     output, said = collect(study, form)
     assert "new workbook" not in said
     before, after = parts(study), parts(output)
@@ -267,7 +267,7 @@ def test_macros_stay_in_an_xlsm_and_are_named_if_they_cannot(study):
 
 
 def test_a_file_that_is_not_the_open_study_is_not_copied_and_its_remarks_are_carried(study):
-    form = answer(study, "A", change=lambda sheet, rows: sheet.cell(rows["S3"], 7, "A guess"))
+    form = answer(study, "A", change=lambda sheet, rows: sheet.cell(rows["S3"], 9, "A guess"))
     first, _ = collect(study, form, to="first.xlsx")
     unsaved = read(first).with_settings(power=0.5)
     output = study.with_name("out.xlsx")
@@ -316,7 +316,7 @@ def test_a_fraction_shown_as_a_percentage_is_asked_and_kept_so(tmp_path):
     for item, plain in [("S2", (20, 33, 50)), ("T1", (0.5, 1, 2)), ("S3", (0.85, 0.9, 0.95))]:
         other = answer(study, "B", **typed | {item: plain})
         only_a = [] if item == "S3" else [answer(study, "A", **typed)]
-        _, said = collect(study, *only_a, other, to="no.xlsx", exits=1)
+        _, said = collect(study, *only_a, other, to=f"{item}.xlsx", exits=1)
         value = plain[1]
         assert f"Item '{item}' is in percentages, and this is a plain {value}, which may" in said
 

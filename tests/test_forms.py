@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 from zipfile import ZipFile
 
@@ -6,7 +7,7 @@ import pytest
 from openpyxl import load_workbook
 
 import cmcore
-from cmcore.forms.collecting import merge_forms
+from cmcore.forms.merging import merge_forms
 from cmcore.forms.sending import write_forms
 from cmcore.jobs.example import example_study
 from cmcore.sheets.page import Formula, Page
@@ -150,7 +151,7 @@ def test_commands_merge_after_items_were_reordered_and_renamed(tmp_path):
 
 
 def test_an_answer_is_replaced_only_when_asked_and_never_cleared(returned, tmp_path):
-    form = changed(returned[0], tmp_path, F4=1, G4="2,5", H4=3, F5=None, G5=None, H5=None, I5="Hm")
+    form = changed(returned[0], tmp_path, F4=1, G4="2,5", H4=3, F5=None, G5=None, H5=None, K5="Hm")
     kept = merge_forms(FULL, [form])
     replaced = merge_forms(FULL, [form], replace=True, replace_seeds=True)
     assert (kept.study, kept.taken, kept.kept) == (FULL, [], replaced.taken)
@@ -175,12 +176,18 @@ def test_a_pasted_fault_is_taken_and_named_at_its_cell(returned, tmp_path):
         ({"F4": "=1+1"}, "F4"),
         ({"B1": "E99"}, "no expert 'E99'"),
         ({"B1": "E2"}, "both from expert 'E2'"),
+        ({"D1": "two"}, "D1: The form does not say of which round"),
+        ({"F4": "n/a"}, "F4.*n/a"),
+        ({"F4": "8 furlongs"}, "F4.*8 furlongs"),
         ({"F3": "10%"}, "levels 10%, 50% and 95%"),
     ],
 )
-def test_nothing_is_guessed(cells, words, returned, tmp_path):
-    with pytest.raises(cmcore.StudyError, match=words):
-        merge_forms(BLANK, [changed(returned[0], tmp_path, **cells), returned[1]])
+def test_nothing_is_guessed_and_a_bad_form_holds_up_no_other(cells, words, returned, tmp_path):
+    collected = merge_forms(BLANK, [changed(returned[0], tmp_path, **cells), *returned[1:3]])
+    assert re.search(words, "\n".join(map(str, collected.refused)))
+    assert collected.returned == (["E3"] if cells.get("B1") == "E2" else ["E2", "E3"])
+    assert np.isnan(collected.study.values[0]).all()
+    np.testing.assert_array_equal(collected.study.values[2], FULL.values[2])
 
 
 def test_a_form_sent_back_empty_leaves_its_expert_missing(returned, tmp_path):

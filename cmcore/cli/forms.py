@@ -1,13 +1,14 @@
 """The commands that send out questionnaires, and collect them."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from cmcore.cli.commands import add_buttons
 from cmcore.cli.options import StudyOptions
 from cmcore.cli.terminal import (
+    BAD_INPUT,
     Force,
     Studies,
     print_notice,
@@ -25,20 +26,41 @@ def forms(
     folder: Annotated[
         Path, typer.Option("-o", "--output", metavar="DIR", help="The folder for the forms.")
     ],
+    round: Annotated[
+        int,
+        typer.Option(
+            "--round",
+            min=1,
+            metavar="N",
+            help="A later round asks the targets again, with each expert's last answers and the "
+            "panel's.",
+        ),
+    ] = 1,
+    only: Annotated[
+        Literal["seeds", "targets"] | None, typer.Option("--only", help="Ask only this part.")
+    ] = None,
     force: Force = False,
     *,
     reading: StudyOptions,
 ) -> None:
     """Write a questionnaire for each expert.
 
-    A form shows no item id, no realization, and nothing of other experts.
+    A form shows no realization, and no other expert's answers.
     """
     from cmcore.formats.files import study_files
     from cmcore.forms.sending import write_forms
 
     with progress_bars() as progress:
         study = reading.read(paths)
-        sent = write_forms(study, folder, force=force, inputs=study_files(paths), progress=progress)
+        sent = write_forms(
+            study,
+            folder,
+            round=round,
+            only=only,
+            force=force,
+            inputs=study_files(paths),
+            progress=progress,
+        )
     show_problems(sent.notes)
     for expert, path in sent.files.items():
         print_result(f"{expert}: {path}")
@@ -73,7 +95,10 @@ def collect(
     *,
     reading: StudyOptions,
 ) -> None:
-    """Merge returned forms into a copy of the study, and say who is missing."""
+    """Merge returned forms into a copy of the study, and say who is missing.
+
+    A form with an error is named and left out, and the exit code is then 1.
+    """
     from cmcore.formats.files import study_files
     from cmcore.forms.collecting import collect_forms
 
@@ -88,9 +113,11 @@ def collect(
         force=force,
         inputs=inputs,
     )
-    show_problems(collected.notes)
+    show_problems([*collected.notes, *collected.refused])
     for fault in collected.faults:
         print_notice(f"To mend: {fault}")
     for line in collected.summary:
         print_result(line)
     print_notice(f"Wrote {output}.")
+    if collected.refused:
+        raise typer.Exit(BAD_INPUT)

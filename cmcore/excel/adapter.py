@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from decimal import Decimal
@@ -190,11 +190,13 @@ class Workbook:
         self._ask("copy_sheet", sheet, name)
 
     def replace(self, sheet: str, page: Page) -> None:
-        orders = "\n".join("\t".join(map(str, order)) for order in _orders(page))
-        self._put("replace", sheet, page.rows, 1, 1, orders)
+        self._put("replace", sheet, page.rows, 1, 1, _as_lines(_orders(page)))
 
     def write(self, sheet: str, rows: ContentRows, top: int, left: int) -> None:
         self._put("write", sheet, rows, top, left)
+
+    def paint(self, sheet: str, areas: Sequence[Area], widths: Mapping[int, float]) -> None:
+        self._ask("paint", sheet, _as_lines(_looks(areas, widths)))
 
     def respell_functions(self) -> None:
         self._ask("drop_from_formulas", "", LIBREOFFICE_PREFIX)
@@ -315,16 +317,24 @@ def _as_typed(cell: Content) -> str | float:
     return cell if isinstance(cell, bool) else float(cell)
 
 
-def _orders(page: Page) -> Iterator[tuple[str, str, object]]:
+def _as_lines(orders: Iterable[tuple[str, str, object]]) -> str:
     """For `PaintSheet` in addin/Painting.bas."""
-    for column, width in enumerate(page.widths, 1):
+    return "\n".join("\t".join(map(str, order)) for order in orders)
+
+
+def _looks(areas: Sequence[Area], widths: Mapping[int, float]) -> Iterator[tuple[str, str, object]]:
+    for column, width in widths.items():
         yield f"{column_letters(column)}1", "width", width
-    for area in page.areas:
+    for area in areas:
         for name, value in area.style._asdict().items():
             if value is not None:
                 yield area.address, name, _setting(name, value)
         if area.merged:
             yield area.address, "merge", ""
+
+
+def _orders(page: Page) -> Iterator[tuple[str, str, object]]:
+    yield from _looks(page.areas, dict(enumerate(page.widths, 1)))
     yield f"A1:A{len(page.rows)}", "standard_height", ""
     for row, height in page.heights.items():
         yield f"A{row}", "height", height

@@ -1,27 +1,24 @@
 """Collected answers and remarks, entered in a copy of the analyst's own workbook."""
 
-import math
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import numpy as np
-
-from cmcore.formats.cells import Cell, folded, is_blank
+from cmcore.formats.cells import Cell, Grid, folded
 from cmcore.formats.files import load_grids
 from cmcore.formats.leftovers import is_our_sheet
 from cmcore.formats.reading import load
-from cmcore.formats.tabular.assembly import Reading, is_input_sheet
-from cmcore.formats.tabular.vocabulary import squeezed
-from cmcore.forms.remarks import REMARKS, Remark, new_among, remarks_in, remarks_page, text_of
-from cmcore.forms.returned import Pair, level_columns
+from cmcore.formats.tabular.assembly import Reading
+from cmcore.formats.tabular.sheets import is_input_sheet
+from cmcore.forms.entering import entries_for, further_remarks, require_same
+from cmcore.forms.merging import Collected
+from cmcore.forms.remarks import REMARKS, Remark, new_among, remarks_page, text_of
 from cmcore.problems import Problem
 from cmcore.results.record import checks_sheet
 from cmcore.sheets.freshness import FRESH, STALE
 from cmcore.sheets.layout import MARK, result_page
-from cmcore.study.inputs import ASSESSMENTS, EXPERTS, ITEMS, SETTINGS
-from cmcore.study.study import Origins, Source, Study, level_label
+from cmcore.study.inputs import SETTINGS
+from cmcore.study.study import Study
 from cmcore.xlsx.package import CannotEdit, Entry, Package
 
 
@@ -37,49 +34,26 @@ class WorkbookCopy:
         self.workbook, self.package = workbook, Package(workbook)
         self.package.remove_properties()
 
-    def enter_answers(self, study: Study, pairs: Iterable[Pair], origins: Origins) -> None:
-        """Each goes in the row that `origins` has for it, or else in a new one on Assessments."""
-        pairs = list(pairs)
-        sources = {pair: origins.answers[pair] for pair in pairs if pair in origins.answers}
-        entries: dict[str, dict[int, dict[int, Entry]]] = defaultdict(lambda: defaultdict(dict))
-        experts = {id_: n for n, id_ in enumerate(study.expert_ids)}
-        items = {id_: n for n, id_ in enumerate(study.item_ids)}
-        new = sorted(set(pairs) - sources.keys(), key=lambda p: (experts[p[0]], items[p[1]]))
-        for pair, source in zip(new, self._new_rows(len(new), study.levels), strict=True):
-            sources[pair] = source
-            for field, id_ in zip(("expert", "item"), pair, strict=True):
-                entries[source.sheet][source.row or 0][source.columns[field]] = Entry(id_)
+    def enter_answers(self, old: Study, collected: Collected) -> None:
+        entries, origins = entries_for(old, collected, self._grid), old.origins
+        if not entries.cells.keys() <= self.package.sheets.keys():
+            raise CannotEdit("the answers are not on its sheets")
+        if entries.new_rows:
+            last = entries.last_row
+            self.package.lengthen_tables(entries.sheet, last, last + entries.new_rows)
+        for (_, column), added in entries.added.items():
+            self.package.set_width(entries.sheet, column, added.width)
         read: dict[str, set[int]] = defaultdict(set)
-        parts = origins.answers, origins.experts, origins.items, origins.realizations, sources
+        parts = origins.answers, origins.experts, origins.items, origins.realizations
         for source in (source for part in parts for source in part.values()):
             read[source.sheet].update(source.columns.values())
-        for (expert, item), source in sources.items():
-            if source.sheet not in self.package.sheets or not source.row:
-                raise CannotEdit("the answers are not on its sheets")
-            as_percent = study.items[items[item]].shown_as_percent
-            values = study.values[experts[expert], items[item]].tolist()
-            entries[source.sheet][source.row] |= {
-                source.columns[level]: Entry(None if math.isnan(value) else value, as_percent)
-                for level, value in zip(study.levels, values, strict=True)
-                if level in source.columns
-            }
-        self._enter(entries, read)
+        for sheet, rows in entries.cells.items():
+            read[sheet].update(*rows.values())
+        self._enter(entries.cells, read)
 
-    def _new_rows(self, count: int, levels: Sequence[float]) -> list[Source]:
-        if not count:
-            return []
-        sheet = self._named(ASSESSMENTS.name)
-        rows = sheet_rows(self.workbook, sheet) if sheet else []
-        columns = next(filter(None, (_answer_columns(row, levels) for row in rows)), None)
-        if not columns:
-            raise CannotEdit("it has no sheet Assessments with a row for each expert and item")
-        last = max(
-            number
-            for number, row in enumerate(rows, 1)
-            if not all(is_blank(row[n - 1]) for n in columns.values() if n <= len(row))
-        )
-        self.package.lengthen_tables(sheet, last, last + count)
-        return [Source("", sheet, last + n, columns) for n in range(1, count + 1)]
+    def _grid(self, name: str) -> Grid | None:
+        sheet = self._named(name)
+        return load_grids(self.workbook, sheets=[sheet])[0] if sheet else None
 
     def keep_confirmed(self, confirmed: str) -> None:
         """On Settings, if that has a row for it."""
@@ -108,10 +82,7 @@ class WorkbookCopy:
             if remarks:
                 self.package.put_page(remarks_page(new_among(remarks, [])))
             return
-        rows = sheet_rows(self.workbook, sheet)
-        new = enumerate(new_among(remarks, remarks_in(rows)), len(rows) + 1)
-        entries = {n: {c: Entry(part or None) for c, part in enumerate(r, 1)} for n, r in new}
-        self.package.enter(sheet, entries)
+        self.package.enter(sheet, further_remarks(remarks, sheet_rows(self.workbook, sheet)))
 
     def show_checks(self, problems: Sequence[Problem]) -> None:
         """Unless that sheet is the analyst's own, or has a comment or a drawing on it."""
@@ -131,36 +102,8 @@ class WorkbookCopy:
         reading = load(path).under(confirmed=study.settings.confirmed)
         if reading.study is None:
             reading = load(path, levels=study.levels).under(confirmed=study.settings.confirmed)
-        if reading.study is None or not _same_study(reading.study, study):
-            raise CannotEdit("with the answers in it, it does not read as the same study")
+        require_same(reading.study, study)
         return reading
 
     def _named(self, name: str) -> str:
         return next((sheet for sheet in self.package.sheets if folded(sheet) == folded(name)), "")
-
-
-def _answer_columns(row: Sequence[Cell], levels: Sequence[float]) -> dict[Hashable, int] | None:
-    """By field and level, if this is the header of a table with a row for each answer."""
-    headers = [squeezed(text_of(cell)) for cell in row]
-    columns: dict[Hashable, int] = {}
-    for field, table in [("expert", EXPERTS), ("item", ITEMS)]:
-        names = [squeezed(table.columns[0].header), *table.columns[0].spellings.split()]
-        if not (present := [name for name in names if name in headers]):
-            return None
-        columns[field] = headers.index(present[0]) + 1
-    by_label = {level_label(level): column for column, level in level_columns(row).items()}
-    if not all(level_label(level) in by_label for level in levels):
-        return None
-    return columns | {level: by_label[level_label(level)] for level in levels}
-
-
-def _same_study(one: Study, other: Study) -> bool:
-    """To the 15 digits that a percentage keeps, and however its numbers are shown."""
-
-    def design(study: Study) -> tuple[object, ...]:
-        items = [replace(item, shown_as_percent=False) for item in study.items]
-        return study.experts, items, study.levels, study.settings, study.records
-
-    return design(one) == design(other) and np.allclose(
-        one.values, other.values, rtol=1e-14, atol=0, equal_nan=True
-    )

@@ -1,35 +1,42 @@
 """A returned form, matched to the study's experts, items and levels. Nothing is guessed."""
 
-import difflib
 import math
+import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 from openpyxl.utils.cell import coordinate_to_tuple
 
 from cmcore.formats import cells
-from cmcore.formats.cells import Cell, Grid, Percentage
+from cmcore.formats.cells import Cell, Grid, Percentage, Unreadable
 from cmcore.formats.files import WORKBOOKS, files_in, is_folder, load_grids
 from cmcore.formats.tabular.vocabulary import fractions, written_level
 from cmcore.forms import form
+from cmcore.forms.instructions import INSTRUCTIONS, LAST_STEP
+from cmcore.forms.matching import Asked, Matcher, same_unit
 from cmcore.forms.remarks import Remark, text_of
-from cmcore.forms.sending import wording
+from cmcore.forms.wording import wording
 from cmcore.problems import Place, Problem, Severity, StudyError, refusal
-from cmcore.study.study import Item, Source, Study, level_label
+from cmcore.sheets.inputs import storable
+from cmcore.study.study import PERCENT_UNIT, Item, Source, Study, level_label
 from cmcore.words import listed
 from cmcore.xlsx.package import CannotEdit, Package
 
-# An expert's id, and an item's.
-Pair = tuple[str, str]
+_NO_ANSWER = re.compile(r"n[./ ]?a\.?|[-–—]+|\?+|no answer|(do not|don['’]t) know", re.IGNORECASE)
+_WITH_UNIT = re.compile(r"([€$£]?) ?([-+−]?[.,]?\d(?:[\d.,'’ ]*\d)?(?:[eE][-+]?\d+)?) ?(\D.*)?")
+_UNDER_A_QUESTION = (form.BACKGROUND, form.OWN, form.PANEL, form.SUM)
 
 
 class FormAnswer(NamedTuple):
-    """`percentages` are the levels whose `values` are fractions that were shown as percentages."""
+    """`values` are by level, None where not given, and all None beside a rationale alone.
 
-    values: np.ndarray
+    `percentages` are the levels whose values are fractions that were shown as percentages.
+    """
+
+    values: tuple[float | None, ...]
+    rationale: str
     source: Source
     percentages: frozenset[float]
 
@@ -40,6 +47,7 @@ class Returned:
 
     file: str
     expert: str
+    round: int
     answers: dict[str, FormAnswer] = field(default_factory=dict)
     skipped: set[str] = field(default_factory=set)
     remarks: list[tuple[Remark, Place]] = field(default_factory=list)
@@ -61,17 +69,15 @@ def form_files(paths: Iterable[Path]) -> list[Path]:
 
 
 def read_forms(study: Study, paths: Iterable[Path]) -> tuple[list[Returned], list[Problem]]:
-    paths = list(map(Path, paths))
-    items: dict[str, list[Item]] = {}
-    for item in sorted(study.items, key=lambda item: not item.include):
-        items.setdefault(_key(item.question), []).append(item)
+    """A form with an error may be among them. The error's place has its file."""
+    paths, matcher = list(map(Path, paths)), Matcher(study)
     returned: list[Returned] = []
     problems: list[Problem] = []
     for path in form_files(paths):
         try:
             grids = load_grids(path, every_sheet=True)
             sheets = [grid for grid in grids if _header_row(grid)]
-            readers = [_Reader(study, items, grid, problems) for grid in sheets]
+            readers = [_Reader(study, matcher, grid, problems) for grid in sheets]
             returned += [reader.read() for reader in readers]
             if readers and path.suffix.lower() in WORKBOOKS:
                 _add_other_remarks(Package(path), grids, readers)
@@ -99,6 +105,17 @@ def _key(cell: Cell) -> str:
     return wording(text_of(cell))
 
 
+def _without_unit(cell: Cell, unit: str) -> Cell:
+    """`8 days` is 8, if days is the question's unit."""
+    if not isinstance(cell, str) or not (parts := _WITH_UNIT.fullmatch(_key(cell))):
+        return cell
+    currency, number, rest = parts.groups("")
+    # A unit with no letter or sign, such as -, says that there is none.
+    is_unit = (currency or rest) and not same_unit(unit, "") and same_unit(currency + rest, unit)
+    is_percent = PERCENT_UNIT.fullmatch(rest) and PERCENT_UNIT.search(unit) and not currency
+    return number if is_unit or is_percent else cell
+
+
 def _label(cell: Cell) -> str:
     return _key(cell).casefold()
 
@@ -111,8 +128,9 @@ def _header_row(grid: Grid) -> int | None:
 def _add_other_remarks(package: Package, grids: Sequence[Grid], readers: list["_Reader"]) -> None:
     """The notes and text boxes of every sheet, and what is typed on those without questions."""
     by_sheet, first = {reader.grid.sheet: reader for reader in readers}, readers[0]
-    printed = len(form.instructions_page("", "", 0, first.study.levels).rows)
     for grid in grids:
+        lines = enumerate(grid.rows if grid.sheet == INSTRUCTIONS else (), 1)
+        printed = max((n for n, line in lines if line and LAST_STEP in _key(line[0])), default=0)
         reader = by_sheet.get(grid.sheet, first)
         for address, note in package.notes(grid.sheet):
             row, column = coordinate_to_tuple(address) if address else (None, 0)
@@ -120,94 +138,165 @@ def _add_other_remarks(package: Package, grids: Sequence[Grid], readers: list["_
             reader.add_remark(place, note, "Note on " if address else "Text box on ")
         for row, line in enumerate(() if grid.sheet in by_sheet else grid.rows, 1):
             for column, cell in enumerate(line, 1):
-                if not (grid.sheet == form.INSTRUCTIONS and column == 1 and row <= printed):
+                if column > 1 or row > printed:
                     reader.add_remark(Place(grid.file, grid.sheet, row, (column,)), text_of(cell))
 
 
 class _Reader:
     """Of one sheet of questions. Rows and columns count from 1, and `top` has the headers."""
 
-    def __init__(
-        self, study: Study, items: dict[str, list[Item]], grid: Grid, problems: list[Problem]
-    ) -> None:
-        self.study, self.items, self.grid, self.problems = study, items, grid, problems
+    def __init__(self, study: Study, matcher: Matcher, grid: Grid, problems: list[Problem]) -> None:
+        self.study, self.matcher, self.grid, self.problems = study, matcher, grid, problems
         self.top = _header_row(grid) or 1
         headers = list(enumerate(map(_label, grid.rows[self.top - 1]), 1))
         self.headers = {label: column for column, label in reversed(headers)}
-        self.returned = Returned(grid.file, self._expert())
+        self.returned = Returned(grid.file, self._expert(), self._round())
         self.columns = self._level_columns()
-        self.rows = range(self.top + 1, len(grid.rows) + 1)
-        answers = [self._at(row, column) for row in self.rows for column in self.columns.values()]
+        self.questions: dict[int, Asked] = {}
+        # The rows that came with the form, and ask nothing.
+        self.printed: set[int] = set()
+        self._sort_rows()
+        expert = study.experts[study.expert_ids.index(self.returned.expert)]
+        self.matches = matcher.matches(self.questions.values(), expert)
+        self.typed = {row: self._typed(row, own.unit) for row, own in self.questions.items()}
+        answers = [cell for own in self.typed.values() for cell in own]
         self.numbers = cells.Numbers(answers, grid.delimiter)
 
     def read(self) -> Returned:
-        for row in self.rows:
-            if self._is_question(row):
-                self._read_answer(row)
+        for row in self.questions:
+            self._read_answer(row)
+        always = {*self.columns.values(), *map(self._column, (form.QUESTION, form.UNIT))}
         for row, line in enumerate(self.grid.rows, 1):
-            printed = set(self._form_columns(row))
+            is_in_table = row == self.top or row in self.questions or row in self.printed
             for column, cell in enumerate(line, 1):
-                if column not in printed:
+                if cell is None or (is_in_table and column in always):
+                    continue
+                if not self._is_part_of_form(row, column, cell):
                     self.add_remark(self._place(row, column), text_of(cell))
         return self.returned
 
     def add_remark(self, place: Place, text: str, kind: str = "") -> None:
         if not text.strip():
             return
-        row = place.row if place.sheet == self.grid.sheet else None
-        items = self._fitting(row) if row and row in self.rows else []
+        row = (place.row or 0) if place.sheet == self.grid.sheet else 0
+        while row in self.printed and self._text(row, form.NUMBER) in _UNDER_A_QUESTION:
+            row -= 1
+        item = self.matches[self.questions[row]].item if row in self.questions else None
         where = kind + str(Place("", place.sheet, place.row, place.columns))
-        if row in self.rows and place.columns == (self._column(form.COMMENT),) and not kind:
+        if row > self.top and place.columns == (self._column(form.COMMENT),) and not kind:
             where = form.COMMENT
-        remark = Remark(self.returned.expert, items[0].id if items else "", where, text.strip())
+        remark = Remark(self.returned.expert, item.id if item else "", where, text.strip())
         self.returned.remarks.append((remark, place))
 
-    def _is_question(self, row: int) -> bool:
-        """A row with a number under a level is meant as an answer, whatever else it says."""
-        answers = (self._at(row, column) for column in self.columns.values())
-        is_numbered = cells.looks_numeric(self._at(row, self._column(form.NUMBER)))
-        question = self._text(row, form.QUESTION)
-        return bool(question and (is_numbered or question in self.items)) or any(
-            map(cells.looks_numeric, answers)
-        )
+    def _sort_rows(self) -> None:
+        """A row with a number under a level is meant as an answer, unless the form printed it."""
+        headings = []
+        for row in range(self.top + 1, len(self.grid.rows) + 1):
+            number = self._at(row, self._column(form.NUMBER))
+            question = self._text(row, form.QUESTION)
+            follows = row - 1 in self.questions or row - 1 in self.printed
+            is_asked = question and (cells.looks_numeric(number) or self.matcher.knows(question))
+            answers = (self._at(row, column) for column in self.columns.values())
+            if number in (form.OWN, form.PANEL) or (follows and number in _UNDER_A_QUESTION):
+                self.printed.add(row)
+            elif number == form.SECTION:
+                headings.append(row)
+            elif is_asked or any(map(cells.looks_numeric, answers)):
+                self.questions[row] = Asked(question, self._text(row, form.UNIT))
+        self.printed.update(row for row in headings if row + 1 in self.questions)
 
-    def _form_columns(self, row: int) -> Iterator[int]:
-        """Those that hold an answer, or what the form came with. Any other cell is a remark."""
-        line = self.grid.rows[row - 1]
+    def _is_part_of_form(self, row: int, column: int, cell: Cell) -> bool:
+        """Any other cell is a remark."""
         if row < self.top:
-            for column, cell in enumerate(line, 1):
-                if _label(cell) == _label(form.EXPERT):
-                    yield from (column, column + 1)
-                elif _key(cell) in form.HINTS:
-                    yield column
-        elif row == self.top or self._is_question(row):
-            yield from self.columns.values()
-            yield from map(self._column, (form.QUESTION, form.UNIT))
-            for column in map(self._column, (form.NUMBER, form.MORE_THAN, form.LESS_THAN)):
-                if row == self.top or cells.looks_numeric(self._at(row, column)):
-                    yield column
-            if row == self.top:
-                yield self._column(form.COMMENT)
+            labels = _label(form.EXPERT), _label(form.ROUND)
+            is_labelled = any(_label(self._at(row, n)) in labels for n in (column, column - 1))
+            return is_labelled or _key(cell) in form.HINTS
+        if row in self.printed:
+            return column == self._column(form.NUMBER)
+        numeric = map(self._column, (form.NUMBER, form.MORE_THAN, form.LESS_THAN))
+        if row == self.top:
+            others = map(self._column, (form.SAID_BACK, form.RATIONALE, form.COMMENT))
+            return column in (*numeric, *others)
+        if row not in self.questions:
+            return False
+        if column == self._column(form.SAID_BACK):
+            return isinstance(cell, Unreadable) or bool(form.IS_SAID_BACK.fullmatch(_key(cell)))
+        if column == self._column(form.RATIONALE):
+            return self.matches[self.questions[row]].item is not None
+        return column in numeric and cells.looks_numeric(cell)
+
+    def _typed(self, row: int, unit: str) -> list[Cell]:
+        typed = [self._at(row, column) for column in self.columns.values()]
+        if str not in map(type, typed):
+            return typed
+        if all(cells.is_blank(cell) or _NO_ANSWER.fullmatch(_key(cell)) for cell in typed):
+            return [None] * len(typed)
+        return [_without_unit(cell, unit) for cell in typed]
 
     def _read_answer(self, row: int) -> None:
-        typed = {level: self._number(row, column) for level, column in self.columns.items()}
-        if all(map(math.isnan, typed.values())):
-            self.returned.skipped.update(item.id for item in self._fitting(row))
+        cells_at = zip(self.columns.values(), self.typed[row], strict=True)
+        values = [self._number(row, column, cell) for column, cell in cells_at]
+        item, problem = self.matches[self.questions[row]]
+        is_answer = values.count(None) < len(values)
+        rationale = self._rationale(row) if item else ""
+        if problem and (is_answer or rationale):
+            header = form.UNIT if problem.code == "conflicting_units" else form.QUESTION
+            self.problems.append(replace(problem, place=self._place(row, self._column(header))))
+        if not item:
             return
-        if not (item := self._item(row)):
-            return
+        if not is_answer:
+            self.returned.skipped.add(item.id)
+            self._check_last_answer(row, item)
+            if not rationale:
+                return
         if earlier := self.returned.answers.get(item.id):
             found = f"This question is also answered in row {earlier.source.row}."
-            self._tell("answered_twice", row, form.QUESTION, found, "Keep one of the two rows.")
+            place = self._place(row, self._column(form.QUESTION))
+            self.problems.append(
+                Problem("answered_twice", place, found, "Keep one of the two rows.")
+            )
         self._check_looks(row, item)
-        shown = {level: value for level, value in typed.items() if isinstance(value, Percentage)}
-        if item.unit_is_percent:
-            typed, shown = typed | {level: value.points for level, value in shown.items()}, {}
+        shown: frozenset[float] = frozenset()
+        if Percentage in map(type, values) and item.unit_is_percent:
+            values = [value.points if isinstance(value, Percentage) else value for value in values]
+        elif Percentage in map(type, values):
+            by_level = zip(self.columns, values, strict=True)
+            shown = frozenset(level for level, value in by_level if isinstance(value, Percentage))
+        plain = tuple([None if value is None else float(value) for value in values])
         source = Source(self.grid.file, self.grid.sheet, row, self.columns)
-        answer = FormAnswer(np.array(list(typed.values())), source, frozenset(shown))
-        self.returned.answers[item.id] = answer
+        self.returned.answers[item.id] = FormAnswer(plain, rationale, source, shown)
+
+    def _rationale(self, row: int) -> str:
+        """One that is struck through is withdrawn, so it is only a remark."""
+        column = self._column(form.RATIONALE)
+        if (cell := self._at(row, column)) is None:
+            return ""
+        if isinstance(cell, Unreadable) or (row - 1, column - 1) in self.grid.struck_cells:
+            self.add_remark(self._place(row, column), text_of(cell))
+            return ""
+        return storable(text_of(cell))
+
+    def _check_last_answer(self, row: int, item: Item) -> None:
+        """The expert may have pasted over it, and left the row that counts empty."""
+        while (row := row + 1) in self.printed:
+            if self._text(row, form.NUMBER) == form.OWN:
+                expert, shown = self.returned.expert, self._typed(row, item.unit)
+                if not any(
+                    _shows(shown, own.values) for own in self.study.replies(expert, item.id)
+                ):
+                    found = (
+                        f"Expert {expert!r} gave no new answer on item {item.id!r}, and the last "
+                        "answer shown here is not one that the study has."
+                    )
+                    remedy = "If it is meant as a new answer, move it to the yellow cells."
+                    place = self._place(row)
+                    self.problems.append(
+                        Problem("last_answer_changed", place, found, remedy, "note")
+                    )
 
     def _check_looks(self, row: int, item: Item) -> None:
+        if not (self.grid.struck_cells or self.grid.hidden_rows or self.grid.hidden):
+            return
         about = f"The answer of expert {self.returned.expert!r} on item {item.id!r}"
         struck = tuple(
             column
@@ -224,38 +313,49 @@ class _Reader:
             found, remedy = f"{about} is hidden, and counts.", "If it is withdrawn, clear it."
             self.problems.append(Problem("hidden_answer", self._place(row), found, remedy, "note"))
 
-    def _number(self, row: int, column: int) -> float:
-        """NaN if it is empty, or if it cannot be read, which is then among the problems."""
+    def _number(self, row: int, column: int, cell: Cell) -> float | None:
+        """None if it is empty, or if it cannot be read, which is then among the problems."""
         try:
-            value = self.numbers(self._at(row, column))
+            return self.numbers(cell)
         except cells.BadCell as bad:
             found = f"The answer is {bad.what}."
             self.problems.append(Problem("bad_cell", self._place(row, column), found, bad.remedy))
-            return math.nan
-        return math.nan if value is None else value
+            return None
+
+    def _beside(self, label: str) -> Iterator[tuple[str, Place]]:
+        """What stands to the right of this label, above the headers."""
+        for row, line in enumerate(self.grid.rows[: self.top - 1], 1):
+            for column, cell in enumerate(line, 2):
+                if _label(cell) == _label(label):
+                    yield _key(self._at(row, column)), self._place(row, column)
 
     def _expert(self) -> str:
         ids = self.study.expert_ids
-        for row, line in enumerate(self.grid.rows[: self.top - 1], 1):
-            labels = [*map(_label, line), ""]
-            if _label(form.EXPERT) not in labels:
-                continue
-            column = labels.index(_label(form.EXPERT)) + 2
-            given = _key(self._at(row, column))
+        for given, place in self._beside(form.EXPERT):
             alike = [id_ for id_ in ids if _label(id_) == given.casefold()]
             # A form of an earlier release has the name, where the study had no ids.
             alike = alike or [e.id for e in self.study.experts if given and _key(e.name) == given]
             if given in ids or len(alike) == 1:
                 return given if given in ids else alike[0]
             remedy = f"Add it on Experts, or correct this cell to one of: {listed(ids, 20)}."
-            raise refusal(
-                "unknown_expert",
-                f"The study has no expert {given!r}.",
-                remedy,
-                self._place(row, column),
-            )
+            raise refusal("unknown_expert", f"The study has no expert {given!r}.", remedy, place)
         remedy = f"Above the headers, put {form.EXPERT} in a cell, and the id to its right."
         raise refusal("missing_id", "The form does not say whose it is.", remedy, self._place(None))
+
+    def _round(self) -> int:
+        """Forms of earlier releases do not say."""
+        # An expert may have the id Round.
+        said = [own for own in self._beside(form.ROUND) if _label(own[0]) != _label(form.ROUND)]
+        given, place = said[-1] if said else ("", self._place(None))
+        if re.fullmatch(r"[1-9]\d{0,2}", given, re.ASCII):
+            return int(given)
+        firsts = (line[0] for line in self.grid.rows if line)
+        if said or any(cell in (form.OWN, form.PANEL) for cell in firsts):
+            remedy = f"Above the headers, put {form.ROUND} in a cell, and its number to the right."
+            raise refusal(
+                "missing_round", "The form does not say of which round it is.", remedy, place
+            )
+        return 1
 
     def _level_columns(self) -> dict:
         found = level_columns(self.grid.rows[self.top - 1])
@@ -273,48 +373,6 @@ class _Reader:
         by_label = {level_label(level): column for column, level in found.items()}
         return {level: by_label[level_label(level)] for level in self.study.levels}
 
-    def _fitting(self, row: int) -> list[Item]:
-        question, unit = self._text(row, form.QUESTION), self._text(row, form.UNIT)
-        return [i for i in self.items.get(question, []) if question and _key(i.unit) == unit]
-
-    def _item(self, row: int) -> Item | None:
-        question, unit = self._text(row, form.QUESTION), self._text(row, form.UNIT)
-        asked = self.items.get(question, []) if question else []
-        fitting = self._fitting(row)
-        if len(fitting) == 1 or sum(item.include for item in fitting) == 1:
-            return fitting[0]
-        if fitting:
-            found = f"Items {listed(repr(item.id) for item in fitting)} all ask {question!r}."
-            self._tell(
-                "same_question",
-                row,
-                form.QUESTION,
-                found,
-                "Reword those that the form did not ask.",
-            )
-        elif asked:
-            found = f"The unit is {unit!r}, and item {asked[0].id!r} has {asked[0].unit!r}."
-            remedy = "Give both the unit that the expert answered in."
-            self._tell("conflicting_units", row, form.UNIT, found, remedy)
-        else:
-            found = f"No item has the question {question!r}.{self._nearest(question)}"
-            remedy = "Give the item and the form the same wording. If the item was deleted, "
-            self._tell(
-                "unknown_question",
-                row,
-                form.QUESTION,
-                found,
-                remedy + "put it back with Include set to no.",
-            )
-        return None
-
-    def _nearest(self, question: str) -> str:
-        # A form of another study would cost a search for every row.
-        if len(self.problems) > 20:
-            return ""
-        near: Sequence[str] = difflib.get_close_matches(question, self.items, n=1, cutoff=0.8)
-        return f" The nearest is {self.items[near[0]][0].id!r}: {near[0]!r}." if near else ""
-
     def _column(self, header: str) -> int:
         """0 if it is gone."""
         return self.headers.get(header.casefold(), 0)
@@ -329,15 +387,12 @@ class _Reader:
     def _place(self, row: int | None, column: int = 0) -> Place:
         return Place(self.grid.file, self.grid.sheet, row, (column,) if column else ())
 
-    def _tell(
-        self,
-        code: str,
-        row: int,
-        header: str,
-        found: str,
-        remedy: str,
-        severity: Severity = "error",
-    ) -> None:
-        self.problems.append(
-            Problem(code, self._place(row, self._column(header)), found, remedy, severity)
-        )
+
+def _shows(shown: Sequence[Cell], values: Sequence[float | None]) -> bool:
+    """To the 15 digits that a spreadsheet saves."""
+    return all(
+        math.isclose(cell, value, rel_tol=1e-13)
+        if isinstance(cell, int | float) and value is not None
+        else cell is None and value is None
+        for cell, value in zip(shown, values, strict=True)
+    )

@@ -1,41 +1,37 @@
 """Questionnaires out: one for each expert, that gives nothing away.
 
 A form names no item, not even by a hidden key, since ids such as CAL01 are easy to guess and try.
-Answers find their way back by the wording of the question, which the expert sees anyway. The
-order follows from that wording too, so it is the same whichever items are seeds.
+Answers find their way back by the wording of the question, which the expert sees anyway. Outside
+the analyst's sections the order follows from that wording too, whichever items are seeds.
 """
 
 import hashlib
 import math
-import re
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache, partial
+from functools import partial
 from pathlib import Path
+from typing import Literal
 
-from cmcore.formats.cells import Percentage
-from cmcore.forms.form import Question, write_form
+import numpy as np
+
+from cmcore.display.tables import as_shown, plain_values
+from cmcore.forms.form import Form, Question, write_form
+from cmcore.forms.wording import asked, is_seed, layout_notes, wording, wording_problems
 from cmcore.kernel.sweep import Progress
-from cmcore.problems import Place, Problem, doubt, raise_errors, with_confirmed
+from cmcore.problems import Place, Problem, raise_errors, refusal, with_confirmed
 from cmcore.saving import check_destinations, file_stems, save
-from cmcore.sheets.inputs import storable
 from cmcore.study.checks import data_problems
+from cmcore.study.panels import invited, unknown_groups
 from cmcore.study.study import Item, Study
+from cmcore.words import listed
 
-_TELLING_ID = re.compile(r"(cal|calib|calibration|seed|sq|tq|tar|target)[\W_]*q?\d+", re.IGNORECASE)
-_TELLING_WORDS = re.compile(
-    r"\b(seed|calibration|target) (question|item|variable|\d)"
-    r"|^\W*(seed|calibration|target)\W*[:)\]]|\breali[sz]ation\b",
-    re.IGNORECASE,
-)
-_CODE = re.compile(r"[^\W\d]*[-_.]?\d+[^\W\d]?")
-_NUMBER = re.compile(r"\d+(?:\.\d+)?")
+Part = Literal["seeds", "targets"]
 
 
 @dataclass(frozen=True)
 class Sent:
-    """`files` are by expert id. `notes` name wording that may tell, but is confirmed."""
+    """`files` are by expert id."""
 
     files: dict[str, Path]
     notes: list[Problem]
@@ -45,6 +41,8 @@ def write_forms(
     study: Study,
     folder: Path,
     *,
+    round: int = 1,
+    only: Part | None = None,
     force: bool = False,
     inputs: Iterable[Path] = (),
     progress: Progress | None = None,
@@ -52,41 +50,126 @@ def write_forms(
     """For the included experts and items. Nothing is written if any file is in the way."""
     # Named among all, so that excluding one expert does not hand their file to another.
     stems = dict(zip(study.expert_ids, file_stems(study.expert_ids), strict=True))
-    study, inputs = study.included(), list(inputs)
-    notes = with_confirmed(_wording_problems(study), study.settings.confirmed)
-    raise_errors([*_emptiness(study), *_unsteady_ids(study), *_design_problems(study), *notes])
-    files = {expert: folder / f"{stems[expert]}.xlsx" for expert in study.expert_ids}
+    study, inputs = study.with_settings(round=0).included(), list(inputs)
+    notes = with_confirmed(wording_problems(study), study.settings.confirmed)
+    faults = [*_emptiness(study), *_unsteady_ids(study), *_design_problems(study)]
+    raise_errors(dict.fromkeys([*faults, *unknown_groups(study), *_early(study, round), *notes]))
+    items = _in_order(study.items)
+    if round == 1 and not only:
+        notes += layout_notes(study, items)
+    forms = {form.expert: form for form in _forms(study, items, round, only, notes)}
+    if not forms:
+        found = f"No expert has {only or 'questions'} to answer in round {round}."
+        raise refusal("nothing_to_ask", found, place=Place(study.origins.file))
+    if idle := [expert for expert in study.expert_ids if expert not in forms]:
+        found = f"No form for {listed(idle, 20)}: there is nothing to ask them."
+        notes.append(Problem("no_form", Place(), found, severity="note"))
+    files = {expert: folder / f"{stems[expert]}.xlsx" for expert in forms}
     check_destinations(files.values(), force=force, inputs=inputs)
-    questions = [_question(item) for item in sorted(study.items, key=_turn)]
-    write = partial(
-        write_form,
-        title=study.settings.title,
-        questions=questions,
-        levels=study.levels,
-        percentages=any(item.shown_as_percent for item in study.items),
-    )
     for done, (expert, path) in enumerate(files.items(), 1):
-        save(path, partial(write, expert=expert), force=force, inputs=inputs)
+        save(path, partial(write_form, form=forms[expert]), force=force, inputs=inputs)
         if progress:
             progress("Forms", done, len(files))
     return Sent(files, notes)
 
 
-@lru_cache(maxsize=8192)
-def wording(text: str) -> str:
-    """Text as it is compared: saving in another program may change its spaces and line ends."""
-    return " ".join(unicodedata.normalize("NFC", storable(text)).split())
+def owing_seeds(study: Study) -> list[str]:
+    """The experts who are asked seeds, and have answered none."""
+    seeds = np.array(list(map(is_seed, study.items)), dtype=bool)
+    owes = invited(study)[:, seeds].any(axis=1) & np.isnan(study.values[:, seeds]).all(axis=(1, 2))
+    return [expert for expert, flag in zip(study.expert_ids, owes, strict=True) if flag]
+
+
+def _forms(
+    study: Study, items: Sequence[Item], round: int, only: Part | None, notes: list[Problem]
+) -> Iterator[Form]:
+    """A late expert gets a first form: the panel's answers under the targets would mark them."""
+    earlier, spread = study.as_of(round - 1), None
+    if round > 1 and only != "seeds":
+        # Pooling loads SciPy, which a first round does without.
+        from cmcore.forms.spread import Spread
+
+        spread = Spread(earlier)
+    owing, late = set(owing_seeds(study)), []
+    questions = {item.id: _question(item) for item in items}
+    positions = {id_: n for n, id_ in enumerate(study.item_ids)}
+    percentages = any(item.shown_as_percent for item in items)
+    for expert, values, before in zip(study.experts, study.values, earlier.values, strict=True):
+        with_seeds = only != "targets" and (round == 1 or expert.id in owing)
+        own = [
+            item
+            for item in items
+            if item.is_asked_of(expert) and (with_seeds if is_seed(item) else only != "seeds")
+        ]
+        is_first = with_seeds or np.isnan(values).all()
+        shown = [questions[item.id] for item in own]
+        if spread and not is_first:
+            last = plain_values(before)
+            shown = [
+                question._replace(
+                    own=as_shown(item, answer) if set(answer) != {None} else (),
+                    panel=as_shown(item, spread.for_expert(expert.id, item.id)),
+                )
+                for item, question in zip(own, shown, strict=True)
+                for answer in [last[positions[item.id]]]
+            ]
+        if own:
+            late += [expert.id] * bool(round > 1 and is_first)
+            title, briefing = study.settings.title, study.settings.briefing
+            shown = _without_part_sets(shown, questions.values())
+            yield Form(title, briefing, expert.id, round, shown, study.levels, percentages)
+    if late:
+        with_what = "" if only == "targets" or not owing else " with the seeds, and"
+        found = f"Late, and so given a first form,{with_what} with no earlier answers: "
+        notes.append(Problem("late_experts", Place(), f"{found}{listed(late, 20)}.", "", "note"))
+
+
+def _without_part_sets(own: list[Question], every: Iterable[Question]) -> list[Question]:
+    """Shares have no sum for an expert who is asked only some of them."""
+    texts = {(question.text, question.unit) for question in own}
+    partial_sets = {q.shares for q in every if q.shares and (q.text, q.unit) not in texts}
+    return [q._replace(shares="") if q.shares in partial_sets else q for q in own]
+
+
+def _in_order(items: Sequence[Item]) -> list[Item]:
+    """Sections as the analyst has them, and then the rest shuffled. Shares stay together."""
+    sections: dict[str, list[Item]] = {}
+    loose: dict[object, list[Item]] = {}
+    for n, item in enumerate(items):
+        if item.section:
+            sections.setdefault(item.section, []).append(item)
+        else:
+            loose.setdefault(item.shares or n, []).append(item)
+    blocks = [*sections.values(), *sorted(loose.values(), key=lambda block: _turn(block[0]))]
+    return [item for block in blocks for item in block]
 
 
 def _turn(item: Item) -> bytes:
-    return hashlib.sha256(repr((wording(item.question), wording(item.unit))).encode()).digest()
+    return hashlib.sha256(repr((wording(asked(item)), wording(item.unit))).encode()).digest()
 
 
 def _question(item: Item) -> Question:
     low, high = item.bounds
     ends = max(low, 0) if item.scale == "log" else low, high
     more_than, less_than = (end if math.isfinite(end) else None for end in ends)
-    return Question(item.question.strip(), item.unit, more_than, less_than)
+    return Question(
+        asked(item),
+        item.unit,
+        more_than,
+        less_than,
+        item.section,
+        item.background,
+        item.shares,
+        item.whole,
+    )
+
+
+def _early(study: Study, round: int) -> Iterator[Problem]:
+    done = 0 if np.isnan(study.values).all() else study.last_round
+    if round > done + 1:
+        found = f"The study has no answers of round {round - 1}, so round {round} cannot start."
+        remedy = f"Collect round {done + 1} first."
+        yield Problem("early_round", Place(study.origins.file), found, remedy)
 
 
 def _design_problems(study: Study) -> list[Problem]:
@@ -113,50 +196,3 @@ def _unsteady_ids(study: Study) -> Iterator[Problem]:
         found = "The experts have names but no ids, so a form could come back as another's."
         remedy = "Add a column Expert with an id for each, or convert the study to a workbook."
         yield Problem("no_expert_ids", Place(study.origins.file), found, remedy)
-
-
-def _wording_problems(study: Study) -> Iterator[Problem]:
-    telling = [id_ for id_ in study.item_ids if _TELLING_ID.fullmatch(id_)]
-    first_with: dict[bytes, Item] = {}
-    for item in study.items:
-        place, about = study.origins.item(item.id, "question"), f"Item {item.id!r}"
-        twin = first_with.setdefault(_turn(item), item)
-        if not wording(item.question):
-            remedy = "Enter it on Items, in a workbook: a form never shows an item's id."
-            yield Problem("no_question", place, f"{about} has no Question.", remedy)
-        elif twin is not item:
-            found = f"{about} has the same Question and Unit as {twin.id!r}."
-            yield Problem(
-                "same_question",
-                place,
-                found,
-                "Reword one, so that the experts can tell them apart.",
-            )
-        elif id_ := _mentioned(telling, item):
-            found = f"{about} has the id {id_!r} in its wording, which tells what the seeds are."
-            yield Problem("telling_id", place, found, "Take the id out.")
-        elif hint := _hint(item):
-            found = f"{about} has {hint} in its wording, which may give away a seed."
-            yield doubt("telling_wording", place, found, "Reword it.", f"wording of {item.id}")
-
-
-def _mentioned(ids: Sequence[str], item: Item) -> str | None:
-    text = f"{item.question} {item.unit}".casefold()
-    present = (id_ for id_ in ids if id_.casefold() in text)
-    return next(
-        (i for i in present if re.search(rf"\b{re.escape(i.casefold())}(?!\d)", text)), None
-    )
-
-
-def _hint(item: Item) -> str | None:
-    if words := _TELLING_WORDS.search(item.question):
-        return repr(words[0].strip())
-    if _CODE.fullmatch(item.id) and re.match(rf"\W*{re.escape(item.id)}\b", item.question):
-        return f"its id, {item.id!r},"
-    if item.realization is None:
-        return None
-    numbers = set(map(float, _NUMBER.findall(item.question)))
-    size = abs(item.realization)
-    if size in numbers or (item.shown_as_percent and Percentage(size).points in numbers):
-        return "its realization"
-    return None

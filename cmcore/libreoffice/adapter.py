@@ -1,6 +1,6 @@
 """LibreOffice through the extension, as a `Book` and a `Program`. Clicks arrive here."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from cmcore.live.click import Dialog
 from cmcore.live.host import Rows
 from cmcore.live.spelling import for_libreoffice
 from cmcore.problems import column_letters
-from cmcore.sheets.page import ContentRows, Page
+from cmcore.sheets.page import Area, ContentRows, Page
 
 # Sends a request to the extension, and returns its answer.
 Ask = Callable[..., Any]
@@ -137,6 +137,9 @@ class Document:
 
     def write(self, sheet: str, rows: ContentRows, top: int, left: int) -> None:
         self._request("edit", ["write", sheet, *cells.as_written(rows, top - 1, left - 1)])
+
+    def paint(self, sheet: str, areas: Sequence[Area], widths: Mapping[int, float]) -> None:
+        self._request("edit", ["paint", sheet, cells.looks_of_areas(areas, widths)])
 
     def respell_functions(self) -> None:
         for sheet, found in self._request("function_formulas"):

@@ -124,6 +124,12 @@ def looks_of(page: Page) -> dict[str, Any]:
     }
 
 
+def looks_of_areas(areas: Sequence[Area], widths: Mapping[int, float]) -> dict[str, Any]:
+    """As `looks_of`, for a sheet whose other looks stay."""
+    columns = [(n - 1, n - 1, round(width * _CHARACTER)) for n, width in widths.items()]
+    return looks_of(Page("", areas=list(areas))) | {"widths": columns}
+
+
 def height_runs(heights: Mapping[int, float]) -> list[tuple[int, int, int]]:
     """For rows without gaps, which count from 1."""
     top = min(heights, default=1) - 1

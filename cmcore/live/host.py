@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple, Protocol, runtime_checkable
 
 from cmcore.formats.cells import Cell, Grid
-from cmcore.sheets.page import ContentRows, Page
+from cmcore.sheets.page import Area, ContentRows, Page
 
 # The title of the tab, the menu, message boxes and the functions' category.
 TITLE = "Classical model"
@@ -69,6 +69,9 @@ class Book(Protocol):
 
     def write(self, sheet: str, rows: ContentRows, top: int, left: int) -> None:
         """As `replace`, but only these cells, and no formats. `top` and `left` count from 1."""
+
+    def paint(self, sheet: str, areas: Sequence[Area], widths: Mapping[int, float]) -> None:
+        """Change only these looks, and no value. `widths` are in characters, by column from 1."""
 
     def bring_forward(self, sheet: str) -> None:
         """Make it the active sheet, unless it is hidden."""

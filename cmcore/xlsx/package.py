@@ -9,7 +9,7 @@ import posixpath
 import re
 import zlib
 from collections.abc import Iterator, Mapping
-from functools import partial
+from functools import lru_cache, partial
 from html import escape, unescape
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -42,10 +42,14 @@ class CannotEdit(Exception):
 
 
 class Entry(NamedTuple):
-    """What to put in a cell. Its looks stay, but for whether it shows a percentage."""
+    """What to put in a cell. Its looks stay, but for whether it shows a percentage.
+
+    With `like`, it takes the looks of the cell in that column of its row.
+    """
 
     value: str | float | None
     as_percent: bool = False
+    like: int = 0
 
 
 def _elements(tag: str, xml: str) -> list[str]:
@@ -156,7 +160,7 @@ class Package:
             cells = {_number(cell): cell for cell in _elements("c", row)}
             for column, entry in entries.items():
                 styles = (style for first, last, style in column_styles if first <= column <= last)
-                old = cells.get(column, f'<c s="{next(styles, "0")}"/>')
+                old = cells.get(entry.like or column, f'<c s="{next(styles, "0")}"/>')
                 cells[column] = self._cell(f"{column_letters(column)}{number}", old, entry)
             head = re.sub(r' spans="[^"]*"|/$', "", row[: row.index(">")])
             stored[number] = f"{head}>{''.join(cells[n] for n in sorted(cells))}</row>"
@@ -176,8 +180,20 @@ class Package:
         if isinstance(entry.value, float):
             style = self._variant(style, entry.as_percent)
             return f'<c r="{address}" s="{style}"><v>{entry.value!r}</v></c>'
-        written = "".join(sheet_data(Page("", [[entry.value]]), {1: [int(style)]}))
-        return "".join(_elements("c", written)).replace('r="A1"', f'r="{address}"', 1)
+        return _text_cell(entry.value, style).replace('r="A1"', f'r="{address}"', 1)
+
+    def set_width(self, sheet: str, column: int, width: float) -> None:
+        """Unless a range of columns that has its own looks holds it."""
+        xml = self._text(part := self.sheets[sheet])
+        before, data, after = xml.partition("<sheetData")
+        columns = {int(_attribute(own, "min")): own for own in _elements("col", before)}
+        if not any(n <= column <= int(_attribute(own, "max")) for n, own in columns.items()):
+            columns[column] = (
+                f'<col min="{column}" max="{column}" width="{width}" customWidth="1"/>'
+            )
+            before = re.sub(r"<cols\b[^>]*?(/>|>.*</cols>)", "", before, flags=re.DOTALL)
+            widths = "".join(columns[n] for n in sorted(columns))
+            self.parts[part] = f"{before}<cols>{widths}</cols>{data}{after}".encode()
 
     def lengthen_tables(self, sheet: str, last_row: int, new_last_row: int) -> None:
         """What is formatted as a table takes in the rows added at its foot, as on typing."""
@@ -339,6 +355,12 @@ class Package:
 
     def _edit(self, part: str, pattern: str, replacement: str) -> None:
         self.parts[part] = re.sub(pattern, replacement, self._text(part)).encode()
+
+
+@lru_cache(maxsize=1024)
+def _text_cell(text: str | None, style: str) -> str:
+    """As A1. The same ids come again and again."""
+    return "".join(_elements("c", "".join(sheet_data(Page("", [[text]]), {1: [int(style)]}))))
 
 
 def _relations_part(part: str) -> str:

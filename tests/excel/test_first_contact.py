@@ -102,7 +102,8 @@ def test_an_error_in_vba_is_a_message_and_no_debugger(addin_for, system, monkeyp
         ("Import", [[f"{SITE}/old.dtt"], "new.xlsx"]),
         ("Export", [f"{SITE}/new.csv"]),
         ("Forms", [f"{SITE}/forms"]),
-        ("Collect", [f"{SITE}/forms", "new.xlsx"]),
+        ("Collect", [f"{SITE}/forms"]),
+        ("Feedback", [f"{SITE}/pages"]),
         ("Report", [f"{SITE}/new.html"]),
     ],
 )

@@ -1,14 +1,11 @@
 """The buttons that prepare a study, and move it in and out."""
 
 import re
-from dataclasses import replace
 
-import numpy as np
 import pytest
 from openpyxl import load_workbook
 
 import cmcore
-from cmcore.sheets.freshness import INPUT_SHEETS
 from tests.live.studies import named_study, saved, small_study
 
 
@@ -53,7 +50,7 @@ def test_no_button_replaces_a_file_or_acts_on_a_cancelled_dialog(program, tmp_pa
     assert not re.search("--force| -o|Checks", program.warnings.pop())
     assert taken.read_text() == page.read_text() == "mine"
     before = [*program.messages], sorted(tmp_path.iterdir())
-    for button in ("New study", "Import", "Export", "Forms", "Collect", "Report"):
+    for button in ("New study", "Import", "Export", "Forms", "Collect", "Next round", "Report"):
         program.click(button, False)
     program.click("Import", [str(path)], False)
     assert (program.messages, sorted(tmp_path.iterdir())) == before
@@ -73,29 +70,6 @@ def test_prepare_grid_lays_out_the_rows_of_headless_mode(program, tmp_path, name
     book.clear("Assessments", f"A2:E{len(ids) + 1}")
     program.click("Prepare grid")
     assert book.rows("Assessments")[1:] == ids
-
-
-@pytest.mark.parametrize("name", ["example", "Erie Carps"])
-def test_forms_go_out_and_answers_come_into_a_new_workbook(program, tmp_path, name):
-    study = named_study(name)
-    study = study.without(study.expert_ids[2:])
-    silent, answering = study.expert_ids
-    book = program.open(saved(replace(study, values=study.values * np.nan), tmp_path))
-    before = [book.rows(name) for name in INPUT_SHEETS]
-    program.click("Forms", tmp_path / "forms")
-    form = load_workbook(returned := tmp_path / "forms" / f"{answering}.xlsx")
-    answers = dict(zip((item.question for item in study.items), study.values[1], strict=True))
-    _, _, headers, *rows = form["Questions"]
-    first = [cell.value for cell in headers].index(0.05)
-    for row in rows:
-        for cell, value in zip(row[first:], answers[row[1].value], strict=False):
-            cell.value = value
-    form.save(returned)
-    program.click("Collect", tmp_path / "forms", tmp_path / "collected.xlsx")
-    assert f"Still missing: {silent}" in program.messages[-1]
-    assert program.active.name == "collected.xlsx"
-    assert np.array_equal(cmcore.read(tmp_path / "collected.xlsx").values[1], study.values[1])
-    assert [book.rows(name) for name in INPUT_SHEETS] == before
 
 
 def test_report_is_of_the_live_cells(program, tmp_path, pages_opened):
@@ -123,9 +97,8 @@ def test_remedies_name_no_option_of_the_command_line(program, tmp_path):
     for value, cell in enumerate(form["Questions"][4][first : first + 3], 1):
         cell.value = value
     form.save(returned)
-    program.click("Collect", tmp_path / "forms", tmp_path / "collected.xlsx")
-    assert "type it on Assessments" in str(program.active.rows("Checks"))
+    program.click("Collect", tmp_path / "forms")
+    assert "type it on Assessments" in str(book.rows("Checks"))
     book.set("Assessments", "C1", [["Low", "Best", "High"]])
-    program.active.close()
     program.click("Check")
     assert "Change each of these headers" in str(book.rows("Checks"))

@@ -250,31 +250,3 @@ def test_a_click_gives_an_earlier_workbook_the_exact_status(program, tmp_path):
     assert not book.formula("Start", "F1")
     book.set("Items", "B2", book.get("Items", "B2").swapcase())
     assert book.get("Scores", "A2") == OUT_OF_DATE
-
-
-def test_collect_keeps_the_analysts_unsaved_work_and_names_no_folder(program, tmp_path):
-    study = small_study("AB")
-    book = program.open(saved(replace(study, values=study.values * np.nan), tmp_path))
-    program.click("Forms", forms := tmp_path / "Private folder")
-    form = load_workbook(forms / "A.xlsx")
-    first = [cell.value for cell in form["Questions"][3]].index(0.05)
-    for value, cell in enumerate(form["Questions"][4][first : first + 3], 1):
-        cell.value = value
-    form.save(forms / "A.xlsx")
-    book.add_sheet("Mine")
-    book.set("Mine", "A1", "Not saved yet")
-    book.set("Items", "K1", [["Source"], ["Gauge 4"]])
-    program.click("Collect", forms, tmp_path / "collected.xlsx")
-    collected = program.active
-    assert collected.name == "collected.xlsx", program.messages
-    assert collected.get("Mine", "A1") == "Not saved yet"
-    assert collected.get("Items", "K2") == "Gauge 4"
-    assert [1, 2, 3] in [row[2:] for row in collected.rows("Assessments")]
-    assert "Private folder" not in str(collected.rows("Checks"))
-
-    form["Questions"][4][first].value = 0.5
-    form["Questions"][5][first].value = "about 3"
-    form.save(forms / "A again.xlsx")
-    program.click("Collect", forms, tmp_path / "again.xlsx")
-    assert "A again.xlsx" in str(collected.rows("Checks"))
-    assert "Private folder" not in str(collected.rows("Checks"))
