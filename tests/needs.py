@@ -31,6 +31,13 @@ def libreoffice():
     return shutil.which("soffice") or _absent("LibreOffice")
 
 
+def libreoffice_writer():
+    program = libreoffice()
+    if not Path(program).resolve().with_name("swriter").exists():
+        _absent("LibreOffice Writer")
+    return program
+
+
 def libreoffice_with_python():
     """As Debian packs it. The tests drive it from the system's own Python."""
     if not Path("/usr/lib/python3/dist-packages/uno.py").exists():

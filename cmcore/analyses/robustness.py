@@ -149,12 +149,13 @@ class Robustness:
         said = f"Its size, the divergence, is {number(divergence, 2)}"
         if not len(own := self.discrepancies):
             return f"{said}."
-        below = int((own > divergence).sum())
-        how = {0: "at least as much as any of them", len(own): "less than any of them"}.get(
-            below, f"less than {below:,} of the {len(own):,}"
-        )
+        above = int((own > divergence).sum())
+        some = {0: "none", len(own): "all"}.get(above, f"{above:,}")
         span = " to ".join(dict.fromkeys(number(end, 2) for end in (own.min(), own.max())))
-        return f"{said}. The experts differ from their own average by {span}, so that is {how}."
+        return (
+            f"{said}. For comparison, the {len(own):,} experts differ from their own average by "
+            f"{span}, {some} of them by more than that."
+        )
 
     @property
     def sizes(self) -> np.ndarray:
@@ -541,6 +542,8 @@ def _box_plots(robustness: Robustness, what: str) -> Iterator[Drawing]:
             f"The decision maker's scores by the number of {what} left out. Each box holds the "
             "middle half of the cases, and its whiskers reach the extremes."
         )
+        if robustness.is_divided:
+            caption += " Scores on the seeds are those of the least accurate panel."
         if "divergence_all" in varying and len(robustness.discrepancies):
             caption += " Beside the divergence stands the discrepancy of the median expert."
         panels = [partial(plot_robustness, robustness, score) for score in varying]

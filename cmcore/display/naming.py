@@ -50,7 +50,9 @@ def question_label(item: Item, letters: int = 38) -> str:
 
 def titled(item: Item) -> str:
     """`Width of the breach (T3), in m`."""
-    joint = "" if item.unit.casefold().startswith(("per ", "in ", "of ")) else "in "
+    joint = (
+        "" if item.unit.casefold().startswith(("per ", "in ", "of ", "count", "number")) else "in "
+    )
     return question_of(item) + (f", {joint}{item.unit}" if item.unit else "")
 
 
@@ -64,5 +66,5 @@ def with_unit(words: str, texts: Sequence[str], item: Item) -> str:
 
 def estimate(texts: Sequence[str], item: Item) -> str:
     """`122 (56 to 212) m` from a low, a middle and a high value, or from the outer two."""
-    words = "{1} ({0} to {2})" if len(texts) == 3 else "{} to {}"
+    words = "{1} ({0} to {2})" if len(texts) == 3 else "between {} and {}"
     return with_unit(words if len(set(texts)) > 1 else "{}", texts, item)

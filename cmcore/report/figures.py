@@ -87,6 +87,8 @@ def side_by_side(results: Results, outcomes: Sequence[Outcome]) -> list[Drawing]
 
 def equal_beside(results: Results) -> list[str]:
     """The name of the study's own decision maker that is the yardstick of the first, if any."""
+    if len(results.study.experts) == 1:
+        return []
     equal = results.equal_weights
     return [n for n, dm in results.decision_makers.items() if dm is equal is not results.first]
 
@@ -141,7 +143,8 @@ def of_scores(
 ) -> Drawing:
     panel = partial(plot.calibration_information, results.experts, makers, name_only=name_only)
     caption = "The scores on the seeds. Higher is more accurate; further right, more informative. "
-    caption += "Dots are experts, and diamonds decision makers."
+    caption += "Dots are experts, and diamonds decision makers"
+    caption += " of all panels together." if results.panel.is_divided else "."
     height = 5.5 if len(results.study.experts) > 20 and not name_only else 3.6
     return Drawing("calibration-information", caption, [panel], height)
 

@@ -9,7 +9,7 @@ from cmcore.display.naming import maker_label, with_maker_labels
 from cmcore.display.tables import Part, Section, Table, without_columns
 from cmcore.report import figures
 from cmcore.report.document import Document
-from cmcore.report.method import method_section, settings_section
+from cmcore.report.method import method_sections, settings_section
 from cmcore.report.opening import findings_section, numbers_section
 from cmcore.report.rationales import with_rationales
 from cmcore.report.scores import scores_section, weights_by_item
@@ -30,7 +30,7 @@ def report_page(results: Results, title: str, names: bool) -> Document:
         trust_section(results),
         *numbers_section(results),
         *_further(results, leading=True),
-        method_section(results),
+        *method_sections(results),
         scores_section(results, names),
         *_further(results, leading=False),
         *_items(results),
@@ -66,6 +66,8 @@ def _items(results: Results) -> Iterator[Section]:
         "distributions. Their far ends come from the overshoot, not from the experts."
     )
     inside = "Each expert's and decision maker's quantiles. The dashed line is the realization."
+    if results.panel.is_divided:
+        inside += " On the seeds, the decision makers are those of all panels together."
     for title, note, items, ids in [
         ("Targets", beyond, targets, study.target_ids),
         ("Seeds", inside, seeds, study.seed_ids),

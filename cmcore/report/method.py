@@ -8,7 +8,7 @@ from cmcore.analyses.catalogue import SETTING_OPTIONS, Settings
 from cmcore.analyses.decision_maker import DecisionMaker
 from cmcore.analyses.run import Results
 from cmcore.display.naming import maker_label
-from cmcore.display.tables import Column, Part, Section, Table, Value
+from cmcore.display.tables import Column, Section, Table, Value
 from cmcore.display.text import number
 from cmcore.results.record import record_tables
 from cmcore.study.settings import RULE_OPTIONS, Rule
@@ -60,14 +60,14 @@ _RANGES = {
 _NOT_RECORDED = ("title", "briefing")
 
 
-def method_section(results: Results) -> Section:
+def method_sections(results: Results) -> list[Section]:
     text = " ".join(
         chain(_data(results), _scoring(results), _pooling(results), _further_analyses(results))
     )
     text += f" The analysis was done with cmcore {__version__}."
     cited = [entry for words, entry in sorted(_REFERENCES.items()) if words in text]
-    parts: list[Part] = [text, *(f"Reference: {entry}" for entry in cited)]
-    return Section("Method", [*parts, f"Cite the program as: {CITATION}"])
+    references = [*cited, f"Cite the program as: {CITATION}"]
+    return [Section("Method", [text]), Section("References", references)]
 
 
 def _data(results: Results) -> Iterator[str]:
@@ -223,7 +223,7 @@ def settings_section(results: Results) -> Section:
     rows += _given_weights(study)
     columns = [*used.columns, Column("setting", "Name on Settings", "text")]
     note = (
-        "To repeat this analysis, run this version of cmcore on the same answers, with these "
+        "Run this version of cmcore on the same answers, with these "
         "decision makers and any settings that are named here. All other settings were at their "
         "defaults. Two runs with the same fingerprint had the same experts, items and answers."
     )

@@ -44,7 +44,7 @@ def findings_section(results: Results) -> Section:
         "below it. The chances are the experts' judgment."
     )
     if len(told) < len(outcomes):
-        which = "Those worked out from the answers" if quantities else "The first"
+        which = "Those worked out from the answers" if quantities else f"The first {len(told)}"
         note += f" There are {len(outcomes):,} findings. {which} are spelled out above; "
         note += "the section The findings in numbers has them all."
     drawn = figures.side_by_side(results, outcomes) if any(own.curve for own in outcomes) else []
@@ -131,7 +131,7 @@ def _answer_table(results: Results, outcomes: Sequence[Outcome]) -> Table:
     beside: dict[str, Outcome] = {}
     if names := figures.equal_beside(results):
         beside = {own.id: own for own in _outcomes(results, names[0])}
-    elif results.equal_weights is not results.first:
+    elif results.equal_weights is not results.first and len(results.study.experts) > 1:
         # Nothing was drawn for it, so it has no quantities and no scaled shares.
         exact = exact_outcomes(results.equal_weights)
         beside = {id_: own for id_, own in exact.items() if id_ not in results.derived_outcomes}

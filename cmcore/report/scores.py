@@ -1,7 +1,6 @@
 """The report's scores and weights, as papers customarily give them."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -18,7 +17,6 @@ from cmcore.display.tables import (
     Section,
     Table,
     plain_values,
-    table_of,
     without_columns,
 )
 from cmcore.report import figures
@@ -37,6 +35,7 @@ _WEIGHTS = (
     "items. “With DM” is the share of the combined scores when the first DM joins the experts who "
     "pass alpha."
 )
+_ALL_PANELS = ". The DMs are of all panels together, not those of the targets"
 _BINS = (
     "The median error is the mean miss of the median, as a share of the item's range. The other "
     "columns count the realizations between each one's quantiles; the last row is the ideal."
@@ -82,18 +81,21 @@ def _customary_table(results: Results, scores: Table) -> Table:
         column.key: (column, list(cells))
         for column, cells in zip(scores.columns, zip(*scores.rows, strict=True), strict=True)
     }
-    columns: list[tuple[Column, Any]] = [values["id"]]
-    columns += [(values[key][0], np.array(values[key][1], float)) for key in _CUSTOMARY]
-    blank = [np.nan] * len(results.decision_makers)
+    columns = [values[key] for key in ("id", *_CUSTOMARY)]
+    blank = [None] * len(results.decision_makers)
     for name, dm in results.decision_makers.items():
         label = maker_label(dm.rule, results.study)
         header = label if label.endswith(" weights") else f"Weight in {label}"
-        columns.append((Column(f"weight {name}", header, "share"), [*dm.expert_weights, *blank]))
+        columns.append(
+            (Column(f"weight {name}", header, "share"), plain_values(dm.expert_weights) + blank)
+        )
         if dm is results.first:
             with_dm = Column("weight_with_dm", "With DM", "share")
-            columns.append((with_dm, [*dm.weights_with_dm, *blank[1:]]))
+            columns.append((with_dm, plain_values(dm.weights_with_dm) + blank[1:]))
     title = "Scores and weights of the experts and decision makers"
-    return table_of("scores", title, columns, scores.emphasis)
+    title += _ALL_PANELS * results.panel.is_divided
+    headers, cells = zip(*columns, strict=True)
+    return Table("scores", title, headers, list(zip(*cells, strict=True)), scores.emphasis)
 
 
 def _bins_table(results: Results, scores: Table) -> Table:
@@ -101,7 +103,7 @@ def _bins_table(results: Results, scores: Table) -> Table:
     shares = np.diff([0, *results.experts.seed_levels, 1])
     seeds = len(results.panel.seeds.items)
     ideal = (f"Ideal, of {seeds}", None, *(f"{seeds * share:.3g}" for share in shares))
-    title = "Where the realizations fell"
+    title = "Where the realizations fell" + _ALL_PANELS * results.panel.is_divided
     return replace(table, key="bins", title=title, rows=[*table.rows, ideal])
 
 

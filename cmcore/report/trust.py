@@ -1,6 +1,7 @@
 """How far to trust the findings, in plain words that claim no more than the numbers do."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -12,12 +13,12 @@ from cmcore.analyses.panels import target_weights
 from cmcore.analyses.robustness import Robustness
 from cmcore.analyses.run import Results
 from cmcore.display.naming import maker_label
-from cmcore.display.tables import Findings, Section
+from cmcore.display.tables import Findings, Part, Section
 from cmcore.display.text import number
 from cmcore.kernel.pooled import SeedFit
 from cmcore.kernel.weighting import needs_seeds
 from cmcore.study.panels import Groups
-from cmcore.study.settings import PERFORMANCE_WEIGHTS
+from cmcore.study.settings import PERFORMANCE_WEIGHTS, Rule
 from cmcore.study.study import level_label
 from cmcore.words import counted, listed
 
@@ -36,6 +37,11 @@ _WEIGHTED = {
     "best": "by taking the expert who did best on test questions with known answers",
     "bayes": "by a Bayesian rule that learns from test questions with known answers",
 }
+_HOW_TO_READ = (
+    "A target is a question whose answer is not known. “5 (2 to 9)” is its middle estimate and its "
+    "range, from the lowest to the highest quantile that was asked. Moves are compared as shares "
+    "of the span of all answers to the question."
+)
 # The analyses whose own sentence is plain enough, and the question that each answers.
 _TOLD_AS_THEY_ARE = {
     "random_experts": "Are some experts really better than others?",
@@ -46,19 +52,19 @@ _TOLD_AS_THEY_ARE = {
 def how_pooled(results: Results) -> str:
     rule = results.first.rule
     whose = f"the judgments of the group {rule.group}" if rule.group else "the experts' judgments"
-    return (
-        f"{_IT} combines {whose}, {_WEIGHTED.get(rule.weights, _BY_PERFORMANCE)}. "
-        f"The tables and figures call it {maker_label(rule, results.study)}."
-    )
+    how = f"combines {whose}, {_WEIGHTED.get(rule.weights, _BY_PERFORMANCE)}"
+    if len(results.study.experts) == 1:
+        how = "is the judgment of the study's only expert"
+    return f"{_IT} {how}. The tables and figures call it {maker_label(rule, results.study)}."
 
 
 def caution(results: Results) -> str:
     """The verdict on accuracy, and whatever else a reader of one screen must know."""
-    found = _verdicts(results)
+    found, alone = _verdicts(results), _panels_of_one(results)
     sentences = [_verdict_sentence(results)]
     if "fails" in found:
         sentences.append("So its ranges and chances cannot be taken at face value.")
-    if len(results.study.experts) == 1 or (alone := _panels_of_one(results)) == {()}:
+    if len(results.study.experts) == 1 or len(alone) == len(results.first.pooled.by_subpanel) == 1:
         sentences.append("It rests on one expert alone.")
     elif alone:
         sentences.append("Some of it rests on one expert alone.")
@@ -74,7 +80,10 @@ def caution(results: Results) -> str:
 
 def trust_section(results: Results) -> Section:
     leads, sentences = zip(*((lead, said) for lead, said in _points(results) if said), strict=True)
-    return Section("How far to trust them", [Findings(sentences, leads)])
+    parts: list[Part] = [Findings(sentences, leads)]
+    if results.study.target_ids and len(results.study.experts) > 1:
+        parts.append(_HOW_TO_READ)
+    return Section("How far to trust them", parts)
 
 
 def _points(results: Results) -> Iterator[tuple[str, str]]:
@@ -82,8 +91,9 @@ def _points(results: Results) -> Iterator[tuple[str, str]]:
     yield "Is it accurate?", _accuracy(results)
     yield "Whose judgment is it?", _whose(results)
     yield "Does the weighting matter?", _against_equal_weights(results)
-    if (cv := further.get("cross_validation")) or dm.rule.weights in PERFORMANCE_WEIGHTS:
-        yield "Would the weights work on new questions?", _out_of_sample(cv)
+    is_fitted = dm.rule.weights in PERFORMANCE_WEIGHTS and len(results.study.experts) > 1
+    if (cv := further.get("cross_validation")) or is_fitted:
+        yield "Would the weights work on new questions?", _out_of_sample(cv, results)
     for key, noun in [("experts", "expert"), ("items", "test question")]:
         if cases := (further.get("robustness") or {}).get(key):
             yield f"Does it hang on one {noun}?", _influence(cases, noun, results)
@@ -114,16 +124,14 @@ def _verdict_sentence(results: Results) -> str:
 
 def _accuracy(results: Results) -> str:
     dm, sentences = results.first, [_verdict_sentence(results)]
-    if results.panel.is_divided:
-        sentences.append("Each target is pooled over its own panel: see Panels.")
-    elif not np.isnan(dm.calibration):
+    if not results.panel.is_divided and not np.isnan(dm.calibration):
         score, _ = headline.told_apart(dm.calibration, SIGNIFICANCE)
         sentences += [
             _hits(dm.pooled.everyone),
             f"Its score, the calibration, is {number(float(score), 16)}; "
             f"below {SIGNIFICANCE} fails.",
         ]
-    if "passes" in _verdicts(results) and needs_seeds(dm.rule):
+    if "passes" in _verdicts(results) and needs_seeds(dm.rule) and len(results.study.experts) > 1:
         sentences.append("It was fitted to those same questions, which flatters it.")
     sentences += [headline.no_accurate_expert(results), headline.cut_sample_sentence(results)]
     return " ".join(filter(None, sentences))
@@ -159,7 +167,9 @@ def _panels_of_one(results: Results) -> set[Groups]:
 
 def _whose(results: Results) -> str:
     sentences = [headline.weights_sentence(_IT, results)]
-    if _panels_of_one(results) == {()}:
+    if results.panel.is_divided:
+        sentences.insert(0, "Each target is pooled over its own panel of experts: see Panels.")
+    elif _panels_of_one(results):
         sentences.append("So its ranges are that expert's own, and show no disagreement.")
     return " ".join(filter(None, [*sentences, headline.gaps_sentence(_IT, results.first)]))
 
@@ -168,10 +178,10 @@ def _against_equal_weights(results: Results) -> str:
     dm, equal = results.first, results.equal_weights
     if dm is equal or len(results.study.experts) == 1:
         return ""
-    sentences = []
-    if moves := Moves.between(dm.pooled, equal.pooled):
-        sentences.append(_move("With equal weights", moves, 0))
-        sentences.append(_outside(moves) if moves.size.any() else "")
+    sentences: list[str] = []
+    if (moves := Moves.between(dm.pooled, equal.pooled)) and moves.answered.any():
+        unmoved = "With equal weights, no target changes."
+        sentences += _moves(moves, ["with equal weights"]) if moves.size.any() else [unmoved]
     if results.panel.is_divided:
         sentences.append(headline.outscored_sentence(_IT, results))
     elif not np.isnan(dm.combined + equal.combined):
@@ -196,58 +206,63 @@ def _against_equal_weights(results: Results) -> str:
     return " ".join(filter(None, sentences))
 
 
-def _out_of_sample(cv: CrossValidation | None) -> str:
+def _out_of_sample(cv: CrossValidation | None, results: Results) -> str:
     if cv is None:
         return "That was not tested. A cross-validation would show it."
     tried = "Weights were fitted on some test questions and scored on the others."
+    if cv.rule != results.first.rule:
+        tried = f"{_other_maker(cv.rule, results)} {tried}"
     doubt = " So this study does not show that they are better." * (cv.outcome != "beat")
     return f"{tried} {cv.verdict}{doubt}"
+
+
+def _other_maker(rule: Rule, results: Results) -> str:
+    return f"This was tested on {maker_label(rule, results.study)}, not on the answer above."
 
 
 def _influence(cases: Robustness, noun: str, results: Results) -> str:
     divergences, sentences = cases.single_divergences, []
     if cases.rule != results.first.rule:
-        label = maker_label(cases.rule, results.study)
-        sentences.append(f"This was tested on {label}, not on the answer above.")
+        sentences.append(_other_maker(cases.rule, results))
     if lost := [id_ for id_, own in zip(cases.ids, divergences, strict=True) if np.isnan(own)]:
-        which = lost[0] if len(lost) == 1 else f"any one of {listed(lost, 4)}"
+        which = f"{noun} {lost[0]}" if len(lost) == 1 else f"any one of {listed(lost, 4)}"
         where = " in one panel or more" if cases.is_divided else ""
         return " ".join([*sentences, f"Yes: without {which}, no answer can be formed{where}."])
-    if moves := cases.moves:
-        case = int(moves.size.max(axis=0).argmax())
-        if moves.size.any():
-            sentences += [_move(f"Without {noun} {cases.ids[case]}", moves, case), _outside(moves)]
-        else:
-            sentences.append(f"No target changes when any one {noun} is left out.")
+    if (moves := cases.moves) and moves.answered.any():
+        conditions = [f"without {noun} {id_}" for id_ in cases.ids]
+        unmoved = f"No target changes when any one {noun} is left out."
+        sentences += _moves(moves, conditions) if moves.size.any() else [unmoved]
     if divergences.max() > 0:
         id_, most = cases.ids[int(divergences.argmax())], float(divergences.max())
-        sentences.append(
-            f"Over all questions, the change is largest without {id_}. {cases.yardstick(most)}"
-        )
-    elif not moves:
+        sentences.append(f"Over all questions, the change is largest without {noun} {id_}.")
+        sentences.append(cases.yardstick(most))
+    elif not (moves and moves.answered.any()):
         sentences.append(f"Leaving out any one {noun} changes none of the answers that remain.")
-    return " ".join(filter(None, sentences))
+    return " ".join(sentences)
 
 
-def _move(condition: str, moves: Moves, case: int) -> str:
-    target = moves.largest(case)
-    if not moves.size[target, case]:
-        return f"{condition}, no target changes."
-    (before, after), what = moves.in_words(target, case), moves.question(target)
-    if not after:
-        return f"{condition}, {what} has no answer."
-    most = " That is the largest move of a target." * (moves.size.size > 1)
-    return f"{condition}, {what} goes from {before} to {after}.{most}"
+def _moves(moves: Moves, conditions: Sequence[str]) -> Iterator[str]:
+    """Whether the answer leaves its range, the largest move, and what is lost altogether.
 
-
-def _outside(moves: Moves) -> str:
-    if not moves.has_medians or np.isinf(moves.size).any():
-        return ""
-    if not (most := int(moves.outside.max())):
-        return "No target's middle estimate leaves its reported range."
-    up_to = "up to " * (len(moves.outside) > 1 and most > 1)
-    of = counted(int(moves.answered.sum()), "target")
-    return f"The middle estimate leaves the reported range on {up_to}{most:,} of {of}."
+    `conditions` has the words for each case.
+    """
+    lost = np.isinf(moves.size)
+    if most := int(moves.outside.max()):
+        of = counted(int(moves.answered.sum()), "target")
+        condition = conditions[int(moves.outside.argmax())]
+        yield f"Yes: {condition}, the middle estimate leaves its range on {most:,} of {of}."
+    elif moves.has_medians and not lost.any():
+        yield "No target's middle estimate leaves its range."
+    if (sizes := np.where(lost, 0, moves.size)).any():
+        target, case = divmod(int(sizes.argmax()), len(conditions))
+        before, after = moves.in_words(target, case)
+        what = moves.question(target)
+        which = "The largest move is" if sizes.size > 1 else "It moves"
+        yield f"{which} {conditions[case]}: {what} goes from {before} to {after}."
+    if lost.any():
+        case = int(lost.sum(axis=0).argmax())
+        ids = listed((item.id for item in compress(moves.targets, lost[:, case])), 4)
+        yield f"There is no answer on {ids} {conditions[case]}."
 
 
 def _limits(results: Results) -> str:

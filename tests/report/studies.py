@@ -5,7 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from cmcore.analyses.catalogue import Settings
+from cmcore.analyses.run import analyse
 from cmcore.jobs.example import example_study
+from cmcore.report.full import report_page
 from cmcore.study.study import Expert, Item, Study
 
 NO_ROBUSTNESS = {"robustness_items": 0, "robustness_experts": 0}
@@ -53,7 +55,23 @@ def random_study(experts, seeds, targets, levels=(0.05, 0.5, 0.95), **settings):
     )
 
 
+def around_ten(study):
+    """ERF gives no weight for a realization of 0."""
+    items = (replace(i, realization=None if i.realization is None else 10.0) for i in study.items)
+    return replace(study, items=tuple(items), values=study.values + 10)
+
+
 def with_answer(study, expert, item, answer):
     values = study.values.copy()
     values[expert, item] = answer
     return replace(study, values=values)
+
+
+def described(study, names=False):
+    """The report, before anything is drawn."""
+    return report_page(analyse(study), "", names)
+
+
+def parts_of(page, title):
+    (section,) = (section for section in page.sections if section.title == title)
+    return section.parts

@@ -7,18 +7,17 @@ import pytest
 from bs4 import BeautifulSoup
 
 import cmcore
-from cmcore.analyses.run import analyse
 from cmcore.jobs.report import write_report
 from cmcore.problems import Place
 from cmcore.report.document import html
 from cmcore.report.drawing import FigureWriter
-from cmcore.report.full import report_page
 from cmcore.results.record import fingerprint
 from cmcore.study.settings import Rule
 from cmcore.study.study import Expert
 from tests.report.studies import (
     NO_ROBUSTNESS,
     awkward_study,
+    described,
     random_study,
     small_study,
     with_answer,
@@ -40,7 +39,7 @@ def rows(page, key):
 
 def undrawn(study, names=False):
     """The report without its pictures, which is much quicker."""
-    page = report_page(analyse(study), "", names)
+    page = described(study, names)
     text = html(page, {drawing.name: "" for drawing in page.drawings})
     return page, BeautifulSoup(text, "html.parser")
 

@@ -1,7 +1,7 @@
 from cmcore.analyses.robustness import summary_table
 from cmcore.analyses.run import analyse
 from cmcore.jobs.example import example_study
-from cmcore.report.document import table_parts
+from cmcore.report.pieces import table_parts
 
 
 def test_each_piece_of_a_robustness_summary_says_how_many_were_left_out():
