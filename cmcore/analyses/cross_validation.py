@@ -138,13 +138,13 @@ class CrossValidation:
             "ratio_error": error(ratio) / equal,
             "difference_error": error(1.0),
         }
-        known = np.isfinite(ratio)
-        count = np.float64(known.sum())
-        self.ratio = float(np.exp(np.log(ratio[known]).sum() / count))
-        self.difference = float((own - equal)[known].sum() / count)
-        relative = (self.columns["ratio_error"] / ratio)[known]
-        self.ratio_error = float(self.ratio * np.sqrt(np.nansum(relative**2)) / count)
-        self.difference_error = float(np.sqrt(np.nansum(error(1.0)[known] ** 2)) / count)
+        # A size at which both score 0 has a difference, but no ratio.
+        ratios, differences = (~np.isnan(ratio)).sum(), (scored > 0).sum()
+        self.ratio = float(np.exp(np.log(ratio[~np.isnan(ratio)]).sum() / ratios))
+        self.difference = float(np.nansum(own - equal) / differences)
+        relative = self.columns["ratio_error"] / ratio
+        self.ratio_error = float(self.ratio * np.sqrt(np.nansum(relative**2)) / ratios)
+        self.difference_error = float(np.sqrt(np.nansum(error(1.0) ** 2)) / differences)
         self.size_nearest_80 = int(self.sizes[np.abs(self.sizes - 0.8 * self.seeds).argmin()])
 
     @cached_property
@@ -152,19 +152,30 @@ class CrossValidation:
         return data_frame(self.columns, self.sizes.tolist(), "training_size")
 
     @property
+    def has_ratio(self) -> bool:
+        """Not if either kind of weights scores 0 at some size, as it can by cvm."""
+        return 0 < self.ratio < math.inf
+
+    @property
     def outcome(self) -> str:
         """What performance weights do to equal weights. Empty if no split could be scored."""
-        if math.isnan(self.ratio):
+        if math.isnan(self.difference):
             return ""
-        if abs(self.ratio - 1) <= max(2 * self.ratio_error, 0.005):
+        lead, margin = self.difference, 2 * self.difference_error
+        if self.has_ratio:
+            lead, margin = self.ratio - 1, max(2 * self.ratio_error, 0.005)
+        if abs(lead) <= margin:
             return "do as well as"
-        return "beat" if self.ratio > 1 else "lose to"
+        return "beat" if lead > 0 else "lose to"
 
     @property
     def verdict(self) -> str:
         if not (outcome := self.outcome):
             return "No split gave a decision maker that could be scored, so there is no verdict."
-        error = f" (standard error {self.ratio_error:.2g})" if self.sampled else ""
+        size, error = f"is {self.ratio:.3g} times as high", self.ratio_error
+        if not self.has_ratio:
+            size, error = f"differs by {self.difference:.3g}", self.difference_error
+        size += f" (standard error {error:.2g})" if self.sampled else ""
         kind = ", ".join(filter(None, [self.rule.weights, self.rule.group]))
         kind += ", averaged quantiles" if self.rule.pool == "quantiles" else ""
         basis = "a random sample of" if self.sampled else "all"
@@ -180,9 +191,11 @@ class CrossValidation:
             )
         verdict = (
             f"Out of sample, performance weights ({kind}) {outcome} equal weights{within}: "
-            f"their combined score is {self.ratio:.3g} times as high{error}, "
+            f"their combined score {size}, "
             f"over {basis} {self.splits:,} splits{chosen}{but}."
         )
+        if not self.has_ratio:
+            return f"{verdict} A score of 0 at some training size leaves no usable ratio."
         at_80 = self.columns["ratio"][self.sizes == self.size_nearest_80][0]
         if (at_80 - 1) * (self.ratio - 1) < 0:
             verdict += f" But trained on {self.size_nearest_80} seeds it is {at_80:.3g} times."

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cmcore.cli.options import StudyOptions
+from cmcore.cli.report import FigureFormatOption, chosen_format
 from cmcore.cli.terminal import (
     BAD_INPUT,
     Force,
@@ -189,6 +190,11 @@ def batch(
         int | None,
         typer.Option(min=1, metavar="N", help="Studies at a time. Default: one per processor."),
     ] = None,
+    figures: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="With --cross-validation: draw all studies, into here."),
+    ] = None,
+    figure_format: FigureFormatOption = None,
     force: Force = False,
     names: Names = False,
     *,
@@ -199,11 +205,15 @@ def batch(
     A bad study is listed with its cause, stops no other, and makes the exit code 1. Options
     override the Settings of every study.
     """
-    from cmcore.jobs.batch import SUMMARY, Order, run_batch
+    file_format = chosen_format(figure_format, figures)
+    if figures and (to or not options.settings.get("cross_validation")):
+        raise typer.BadParameter("--figures needs --cross-validation, and does not go with --to.")
 
-    order = Order(
-        folder, to and to.value, force, names, options.levels, options.settings, options.choices
-    )
+    from cmcore.jobs.batch import SUMMARY, Order, run_batch
+    from cmcore.xlsx.summary import across
+
+    reading = options.levels, options.settings, options.choices
+    order = Order(folder, to and to.value, force, names, *reading, figures, file_format)
     with progress_bars() as progress:
         outcomes, notes = run_batch(paths, order, workers=workers, progress=progress)
     show_problems(notes)
@@ -215,7 +225,10 @@ def batch(
     failed = [outcome for outcome in outcomes if not outcome.output]
     for outcome in failed:
         _show_failure(outcome)
-    written = "" if to else f" Wrote {folder / SUMMARY}."
+    for sentence in across([outcome.row for outcome in outcomes]).sentences:
+        print_result(sentence)
+    drawn = f", and its figures in {figures}" if figures else ""
+    written = "" if to else f" Wrote {folder / SUMMARY}{drawn}."
     print_notice(f"Studies: {len(outcomes) - len(failed):,} done, {len(failed):,} failed.{written}")
     if failed:
         raise typer.Exit(BAD_INPUT)

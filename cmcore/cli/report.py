@@ -24,6 +24,17 @@ class FigureFormat(StrEnum):
     png = "png"
 
 
+FigureFormatOption = Annotated[
+    FigureFormat | None, typer.Option(help="The format of those files. Default: svg.")
+]
+
+
+def chosen_format(figure_format: FigureFormat | None, figures: Path | None) -> str:
+    if figure_format and not figures:
+        raise typer.BadParameter("--figure-format needs --figures DIR.")
+    return (figure_format or FigureFormat.svg).value
+
+
 class Only(StrEnum):
     targets = "targets"
 
@@ -52,9 +63,7 @@ def report(
     figures: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also save each figure in this folder.")
     ] = None,
-    figure_format: Annotated[
-        FigureFormat | None, typer.Option(help="The format of those files. Default: svg.")
-    ] = None,
+    figure_format: FigureFormatOption = None,
     tables: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Also save each table in this folder, as CSV and LaTeX."),
@@ -68,8 +77,7 @@ def report(
 
     It takes the options of run. Experts appear by id only, unless you add --names.
     """
-    if figure_format and not figures:
-        raise typer.BadParameter("--figure-format needs --figures DIR.")
+    file_format = chosen_format(figure_format, figures)
     if only and expert is None:
         raise typer.BadParameter("--only is for feedback, and needs --expert.")
     study = options.read(paths)
@@ -84,7 +92,7 @@ def report(
         "force": force,
         "names": names,
         "figures": figures,
-        "figure_format": (figure_format or FigureFormat.svg).value,
+        "figure_format": file_format,
         "tables": tables,
         "inputs": paths,
     }

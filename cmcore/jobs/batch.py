@@ -8,7 +8,9 @@ from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from cmcore.analyses.across_studies import AcrossStudies, evidence_of
 from cmcore.analyses.run import check_study
+from cmcore.display.tables import Drawing
 from cmcore.formats.files import files_in, is_folder, is_form, is_output, study_files
 from cmcore.formats.finding import Found, find_studies
 from cmcore.formats.leftovers import left_behind
@@ -20,17 +22,20 @@ from cmcore.jobs.workers import in_processes
 from cmcore.kernel.sweep import Progress, cores
 from cmcore.problems import Place, Problem, StudyError, errors_in, refusal
 from cmcore.results.privacy import may_be_named_after_expert, shareable_problems
-from cmcore.saving import check_destination, file_stems, same_name, save
+from cmcore.saving import Writer, check_destinations, file_stems, same_name, save_all
 from cmcore.study.study import Study
 from cmcore.words import counted, listed
-from cmcore.xlsx.summary import SummaryRow, figures_of, write_summary
+from cmcore.xlsx.summary import SummaryRow, across, figures_of, write_summary
 
 SUMMARY = "summary.xlsx"
 
 
 @dataclass(frozen=True)
 class Order:
-    """What to do with every study. `to` is an extension without its dot, and only converts."""
+    """What to do with every study. `to` is an extension without its dot, and only converts.
+
+    `figures` is a folder for those that compare the studies' cross-validations.
+    """
 
     folder: Path
     to: str | None = None
@@ -39,6 +44,8 @@ class Order:
     levels: tuple[float, ...] | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)
     choices: Choices = NO_CHOICES
+    figures: Path | None = None
+    figure_format: str = "svg"
 
 
 @dataclass(frozen=True)
@@ -82,7 +89,8 @@ def run_batch(
     inputs = study_files(path for found in studies for path in found.paths + found.may_stray)
     summary = order.folder / SUMMARY
     if not order.to:
-        check_destination(summary, force=order.force, inputs=inputs, sealed=True)
+        files = [summary, *_figure_files(order, AcrossStudies({}))]
+        check_destinations(files, force=order.force, inputs=inputs, sealed=True)
     tasks = _tasks(studies, order.names)
     work = partial(_handle, order=order, inputs=inputs)
     done: dict[int, Outcome] = {}
@@ -93,9 +101,27 @@ def run_batch(
             progress("Studies", len(done), len(tasks))
     outcomes = [done[position] for position in range(len(tasks))]
     if not order.to:
-        write = partial(write_summary, rows=[outcome.row for outcome in outcomes])
-        save(summary, write, force=order.force, inputs=inputs, sealed=True)
+        rows = [outcome.row for outcome in outcomes]
+        writers = _figure_files(order, across(rows))
+        writers[summary] = partial(write_summary, rows=rows)
+        save_all(writers, force=order.force, inputs=inputs, sealed=True)
     return outcomes, notes
+
+
+def _figure_files(order: Order, studies: AcrossStudies) -> dict[Path, Writer]:
+    if not order.figures:
+        return {}
+    _require_folder(order.figures)
+    from cmcore.plot.studies import drawings
+    from cmcore.report.drawing import FigureWriter
+
+    def writer(drawing: Drawing) -> Writer:
+        return lambda path: path.write_bytes(FigureWriter().saved(drawing, order.figure_format))
+
+    return {
+        order.figures / f"{drawing.name}.{order.figure_format}": writer(drawing)
+        for drawing in drawings(studies.validations)
+    }
 
 
 def _tasks(studies: Sequence[Found], names: bool) -> list[_Task]:
@@ -110,7 +136,7 @@ def _tasks(studies: Sequence[Found], names: bool) -> list[_Task]:
 
 def _handle(task: _Task, order: Order, inputs: Sequence[Path]) -> Outcome:
     reading = task.found.load(order.levels, order.choices)
-    name, output, figures = task.shown_name(reading.study), None, {}
+    name, output, figures, evidence = task.shown_name(reading.study), None, {}, None
     try:
         study = accepted_study(reading, **order.settings)
         if order.to:
@@ -121,14 +147,14 @@ def _handle(task: _Task, order: Order, inputs: Sequence[Path]) -> Outcome:
         else:
             path = order.folder / f"{name}.results.xlsx"
             results = run_study(study, path, force=order.force, names=order.names, inputs=inputs)
-            problems, figures = results.notes, figures_of(results)
+            problems, figures, evidence = results.notes, figures_of(results), evidence_of(results)
         output = path
     except StudyError as error:
         problems = list(error.problems)
     shown = (
         problems if order.names else shareable_problems(problems, reading.study, reading.problems)
     )
-    row = SummaryRow(name, _source(task, name, order.names), output, shown, figures)
+    row = SummaryRow(name, _source(task, name, order.names), output, shown, figures, evidence)
     return Outcome(task.name, output, problems, row)
 
 
@@ -201,22 +227,21 @@ def output_names(studies: Sequence[Found]) -> list[str]:
     return file_stems(names)
 
 
-def _check_folder(paths: Sequence[Path], folder: Path, converting: bool) -> None:
-    place = Place(str(folder))
+def _require_folder(folder: Path) -> None:
     if folder.exists() and not folder.is_dir():
-        raise refusal(
-            "not_a_folder",
-            "This is a file, and a batch writes to a folder.",
-            "Name a folder.",
-            place,
-        )
+        found = "This is a file, and a batch writes to a folder."
+        raise refusal("not_a_folder", found, "Name a folder.", Place(str(folder)))
+
+
+def _check_folder(paths: Sequence[Path], folder: Path, converting: bool) -> None:
+    _require_folder(folder)
     if converting and folder.resolve() in (path.resolve() for path in paths):
         found = "This folder is also an input, so a second run would take its outputs for studies."
         raise refusal(
             "output_folder_is_input",
             found,
             f"Write to another, such as {folder / 'converted'}.",
-            place,
+            Place(str(folder)),
         )
 
 

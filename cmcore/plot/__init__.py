@@ -12,8 +12,10 @@ from cmcore.analyses.robustness import plot_robustness as robustness
 from cmcore.plot.items import cdf, density, expert_ranges, item_ranges
 from cmcore.plot.outcomes import side_by_side
 from cmcore.plot.scores import calibration_information, item_weights, score_by_alpha
+from cmcore.plot.studies import across_studies
 
 __all__ = [
+    "across_studies",
     "calibration_information",
     "cdf",
     "cross_validation",

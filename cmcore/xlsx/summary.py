@@ -1,4 +1,4 @@
-"""The summary of a batch: a row for each study, and every problem."""
+"""The summary of a batch: a row for each study, what they say together, and every problem."""
 
 import warnings
 from collections.abc import Mapping, Sequence
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from openpyxl import load_workbook
 
+from cmcore.analyses.across_studies import AcrossStudies, Evidence
 from cmcore.display.tables import (
     ALPHA,
     CALIBRATION,
@@ -55,6 +56,11 @@ class SummaryRow:
     output: Path | None
     problems: Sequence[Problem]
     figures: Mapping[Column, Value] = field(default_factory=dict)
+    evidence: Evidence | None = None
+
+
+def across(rows: Sequence[SummaryRow]) -> AcrossStudies:
+    return AcrossStudies({row.name: row.evidence for row in rows})
 
 
 def figures_of(results: "Results") -> dict[Column, Value]:
@@ -86,6 +92,8 @@ def write_summary(path: Path, rows: Sequence[SummaryRow]) -> None:
     ]
     with new_workbook(path) as book:
         add_page(book, summary)
+        if together := across(rows).sheet:
+            add_page(book, result_page(together))
         add_page(book, result_page(_problems_sheet(rows)))
 
 
