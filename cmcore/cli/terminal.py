@@ -1,7 +1,6 @@
 """What every command shares: lines and tables of text, problems, progress and exit codes."""
 
 import re
-import shlex
 import textwrap
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -15,7 +14,6 @@ from cmcore.problems import Problem, StudyError, errors_in, reworded
 
 if TYPE_CHECKING:
     from cmcore.display.tables import Kind, Table, Value
-    from cmcore.formats.tabular.choices import Unsettled
 
 BAD_INPUT, INTERRUPTED = 1, 130
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -62,18 +60,11 @@ def show_problems(problems: Iterable[Problem]) -> None:
     if any(hasattr(problem, "pairs") for problem in worded):
         from cmcore.formats.tabular.choices import with_options
 
-        worded = with_options(worded, _as_option)
+        worded = with_options(worded, lambda problem: f"Or add: {problem.typed}")
     for problem in worded:
         print_notice(f"{problem.severity.capitalize()}: {problem}")
     if any(problem.confirmation for problem in errors_in(worded)):
         print_notice('Here that setting is the option --confirmed "...", with ; between several.')
-
-
-def _as_option(problem: "Unsettled") -> str:
-    """Ready to paste: in double quotes, which every shell takes, unless those are not safe."""
-    pairs = ",".join(f"{key}={value}" for key, value in problem.pairs)
-    quoted = shlex.quote(pairs) if set(pairs) & set('"$`!\\') else f'"{pairs}"'
-    return f"Or add: --{problem.option} {quoted}"
 
 
 @contextmanager

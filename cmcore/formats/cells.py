@@ -165,10 +165,11 @@ class Numbers:
         self._cells, self._delimiter = cells, delimiter
 
     def __call__(self, cell: Cell) -> float | None:
-        if isinstance(cell, str):
+        value: float | None
+        if type(cell) in (float, Percentage):
+            value = cell  # type: ignore[assignment]
+        elif isinstance(cell, str):
             value = self._parsed(cell)
-        elif isinstance(cell, Percentage):
-            value = cell
         elif isinstance(cell, int | float) and not isinstance(cell, bool):
             value = float(cell) if abs(cell) < 1e308 else math.inf
         elif cell is None:

@@ -2,21 +2,19 @@
 
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from cmcore.formats.files import SPREADSHEETS, WORKBOOKS
-from cmcore.formats.tabular.sheets import is_fixed_sheet, is_input_sheet
+from cmcore.formats.tabular.sheets import is_input_sheet, kind_of_sheet
 from cmcore.problems import Place, Problem
-from cmcore.results.sheets import RESULT_SHEET_NAMES
-from cmcore.sheets.layout import MARK
 from cmcore.study.study import Study
 from cmcore.words import counted, listed
 from cmcore.xlsx.package import CannotEdit, Package
 
 
 def is_our_sheet(package: Package, name: str) -> bool:
-    """One that cmcore writes. A user may well call their own Weights, so its mark decides."""
-    return is_fixed_sheet(name) or (name in RESULT_SHEET_NAMES and package.says(name, MARK))
+    return kind_of_sheet(name, partial(package.says, name)) == "written"
 
 
 def left_behind(

@@ -1,13 +1,13 @@
 """The buttons that bring a study in from another format, and write it to one."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from cmcore.analyses.run import check_study
 from cmcore.formats.reading import accepted_study, load
+from cmcore.formats.tabular.choices import with_options
 from cmcore.live.click import (
     WORKBOOK_TYPES,
     Button,
@@ -27,15 +27,10 @@ def import_study(click: Click) -> str:
     try:
         study = accepted_study(load(*click.paths[:-1]))
     except StudyError as error:
-        raise StudyError(map(_for_import, error.problems)) from None
+        # What is to change is in the file that was chosen, and not in the open workbook.
+        again = "Save that file, and import it again."
+        raise StudyError(with_options(error.problems, lambda _: again)) from None
     return _open_as_new(click, study, check_study(study))
-
-
-def _for_import(problem: Problem) -> Problem:
-    """The header to change is in the file that was chosen, and not in the open workbook."""
-    if problem.code != "missing_role":
-        return problem
-    return replace(problem, remedy=f"{problem.remedy} Save that file, and import it again.")
 
 
 def export_study(click: Click) -> str:

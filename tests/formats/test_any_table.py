@@ -4,6 +4,7 @@ import csv
 import random
 import re
 import shlex
+import subprocess
 from itertools import product
 
 import numpy as np
@@ -11,6 +12,9 @@ import pytest
 
 import cmcore
 from cmcore.formats.finding import find_studies
+from cmcore.formats.reading import load
+from cmcore.formats.tabular.choices import Choices
+from cmcore.problems import errors_in
 from tests.commands import cmcore as command
 from tests.formats.samples import (
     ANSWERS,
@@ -25,7 +29,7 @@ from tests.formats.samples import (
     workbook,
 )
 from tests.formats.test_slips import styled, with_column
-from tests.needs import shared
+from tests.needs import ROOT, shared
 
 THREE = {"levels": "5,50,95"}
 SHARED = {
@@ -139,6 +143,80 @@ def test_a_refusal_gives_the_option_that_settles_it(tmp_path, files, option):
     assert_is_the_study(cmcore.read(tmp_path, columns=option))
 
 
+@pytest.mark.parametrize("header", ["Who's it", "a, b=c", "Wie $HOME!", 'The "one"\nwho', "across"])
+def test_the_option_works_when_pasted_into_a_shell(tmp_path, header):
+    rows = rows_of(LONG.replace("Item", "Welke vraag?"))
+    rows[0][0] = header
+    path = workbook(tmp_path / "s.xlsx", {"Data": rows})
+    option = re.search("Or add: (.*)", command("check", path, exits=1).stderr)[1]
+    words = subprocess.check_output(["sh", "-c", f"printf '%s\\n' {option}"], text=True)
+    command("convert", path, tmp_path / "out.csv", *words.splitlines())
+    assert_is_the_study(cmcore.read(tmp_path / "out.csv"))
+
+
+@pytest.mark.parametrize("name", ["run", "report", "sample", "forms", "batch"])
+def test_every_command_takes_the_options(tmp_path, name):
+    text = with_column(LONG.replace("Item", "Vraag") + "X,depth,1,3,6,\n", "Kind", "EEEES")
+    text = with_column(text, "Question", ["How deep?", "How much?"] * 2 + [""])
+    path = saved(tmp_path, {"a.csv": text}) / "a.csv"
+    output = tmp_path / {"run": "o.xlsx", "report": "o.html", "sample": "o.csv"}.get(name, "o")
+    arguments = [name, path, "-o", output, "--columns", "item=Vraag", "--where"]
+    assert "No table has a column 'Sort'" in command(*arguments, "Sort=E", exits=1).stderr
+    command(*arguments, "Kind=E")
+    assert output.exists()
+
+
+def test_columns_without_a_header_or_a_role_are_not_dropped_silently(tmp_path):
+    rows = [f"{who},{item},1,2,3,4,5,log" for who in "XY" for item in ("depth", "flow")]
+    path = saved(tmp_path, {"a.csv": "\n".join(rows)}) / "a.csv"
+    three = "expert=A,item=B,5%=C,50%=E,95%=G"
+    assert (
+        '"expert=A,item=B,5%=C,25%=D,50%=E,75%=F,95%=G,scale=H"'
+        in command("check", path, exits=1).stderr
+    )
+    told = command("check", path, "--columns", three, exits=1).stderr
+    assert "'column H' holds uni and log" in told and "'column D' stands with the levels" in told
+    study = cmcore.read(path, columns=[three, "scale=H,ignore=D,ignore=F"])
+    assert (study.items[0].scale, study.values[0, 0].tolist()) == ("log", [1, 3, 5])
+
+
+def test_a_capital_letter_is_not_the_header_in_lower_case(tmp_path):
+    path = saved(tmp_path, {"a.csv": "Expert,Item,e,d,c,Truth" + BODY})
+    assert_is_the_study(cmcore.read(path, columns="5%=C,50%=D,95%=E"))
+
+
+MANUAL = (ROOT / "docs" / "formats.md").read_text("utf-8")
+SECTIONS = dict(re.findall(r"^### (.*?)\n(.*?)(?=^#)", MANUAL, re.M | re.S))
+SHOWN = {"K1": {"depth": [2, 5, 8], "flow": [10, 40, 70]}}
+SHOWN["K2"] = {"depth": [1, 4, 7], "flow": [20, 50, 80]}
+
+
+@pytest.mark.parametrize("title", SECTIONS)
+def test_the_manuals_layouts_hold_the_same_answers(tmp_path, title):
+    def table(text):
+        lines = re.findall(r"^\|(?!-)(.*)\|$", text, re.M)
+        return "\n".join(",".join(map(str.strip, line.split("|"))) for line in lines)
+
+    text = SECTIONS[title]
+    (name,) = re.findall(r"[Cc]alled `(\w+)`", text) or ["study"]
+    files = {f"{name}.csv": table(text)}
+    if title.startswith("Realizations"):
+        files["answers.csv"] = table(SECTIONS["A row for each expert"])
+    options = dict(re.findall(r'`--(\w+) "?(.*?)"?`', text))
+    study = cmcore.read(saved(tmp_path, files), **options)
+    assert study.levels == (0.05, 0.5, 0.95) and study.values.size >= 6
+    assert study.values.tolist() == [
+        [SHOWN[e][i] for i in study.item_ids] for e in study.expert_ids
+    ]
+    assert study.items[0].realization == (6 if "ealization" in text else None)
+
+
+def test_the_manuals_refusal_is_the_real_one(tmp_path, monkeypatch):
+    monkeypatch.chdir(saved(tmp_path, {"panel.csv": ANSWERS.replace("Item", "Vraag")}))
+    assert command("check", "panel.csv", exits=1).stderr.strip() in MANUAL
+    assert len(SECTIONS) == 12
+
+
 def test_a_refusal_says_what_was_understood(tmp_path):
     path = saved(tmp_path, {"a.csv": LONG.replace("Item", "Vraag")}) / "a.csv"
     assert refusal(path) == (
@@ -168,7 +246,7 @@ def test_pooled_rows_are_refused_with_the_filter_that_leaves_them_out(tmp_path):
     text = with_column(LONG + "X,depth,1,3,6,\n", "Kind $", ["Expert"] * 4 + ["Summary"])
     told = command("check", saved(tmp_path, {"a.csv": text}), exits=1).stderr
     option = shlex.split(re.search("Or add: (.*)", told)[1])
-    assert option == ["--where", "Kind $=Expert"]
+    assert option == ["--where", "G=Expert"]
     told = command("convert", tmp_path / "a.csv", tmp_path / "b.json", *option).stderr
     assert "Left out as asked: 1 row of 5, with 'Summary'." in told
     assert_is_the_study(cmcore.read(tmp_path / "b.json"))
@@ -340,22 +418,33 @@ def content(study):
     return dict(zip(places, np.ravel(study.values).tolist(), strict=True)), truths
 
 
+def saved_at_random(draw, folder, tables):
+    folder.mkdir()
+    if draw.random() < 0.15:
+        return workbook(folder / "s.xlsx", dict(zip(["Sheet1", "Sheet2"], tables, strict=False)))
+    for name, table in zip(["a.csv", "b.csv"], tables, strict=False):
+        with (folder / name).open("w", newline="") as file:
+            csv.writer(file, delimiter=draw.choice(",;\t")).writerows(table)
+    return folder
+
+
 def test_random_studies_in_random_layouts_never_change(tmp_path):
-    read_unaided = 0
+    read_unaided, proposals = 0, []
     for seed in range(300):
         draw = random.Random(seed)
         values, truths = random_study(draw)
         rows, apart, columns = random_table(draw, values, truths)
-        (folder := tmp_path / str(seed)).mkdir()
-        for name, table in [("a.csv", rows), ("b.csv", apart)][: 1 + bool(apart)]:
-            with (folder / name).open("w", newline="") as file:
-                csv.writer(file, delimiter=draw.choice(",;\t")).writerows(table)
-        assert content(cmcore.read(folder, columns=columns)) == (values, truths), seed
-        try:
-            study = cmcore.read(folder)
-        except cmcore.StudyError:
+        path = saved_at_random(draw, tmp_path / str(seed), [rows, apart][: 1 + bool(apart)])
+        assert content(cmcore.read(path, columns=columns)) == (values, truths), seed
+        reading = load(path)
+        if errors := errors_in(reading.problems):
+            pairs = tuple(pair for error in errors for pair in getattr(error, "pairs", ()))
+            study = load(path, choices=Choices(pairs)).study
+            proposals.append(bool(study) and content(study) == (values, truths))
             continue
         read_unaided += 1
-        is_noted = "'Waar' could hold them" in str(study.notes)
-        assert content(study) == (values, {} if is_noted else truths), seed
-    assert read_unaided > 60
+        is_noted = "'Waar' could hold them" in str(reading.problems)
+        assert content(reading.study) == (values, {} if is_noted else truths), seed
+    assert read_unaided > 50
+    # Nothing tells the levels of bare columns, or which of two numberings is the experts'.
+    assert sum(proposals) > 0.85 * len(proposals)

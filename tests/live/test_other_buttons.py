@@ -60,6 +60,9 @@ def test_import_of_a_file_that_is_no_study_says_why(program, tmp_path):
     (tmp_path / "notes.csv").write_text("a,b\n1,2\n")
     program.click("Import", [str(tmp_path / "notes.csv")], tmp_path / "in.xlsx")
     assert "notes.csv" in program.warnings[0]
+    (tmp_path / "a.csv").write_text("Expert,Vraag,5%,50%,95%\nA,x,1,2,3\nA,y,1,2,3\n")
+    program.click("Import", [str(tmp_path / "a.csv")], tmp_path / "in.xlsx")
+    assert "'Vraag' the header Item. Save that file, and import it again." in program.warnings[1]
     assert not (tmp_path / "in.xlsx").exists()
 
 

@@ -36,7 +36,7 @@ from cmcore.formats.tabular.records import (
     table_named,
 )
 from cmcore.formats.tabular.register import Register
-from cmcore.formats.tabular.roles import described
+from cmcore.formats.tabular.roles import HEADERS_WANTED, described
 from cmcore.formats.tabular.rows import Answer, Contents, TableReader, with_thresholds_in_unit
 from cmcore.formats.tabular.sheets import (
     hidden_problems,
@@ -45,7 +45,7 @@ from cmcore.formats.tabular.sheets import (
     passed_over_problems,
     struck_problems,
 )
-from cmcore.formats.tabular.tables import HEADERS_WANTED, find_tables
+from cmcore.formats.tabular.tables import find_tables
 from cmcore.problems import (
     Place,
     Problem,

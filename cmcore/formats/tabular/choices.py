@@ -5,6 +5,7 @@ reads it afterwards is the same as for any other table, with every check.
 """
 
 import re
+import shlex
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -26,6 +27,7 @@ from cmcore.study.study import level_label
 from cmcore.words import counted, listed
 
 ACROSS, IGNORE = "across", "ignore"
+_UNSAFE_IN_QUOTES = '"$`!\\'
 _LETTERS = {column_letters(n + 1): n for n in range(702)}
 _ROLES = "Use expert, item, a level such as 5%, level, value, realization, ignore, or a header of "
 _ROLES += "Items or Experts, as in expert=sme,item=site+year,5%=C."
@@ -52,6 +54,13 @@ class Unsettled(Problem):
     option: str = "columns"
     pairs: Pairs = ()
 
+    @property
+    def typed(self) -> str:
+        """Ready to paste: in double quotes, which every shell takes, unless those are not safe."""
+        pairs = ",".join(f"{key}={' '.join(value.split())}" for key, value in self.pairs)
+        quoted = shlex.quote(pairs) if set(pairs) & set(_UNSAFE_IN_QUOTES) else f'"{pairs}"'
+        return f"--{self.option} {quoted}"
+
 
 def with_options(problems: Iterable[Problem], word: Callable[[Unsettled], str]) -> list[Problem]:
     """Each front end words the option in its own way."""
@@ -65,6 +74,16 @@ def with_options(problems: Iterable[Problem], word: Callable[[Unsettled], str]) 
 
 def _is_confirmed(problem: Problem) -> bool:
     return bool(problem.confirmation) and problem.severity == "note"
+
+
+def can_name(header: str, headers: Sequence[str]) -> bool:
+    """Whether an option can have this header as it is, in any shell."""
+    is_plain = header.isprintable() and set(header).isdisjoint(",=+|" + _UNSAFE_IN_QUOTES)
+    return (
+        is_plain
+        and header not in ("", ACROSS)
+        and [*map(folded, headers)].count(folded(header)) == 1
+    )
 
 
 def parse_where(given: Given) -> Pairs:
@@ -88,14 +107,14 @@ def parse_where(given: Given) -> Pairs:
 def parse_columns(given: Given) -> Pairs:
     pairs = parse_where(given)
     for role, column in pairs:
-        if not column or not (_meaning(role) or level_in(role) or role == IGNORE):
+        if not column or not (meaning_of(role) or level_in(role) or role == IGNORE):
             raise BadCell(repr(f"{role}={column}"), _ROLES)
-        if column == ACROSS and _meaning(role) not in ("expert", "item", "realization"):
+        if column == ACROSS and meaning_of(role) not in ("expert", "item", "realization"):
             raise BadCell(repr(f"{role}={column}"), "Only expert, item and realization run across.")
     return pairs
 
 
-def _meaning(header: str) -> str | None:
+def meaning_of(header: str) -> str | None:
     """The same for all the ways to write a role or a level."""
     levels = fractions([level]) if (level := written_level(header)) else None
     return level_label(levels[0]) if levels else role_of(header)
@@ -157,10 +176,13 @@ class _Edit:
             self._keep(kept_by, before)
 
     def _by_header(self, name: str) -> int | None:
-        # In a row of data, B is an expert and no header.
-        is_data = sum(map(looks_numeric, self.headers)) > 1 and not self.layout
-        if name in _LETTERS and is_data and not is_full_set(long_columns(self.headers)):
-            return None
+        if _LETTERS.get(name, self.width) < self.width:
+            # In a row of data, B is an expert and no header. Nor is it the header b.
+            is_data = sum(map(looks_numeric, self.headers)) > 1 and not self.layout
+            if name not in self.headers or (
+                is_data and not is_full_set(long_columns(self.headers))
+            ):
+                return None
         own = self.grid.rows[self.row]
         found = (
             n
@@ -192,14 +214,14 @@ class _Edit:
     def _letters_fit(self, roles: Sequence[tuple[str, str, list[int]]]) -> bool:
         """Letters describe one layout. A table whose known headers say otherwise is another."""
         headers, used = self.headers, self.layout.used if self.layout else []
-        known = {n: _meaning(headers[n]) for n in used if n < len(headers)}
+        known = {n: meaning_of(headers[n]) for n in used if n < len(headers)}
         sure = {n: own for n, own in known.items() if own in ("expert", "item", "realization")}
         sure |= {n: own for n, own in known.items() if own and own.endswith("%")}
         return all(
             max(columns) < self.width
             and (
                 role == IGNORE
-                or all((n in columns) == (own == _meaning(role)) for n, own in sure.items())
+                or all((n in columns) == (own == meaning_of(role)) for n, own in sure.items())
             )
             for _, role, columns in roles
         )
@@ -255,20 +277,20 @@ class _Edit:
 
     def _rename(self, roles: Sequence[tuple[str, str, list[int]]]) -> None:
         headers = self.headers + [""] * (1 + max(max(own) for *_, own in roles) - len(self.headers))
-        meanings = [_meaning(role) or role for _, role, _ in roles if role != IGNORE]
+        meanings = [meaning_of(role) or role for _, role, _ in roles if role != IGNORE]
         taken = [n for *_, own in roles for n in own]
         if len(set(meanings)) < len(meanings) or len(set(taken)) < len(taken):
             found = f"{listed(f'{role}={name}' for name, role, _ in roles)} overlap in this table."
             remedy = "Give a column one role, and a role one column."
             self.problems.append(Problem("roles_overlap", self.grid.place(), found, remedy))
         new = {own[0]: role for _, role, own in roles if role != IGNORE}
-        cleared = {
-            n
-            for n, header in enumerate(headers)
-            if n in taken or _meaning(header) in meanings or (self.has_no_headers and not header)
-        } - new.keys()
-        # A header that is not empty keeps the table in one piece.
-        new |= dict.fromkeys(cleared, "·")
+        rivals = (n for n, header in enumerate(headers) if meaning_of(header) in meanings)
+        cleared = {*taken, *rivals} - new.keys()
+        former = {n: headers[n] for n in (*new, *cleared)}
+        # An empty header would cut the table in two.
+        for n, header in enumerate(headers):
+            if n in cleared or (self.has_no_headers and not header):
+                new.setdefault(n, f"column {column_letters(n + 1)}")
         rows = [list(row) for row in self.grid.rows]
         rows[self.row] = [new.get(n, header) for n, header in enumerate(headers)]
         for row in rows[self.row + 1 :]:
@@ -276,8 +298,7 @@ class _Edit:
                 row[first] = _joined([cell_at(row, n) for n in (first, *others)])
             for n in (n for n in cleared if n < len(row)):
                 row[n] = None
-        shown = {n: headers[n] for n in new if headers[n] or n not in cleared}
-        self.grid = replace(self.grid, rows=rows, former_headers=shown)
+        self.grid = replace(self.grid, rows=rows, former_headers=former)
 
     def _filters(
         self, pairs: Pairs, roles: Sequence[tuple[str, str, list[int]]]

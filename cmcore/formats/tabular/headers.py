@@ -10,6 +10,7 @@ from cmcore.formats.tabular.vocabulary import (
     level_in,
     long_columns,
     role_of,
+    wide_columns,
     written_level,
 )
 
@@ -36,13 +37,15 @@ def row_of_levels(grid: Grid) -> int | None:
 
 def likeliest_row(grid: Grid, names: Collection[str] = ()) -> int:
     """The header row of a table that is not understood. `names` are known as well, folded."""
-    scores = []
+    scores, numeric_rows = [], 0
     for _, headers in top_rows(grid):
         words = [header for header in headers if header and not looks_numeric(header)]
-        known = sum(bool(role_of(own) or level_in(own) or folded(own) in names) for own in words)
-        known += 3 * is_full_set(long_columns(headers))
+        known = sum(bool(role_of(own) or folded(own) in names) for own in words)
+        known += 3 * (is_full_set(long_columns(headers)) or bool(wide_columns(headers)))
         scores.append((known, len(words)))
-        if sum(map(looks_numeric, headers)) > 1 and sum(map(bool, headers)) > 3:
+        # The first row with numbers may yet be the upper of two headers.
+        numeric_rows += sum(map(looks_numeric, headers)) > 1 and sum(map(bool, headers)) > 3
+        if numeric_rows > 1:
             break
     return scores.index(max(scores)) if scores else 0
 

@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from operator import le
 from pathlib import PurePath
 from typing import Literal
 
@@ -412,17 +413,18 @@ def _is_meant(grid: Grid, layout: Layout | None) -> bool:
     return row_of_levels(grid) is not None or (not layout and bool(rising_columns(grid)))
 
 
-def rising_columns(grid: Grid) -> range:
-    """Those in which, whatever the headers, nearly every row has three numbers that rise."""
+def rising_columns(grid: Grid, size: int = 3) -> range:
+    """Those in which, whatever the headers, nearly every row has so many numbers that rise."""
     rows = [row for row in grid.rows[:ROWS_SEARCHED] if sum(not is_blank(c) for c in row) > 3]
     starts = Counter[int]()
     for row in rows:
         numbers = list(map(number_or_nan, row[:30]))
-        triples = enumerate(zip(numbers[1:], numbers[2:], numbers[3:], strict=False))
-        starts.update(n for n, (a, b, c) in triples if a <= b <= c and a < c)
+        # An id stands before them, and two before a long run, of which they could be the start.
+        runs = ((n, numbers[n : n + size]) for n in range(1 + (size > 3), len(numbers) - size + 1))
+        starts.update(n for n, own in runs if own[0] < own[-1] and all(map(le, own, own[1:])))
     # Numbered ids may rise into the answers, so of two such runs the later is the likelier.
-    count, start = max(((count, n + 1) for n, count in starts.items()), default=(0, 0))
-    return range(start, start + 3 * (count >= max(3, 0.8 * (len(rows) - 1))))
+    count, start = max(((count, n) for n, count in starts.items()), default=(0, 0))
+    return range(start, start + size * (count >= max(3, 0.8 * (len(rows) - 1))))
 
 
 def number_or_nan(cell: Cell) -> float:

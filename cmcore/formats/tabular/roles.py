@@ -1,13 +1,15 @@
 """Saying what was understood of a table: the role of each column, or which role is missing."""
 
+import math
 from collections.abc import Collection, Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, zip_longest
 
 from cmcore.formats.cells import Grid, folded, looks_numeric
-from cmcore.formats.tabular.choices import ACROSS, Unsettled
+from cmcore.formats.tabular.choices import ACROSS, Unsettled, can_name, meaning_of
 from cmcore.formats.tabular.headers import header_text, likeliest_row, stacked_headers
 from cmcore.formats.tabular.layout import Layout, cell_at, rising_columns
 from cmcore.formats.tabular.vocabulary import (
+    SCALES,
     fractions,
     is_full_set,
     long_columns,
@@ -20,6 +22,7 @@ from cmcore.study.inputs import DETAILS
 from cmcore.study.study import level_label
 from cmcore.words import counted, listed
 
+HEADERS_WANTED = "Give it headers such as Expert, Item, 5%, 50%, 95%; or Item, Realization."
 _ROWS_STUDIED = 2000
 _NAMES = {name: column.header.lower() for name, column in DETAILS.items()} | {"role": "item's type"}
 
@@ -83,12 +86,23 @@ def likely_realizations(layout: Layout) -> Iterator[Unsettled]:
     """For a study without any: a column that is not used, and has one number for each item."""
     table = _Puzzle(layout.grid, ())
     for n in set(table.guesses.get("realization", ())).intersection(layout.unused):
-        name = layout.header(n) or column_letters(n + 1)
+        name = own if can_name(own := layout.header(n), layout.headers) else column_letters(n + 1)
         found = f"The study has no realizations, and {_named(n, layout.header(n))} could hold them."
         remedy, pairs = "If so, give it the header Realization.", (("realization", name),)
         yield Unsettled(
             "likely_realizations", layout.grid.place(), found, remedy, "note", pairs=pairs
         )
+
+
+def _is_data(grid: Grid, row: int, headers: Sequence[str]) -> bool:
+    """In a table without headers, the first row has numbers, or ids that come again."""
+    if any(map(role_of, headers)) or is_full_set(long_columns(headers)) or wide_columns(headers):
+        return False
+    words = [(n, own) for n, own in enumerate(headers) if own and not looks_numeric(own)]
+    below = grid.rows[row + 1 :][:_ROWS_STUDIED]
+    return sum(map(looks_numeric, headers)) > 1 or any(
+        cell_at(line, n) == word for line in below for n, word in words
+    )
 
 
 class _Puzzle:
@@ -97,29 +111,25 @@ class _Puzzle:
     """
 
     def __init__(self, grid: Grid, item_ids: Collection[str]) -> None:
-        self.grid, row = grid, likeliest_row(grid)
+        self.grid, self.item_ids, row = grid, item_ids, likeliest_row(grid)
         headers = stacked_headers(grid, row)
-        self.is_wide = bool(wide := wide_columns(headers))
-        levels = own if len(own := long_columns(headers)) > 1 else {}
-        has_words = any(map(role_of, headers)) or is_full_set(levels) or wide
-        if not has_words and sum(map(looks_numeric, headers)) > 1:
-            row, headers, levels = row - 1, [], {}
+        if _is_data(grid, row, headers):
+            row, headers = -1, []
         rows = (list(map(header_text, line)) for line in grid.rows[row + 1 :][:_ROWS_STUDIED])
         self.rows = [line for line in rows if sum(map(bool, line)) > 1]
-        width = max([len(headers), *map(len, self.rows)])
-        self.headers = headers + [""] * (width - len(headers))
+        self.columns = list(zip_longest(*self.rows, fillvalue=""))
+        self.columns += [("",) * len(self.rows)] * (len(headers) - len(self.columns))
+        self.headers = headers + [""] * (len(self.columns) - len(headers))
         roles = {n: role for n, header in enumerate(headers) if (role := role_of(header))}
         self.known = {n: _NAMES.get(role, role) for n, role in roles.items() if role != "id"}
-        self.answers = [n for block in wide.values() for n in block] or list(levels)
-        self.known |= dict.fromkeys(self.answers, "levels")
         self.guesses: dict[str, list[int]] = {}
-        self.left = [n for n in range(width) if n not in self.known and any(self.column(n))]
-        self.missing = [role for role in ("expert", "item") if role not in self.known.values()]
+        self.wanted = ["expert", "item"]
         if self.rows:
-            self._guess(set(map(folded, item_ids)))
+            self._guess()
 
-    def column(self, n: int) -> list[str]:
-        return [str(cell_at(row, n) or "") for row in self.rows]
+    @property
+    def left(self) -> list[int]:
+        return [n for n, cells in enumerate(self.columns) if n not in self.known and any(cells)]
 
     def _of(self, *roles: str) -> list[int]:
         guessed = (n for role in roles for n in self.guesses.get(role, ()))
@@ -129,110 +139,132 @@ class _Puzzle:
         return [n for n in self.left if not any(n in own for own in self.guesses.values())]
 
     def _numeric(self) -> list[int]:
-        return [n for n in self._free() if all(map(looks_numeric, filter(None, self.column(n))))]
+        return [n for n in self._free() if all(map(looks_numeric, filter(None, self.columns[n])))]
 
     def _distinct(self, *columns: int) -> int:
-        return len(set(zip(*map(self.column, columns), strict=True)))
+        return len(set(zip(*(self.columns[n] for n in columns), strict=True)))
 
-    def _guess(self, item_ids: Collection[str]) -> None:
-        if not self.answers and not self._of("level"):
-            self._guess_levels()
-        if self._of("level") and not self._of("value"):
-            self._guess_ids(self._free(), only_text=True)
-            self.is_wide = len(numeric := self._numeric()) > 1 and not all(
-                map(self._of, ("expert", "item"))
-            )
-            if not self.is_wide:
-                self.missing.append("value")
-                self.guesses |= {"value": numeric[:1]} if numeric else {}
-        if self.is_wide:
-            self._guess_across()
-        elif self.answers or self._of("level", "5%"):
-            self._guess_ids(self._free())
-        elif any(folded(header) in item_ids for header in self.headers) and len(self.rows) == 1:
-            self.missing, self.guesses = ["realization"], {"realization": []}
-        elif ids := [
-            n for n in self.left if not {*map(folded, self.column(n))}.isdisjoint(item_ids)
-        ]:
-            self.missing = [role for role in ("item", "realization") if not self._of(role)]
-            self.guesses |= {} if self._of("item") else {"item": ids[:1]}
-        elif self._of("item") and item_ids and not self._of("expert"):
-            self.missing = ["realization"]
+    def _propose(self, role: str, columns: Sequence[int]) -> None:
+        if columns and not self._of(role):
+            self.guesses[role] = list(columns)
+
+    def _guess(self) -> None:
+        words = {n: {*map(folded, self.columns[n])} - {""} for n in self._free()}
+        self._propose("scale", [n for n, own in words.items() if own <= SCALES.keys()][:1])
+        is_wide = self._find_levels()
+        of_items = [n for n in self._free() if not words[n].isdisjoint(self.item_ids)]
+        if self._of("levels", "level", "5%"):
+            self._guess_answers(is_wide, of_items)
+        elif len(self.rows) == 1 and any(folded(own) in self.item_ids for own in self.headers):
+            self.wanted, self.guesses = ["realization"], {"realization": []}
+            return
+        elif of_items or (self._of("item") and self.item_ids and not self._of("expert")):
+            self.wanted = ["item", "realization"]
+            self._propose("item", of_items[:1])
         else:
-            self.missing.append("levels")
-        if (item := self._of("item")) and not self._of("realization") and not self.is_wide:
-            for n in self._numeric():
-                pairs = {row for row in zip(*map(self.column, [n, *item]), strict=True) if row[0]}
-                if len(pairs) == len({row[1:] for row in pairs}) and n > max(item):
-                    self.guesses.setdefault("realization", [n])
+            self.wanted.append("levels")
+        self._propose("realization", self._one_for_each(self._of("item"))[:1])
+        if "value" in self.wanted:
+            self._propose("value", self._numeric()[:1])
 
-    def _guess_levels(self) -> None:
-        for n in self._free():
-            written = [written_level(cell) for cell in set(self.column(n))]
+    def _find_levels(self) -> bool:
+        """In the headers, in a column, or by numbers that rise. True if they come in blocks."""
+        wide, long = wide_columns(self.headers), long_columns(self.headers)
+        for n in self._free() if not (wide or is_full_set(long)) else ():
+            written = [written_level(cell) for cell in set(self.columns[n])]
             levels = dict(enumerate(filter(None, written)))
             if all(written) and len(written) < len(self.rows) and is_full_set(levels):
-                self.missing.append("level")
-                self.guesses["level"] = [n]
-                return
-        if (rising := rising_columns(self.grid)) and set(rising) <= set(self.left):
-            self.missing.append("levels")
-            self.guesses |= {k: [n] for k, n in zip(("5%", "50%", "95%"), rising, strict=True)}
+                self._propose("level", [n])
+        for n in self._of("level"):  # 5% and 0.05 are one.
+            self.columns[n] = tuple(meaning_of(cell) or cell for cell in self.columns[n])
+        if wide or is_full_set(long) or (len(long) > 1 and not self._of("level")):
+            self.known |= {n: "levels" for own in wide.values() or [long] for n in own}
+        for usual in ("5%", "25%", "50%", "75%", "95%"), ("5%", "50%", "95%"):
+            rising = (
+                () if self._of("levels", "level", "5%") else rising_columns(self.grid, len(usual))
+            )
+            if rising and {*rising} <= {*self.left}:
+                self.wanted.append("levels")
+                self.guesses |= {level: [n] for level, n in zip(usual, rising, strict=True)}
+        return bool(wide)
 
-    def _guess_ids(self, columns: Sequence[int], only_text: bool = False) -> None:
-        """The fewest columns that tell every row from the others."""
-        wanted = [role for role in ("expert", "item") if not self._of(role)]
-        skipped = self._numeric() if only_text else []
-        full = [n for n in columns if all(self.column(n)) and n not in skipped][:12]
-        repeating = [n for n in full if self._distinct(n) < len(self.rows)]
-        given = self._of("expert", "item", "level", "round")
-        sets = [own for size in (1, 2, 3) for own in combinations(repeating, size)]
-        for own in sets + [(n,) for n in reversed(full)] if wanted else []:
-            if self._distinct(*given, *own) == len(self.rows):
-                if len(own) == 1 and len(wanted) == 2:
-                    self.guesses["expert" if only_text else "item"] = list(own)
-                    self.missing = [role for role in self.missing if only_text or role != "expert"]
-                elif len(wanted) == 2:
-                    self.guesses |= {"expert": [own[0]], "item": list(own[1:])}
-                else:
-                    self.guesses[wanted[0]] = list(own)
-                return
+    def _guess_answers(self, is_wide: bool, of_items: Collection[int]) -> None:
+        """The rows name the expert, the item, or both. The headers may name the other."""
+        ids, roles = self._ids(), [role for role in ("expert", "item") if not self._of(role)]
+        if self._of("level") and not self._of("levels"):
+            values = {*self._numeric()} - {*ids}
+            has_both = len(ids) >= len(roles)
+            is_wide = any(self.headers) and len(values) > 1 and not (has_both or self._of("value"))
+            self.wanted += ["level"] if is_wide else ["level", "value"]
 
-    def _guess_across(self) -> None:
-        """The headers name the experts or the items, and the rows the others."""
-        texts = [n for n in self._free() if n not in self._numeric() and all(self.column(n))]
-        if self._of("item"):
-            self.guesses.setdefault("expert", [])
-        elif self._of("expert") or texts:
-            self.missing = [role for role in self.missing if role != "item"]
-            self.guesses |= {} if self._of("expert") else {"expert": texts[:1]}
-        else:
-            self.guesses["item"] = []
+        def is_like_an_item(n: int) -> tuple[bool, bool]:
+            realizations = {*self._one_for_each([n])} - {*ids}
+            return n in of_items, self._distinct(n) < len(self.rows) and bool(realizations)
+
+        if len(roles) == 1:
+            self._propose(roles[0], ids * (not is_wide))
+        elif len(ids) > 1 and not is_wide:
+            expert = min(ids, key=is_like_an_item)
+            self.guesses |= {"expert": [expert], "item": [n for n in ids if n != expert]}
+        elif ids:
+            are_items = any(is_like_an_item(ids[0])) or self._of("realization") or not is_wide
+            self._propose("item" if are_items else "expert", ids)
+        if is_wide and not self._of("expert"):
+            self.guesses["expert" if self._of("item") else "item"] = []
+        elif not self._of("expert", "item")[1:]:
+            # The other is in the headers, or in the name of the sheet.
+            self.wanted = [own for own in self.wanted if own not in roles or self._of(own)]
+
+    def _ids(self) -> list[int]:
+        """Columns that tell the rows apart, and have nearly every combination of values."""
+        given, size = self._of("expert", "item", "level", "round"), len(self.rows)
+        full = [n for n in self._free() if all(self.columns[n])][:12]
+        counts = {n: self._distinct(n) for n in (*given, *full)}
+        repeating = [n for n in full if 1 < counts[n] < size]
+        pairs = {
+            own: math.prod(map(counts.__getitem__, (*given, *own)))
+            for count in range(4)
+            for own in combinations(repeating, count)
+            if self._distinct(*given, *own) == size
+        }
+        if pairs and min(pairs.values()) <= 3 * size:
+            return list(min(pairs, key=pairs.__getitem__))
+        numeric = self._numeric()
+        return sorted((n for n in full if counts[n] == size), key=numeric.__contains__)[:1]
+
+    def _one_for_each(self, ids: Sequence[int]) -> list[int]:
+        """The columns further on that have at most one number for each, as realizations have."""
+        found = []
+        for n in (*self._of("realization"), *self._numeric()) if ids else ():
+            pairs = {
+                row for row in zip(*(self.columns[k] for k in (n, *ids)), strict=True) if row[0]
+            }
+            found += [n] * (len(pairs) == len({row[1:] for row in pairs}) and n > max(ids))
+        return found
 
     def problem(self) -> Unsettled:
         headers, grid = self.headers, self.grid
         columns = [n for own in self.guesses.values() for n in own]
-        plain = [h for h in headers if h and headers.count(h) == 1 and not set(h) & set(',=+|"$`!')]
-        by_letter = any(headers[n] not in plain for n in columns)
-        pairs = tuple(
-            (
-                role,
-                "+".join(column_letters(n + 1) if by_letter else headers[n] for n in own) or ACROSS,
-            )
-            for role, own in sorted(self.guesses.items(), key=lambda pair: pair[1])
-        )
+        by_letter = not all(can_name(headers[n], headers) for n in columns)
+        names = [column_letters(n + 1) if by_letter else own for n, own in enumerate(headers)]
+        guesses = sorted(self.guesses.items(), key=lambda pair: pair[1])
+        pairs = tuple((role, "+".join(names[n] for n in own) or ACROSS) for role, own in guesses)
         known = (f"{_named(n, headers[n])} ({role})" for n, role in sorted(self.known.items()))
         found = f"The {'sheet' if grid.sheet else 'file'} holds no table of a study as it stands. "
         found += f"Recognised: {listed(known, 8) or 'no header'}. "
-        found += f"Missing: {listed(f'the {role}' for role in self.missing) or 'the answers'}. "
+        missing = (f"the {role}" for role in self.wanted if role not in self.known.values())
+        found += f"Missing: {listed(missing) or 'the answers'}. "
         found += f"Left: {listed((_named(n, headers[n]) for n in self.left), 8) or 'no column'}."
         changes = [
             f"{_named(own[0], headers[own[0]])} the header {role.capitalize()}"
-            for role, own in self.guesses.items()
+            for role, own in guesses
             if len(own) == 1
         ]
-        remedy = "Give it headers such as Expert, Item, 5%, 50%, 95%; or Item, Realization."
+        remedy = HEADERS_WANTED
         if changes and len(changes) == len(pairs):
             remedy = f"If that is what they hold, give {listed(changes)}."
         elif dict(pairs).get("item") == ACROSS:
             remedy += " Its headers may name items, or experts: then it is expert that runs across."
+        if "5%" in self.guesses:
+            remedy += " The levels are only the usual ones: check them against the questionnaire."
         return Unsettled("missing_role", grid.place(), found, remedy, pairs=pairs)

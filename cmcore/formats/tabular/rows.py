@@ -116,6 +116,7 @@ class TableBody:
         self._plain, self._has_currency = Numbers(numbers, self.grid.delimiter), False
         self._parsers = {name: self._parser(column) for name, column in columns.items()}
         self._parsers["confidence"] = self._confidence
+        self._ids: dict[Cell, str] = {}
 
     def number(self, cell: Cell) -> float | None:
         if not isinstance(cell, str) or not CURRENCY.search(cell):
@@ -135,10 +136,14 @@ class TableBody:
     def __iter__(self) -> Iterator[Row]:
         """Without the empty ones and the repeated headers."""
         used, width = self.layout.used, len(self.headers)
+        ids = [n for name, n in self.layout.fields.items() if name in ("expert", "item")] or used
         usual_width = max(width, min((len(own) for own in self.body if len(own) > 1), default=0))
         for number, own in enumerate(self.body, self.layout.row + 1):
             row = Row(number, own if len(own) > used[-1] else [*own, *[None] * (used[-1] + 1)])
-            if all(is_blank(row.cells[n]) for n in used) or self._is_header(row, used):
+            # The first id alone settles nearly every row.
+            if is_blank(row.cells[ids[0]]) and all(is_blank(row.cells[n]) for n in used):
+                continue
+            if self._repeats_header(row, ids[0]) and self._is_header(row, ids, used):
                 continue
             if self.grid.delimiter and len(own) > width and self._is_shifted(own, usual_width):
                 found = f"The line has {len(own)} fields, and the header has {width}."
@@ -149,15 +154,14 @@ class TableBody:
 
     def id(self, row: Row, kind: str) -> str:
         column = self.layout.fields[kind]
+        if id_ := self._ids.get(cell := row.cells[column]):
+            return id_
         id_ = self.cell(cells.identifier, row, column, f"The {kind}'s id")
         if id_ == "":
-            self.report(
-                "missing_id",
-                row,
-                [column],
-                f"The row has no {kind} id.",
-                "Fill it in, or clear the row.",
-            )
+            found = f"The row has no {kind} id."
+            self.report("missing_id", row, [column], found, "Fill it in, or clear the row.")
+        if isinstance(cell, str):  # As keys, 1 and TRUE would be one.
+            self._ids[cell] = id_
         return id_ or ""
 
     def quantiles(self, row: Row, columns: Sequence[int], whose: Pair) -> list[float | None]:
@@ -193,9 +197,8 @@ class TableBody:
         place = self.grid.place(row.number, *columns)
         self.problems.append(Problem(code, place, found, remedy, severity))
 
-    def _is_header(self, row: Row, used: list[int]) -> bool:
+    def _is_header(self, row: Row, ids: list[int], used: list[int]) -> bool:
         """A second header that differs from the first is refused: its levels may be numbers."""
-        ids = [n for name, n in self.layout.fields.items() if name in ("expert", "item")] or used
         if not all(self._repeats_header(row, n) for n in ids):
             return False
         if changed := [n for n in used if not self._repeats_header(row, n)]:
@@ -310,6 +313,8 @@ class TableReader:
         self._level_of: dict[str, float] = {}
         self._told: set[tuple[Any, ...]] = set()
         self._id_columns = [self.fields[name] for name in ("expert", "item") if name in self.fields]
+        realization = [self.fields["realization"]] if "realization" in self.fields else []
+        self._number_columns = self.rows.quantile_columns + realization
         self._has_names = _may_hold_names(layout)
 
     def read(self, levels: Sequence[float] | None) -> None:
@@ -398,10 +403,11 @@ class TableReader:
             answer = self._with_details(answer, row, block)
         self.contents.answers.append(answer)
         units = self.rows.currencies(row, block.positions)
-        for kind, id_ in [("item", pair[1]), ("expert", pair[0])]:
+        for kind, id_ in ("item", pair[1]), ("expert", pair[0]):
             # A long table repeats itself on every row.
-            told = [row.cells[n] for n in self._about[kind].values()]
-            said = (kind, id_, *map(repr, told), *map(type, told))
+            said: tuple[Any, ...] = kind, id_
+            for n in self._about[kind].values():
+                said += repr(row.cells[n]), type(row.cells[n])
             if said not in self._told or (kind == "item" and units):
                 self._told.add(said)
                 self._tell(kind, id_, row, self._about[kind], block.units + units)
@@ -428,7 +434,7 @@ class TableReader:
         return self.rows.id(row, "item") if "item" in self.fields else self.owner
 
     def _is_remark(self, row: Row) -> bool:
-        return any(is_blank(row.cells[n]) for n in self._id_columns) and self._is_empty(row)
+        return self._is_empty(row) and any(is_blank(row.cells[n]) for n in self._id_columns)
 
     def _is_footer(self, row: Row) -> bool:
         """Of a row under the last answer: it starts as a sentence, or both its ids are new."""
@@ -443,8 +449,7 @@ class TableReader:
         return {n: Counter(map(header_text, self.layout.filled(n))) for n in columns}
 
     def _is_empty(self, row: Row) -> bool:
-        realization = [self.fields["realization"]] if "realization" in self.fields else []
-        return all(is_blank(row.cells[n]) for n in self.rows.quantile_columns + realization)
+        return all(map(is_blank, map(row.cells.__getitem__, self._number_columns)))
 
     def _expert(self, row: Row) -> str:
         if "expert" in self.fields:

@@ -1,8 +1,8 @@
 """Which sheets of a workbook are read, and what a sheet shows beyond its values."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Literal
 
 from cmcore.formats.cells import Grid, Percentage, folded, is_blank
 from cmcore.formats.tabular.headers import ROWS_SEARCHED
@@ -12,6 +12,7 @@ from cmcore.formats.tabular.rows import Contents, Fact, TableReader
 from cmcore.formats.tabular.units import unit_key
 from cmcore.formats.tabular.vocabulary import NEWER_COLUMNS
 from cmcore.problems import Place, Problem, doubt
+from cmcore.results.sheets import RESULT_SHEET_NAMES
 from cmcore.sheets.explorer.data import DATA_SHEET
 from cmcore.sheets.explorer.formulas import EXPLORER, PLOTS_SHEET
 from cmcore.sheets.freshness import COPY_SHEET
@@ -35,11 +36,23 @@ def is_fixed_sheet(name: str) -> bool:
     return name in (START, EXPLORER, PLOTS_SHEET, DATA_SHEET, COPY_SHEET, "Cell functions")
 
 
+def kind_of_sheet(
+    name: str, has_mark: Callable[[str], bool]
+) -> Literal["input", "written", "copy", "own"]:
+    """Of a sheet in our layout. A user may well call their own Weights, so its mark decides.
+
+    cmcore remakes what it has `written`. A `copy` of results is the user's, but holds no input.
+    """
+    if is_input_sheet(name):
+        return "input"
+    if is_fixed_sheet(name) or (name in RESULT_SHEET_NAMES and has_mark(MARK)):
+        return "written"
+    return "copy" if has_mark(MARK) or has_mark(KEPT_MARK) else "own"
+
+
 def is_users_own(top: Grid) -> bool:
-    """Of a sheet in our layout. A user may well call one Weights, so its mark decides."""
-    mark = top.rows[MARK_ROW - 1][:1] if len(top.rows) >= MARK_ROW else ()
-    is_marked = any(cell in (MARK, KEPT_MARK) for cell in mark)
-    return not (is_input_sheet(top.sheet) or is_fixed_sheet(top.sheet) or is_marked)
+    marks = [cell for row in top.rows[MARK_ROW - 1 : MARK_ROW] for cell in row[:1]]
+    return kind_of_sheet(top.sheet, marks.__contains__) == "own"
 
 
 def holds_a_list(grid: Grid) -> bool:
@@ -65,7 +78,8 @@ def passed_over_problems(
             continue
         if is_format_1:
             layout.details = {}
-            layout.fields = {k: n for k, n in layout.fields.items() if k not in NEWER_COLUMNS}
+            newer = layout.headed("answer"), *map(layout.fields.get, NEWER_COLUMNS)
+            layout.fields = {k: n for k, n in layout.fields.items() if n not in newer}
         TableReader(layout, contents := Contents()).read(None)
         register = experts if layout.kind == "experts" else items
         facts = [(f, register.id_of(f.id)) for f in contents.experts + contents.items]

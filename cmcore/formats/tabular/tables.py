@@ -7,16 +7,16 @@ from pathlib import PurePath
 from cmcore.formats.cells import Cell, Grid, folded
 from cmcore.formats.tabular.choices import Unsettled
 from cmcore.formats.tabular.headers import header_text, row_of_levels, top_rows
-from cmcore.formats.tabular.layout import Layout, expert_count, find_layout, rising_columns
+from cmcore.formats.tabular.layout import Layout, cell_at, expert_count, find_layout, rising_columns
 from cmcore.formats.tabular.records import table_named
 from cmcore.formats.tabular.register import MUST_AGREE
-from cmcore.formats.tabular.roles import likely_realizations, missing_role
+from cmcore.formats.tabular.roles import HEADERS_WANTED, likely_realizations, missing_role
 from cmcore.formats.tabular.sheets import holds_settings, is_input_sheet
 from cmcore.formats.tabular.vocabulary import field_of, wide_columns
 from cmcore.problems import Place, Problem, doubt
 from cmcore.words import listed
 
-HEADERS_WANTED = "Give it headers such as Expert, Item, 5%, 50%, 95%; or Item, Realization."
+_IDS = ("expert", "name", "first_name", "last_name", "item", "level", "round")
 
 
 def find_tables(
@@ -24,7 +24,12 @@ def find_tables(
 ) -> list[Layout]:
     found = [(grid, find_layout(grid)) for grid in grids]
     has_answers = any(layout and layout.answers for _, layout in found)
-    layouts = [own for _, own in found if own and not _lacks_a_role(own, has_answers, problems)]
+    listed_items = _ids([own for _, own in found if own and not own.answers], "item")
+    layouts = [
+        own
+        for _, own in found
+        if own and not _lacks_a_role(own, has_answers, listed_items, problems)
+    ]
     files_in_use = {layout.grid.file for _, layout in found if layout}
     others = [grid for grid, layout in found if not layout]
     strays = {grid.file for grid in others if grid.file in may_stray and has_answers} - files_in_use
@@ -61,18 +66,17 @@ def find_tables(
     return layouts
 
 
-def _lacks_a_role(layout: Layout, has_answers: bool, problems: list[Problem]) -> bool:
+def _lacks_a_role(
+    layout: Layout, has_answers: bool, item_ids: Collection[str], problems: list[Problem]
+) -> bool:
     """Answers whose experts are not found can pass for one expert's, or for a list of items."""
-    if layout.lacks_expert_column and "item" in layout.fields:
-        items, levels = layout.filled(layout.fields["item"]), layout.answers[""]
-        per_item = (
-            1 if "level" not in layout.fields else len({*layout.filled(layout.fields["level"])})
-        )
-        repeats = "round" not in layout.fields and len(items) > 1.4 * per_item * len(set(items))
-        is_suspect = repeats or len(set(map(repr, levels.values()))) < len(levels)
-    else:
-        is_suspect = not has_answers
-    puzzle = missing_role(layout.grid, ()) if is_suspect else None
+    is_suspect = not has_answers
+    if (layout.lacks_expert_column and "item" in layout.fields) or "level" in layout.fields:
+        ids = [n for role, n in layout.fields.items() if role in _IDS]
+        rows = [tuple(cell_at(row, n) for n in ids) for _, row in layout.body if any(row)]
+        levels = layout.answers.get("", {}).values()
+        is_suspect = len(rows) > 1.4 * len(set(rows)) or len({*map(repr, levels)}) < len(levels)
+    puzzle = missing_role(layout.grid, item_ids) if is_suspect else None
     if puzzle and not {"expert", "level", "5%", "value"}.isdisjoint(dict(puzzle.pairs)):
         problems.append(puzzle)
         return True

@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from cmcore.formats.cells import BadCell, folded
@@ -42,6 +43,7 @@ CONFIDENCE = re.compile(
 )
 
 
+@lru_cache(4096)
 def squeezed(header: str) -> str:
     return re.sub(r"[\W_]", "", folded(unicodedata.normalize("NFKC", header)))
 
@@ -120,6 +122,7 @@ class Written(NamedTuple):
         return not math.isnan(self.number)
 
 
+@lru_cache(4096)
 def written_level(header: str) -> Written | None:
     header = folded(header)
     if header in _RANKS and header != "median":
