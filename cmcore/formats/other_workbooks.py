@@ -1,7 +1,8 @@
 """The sheets of LibreOffice's .ods and of Excel's old .xls, with cells as those of an .xlsx."""
 
 import io
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
 from typing import IO, Any
 
@@ -10,7 +11,12 @@ from cmcore.problems import Place, refusal
 from cmcore.xlsx.package import shows_percentage
 
 MAX_CELLS = 30_000_000
-_LAST_ROW = 1_048_576
+_LAST_ROW, _LAST_COLUMN = 1_048_576, 16_384
+_OFFICE, _TABLE, _TEXT = (
+    f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}" for name in ("office", "table", "text")
+)
+_CALC_TYPE = "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0}value-type"
+_ERROR = re.compile(r"#[A-Z/0]+[!?]|#N/A|Err:\d+")
 
 # By name, what gives each sheet's grid, up to a last row or whole.
 Sheets = dict[str, Callable[[int | None], Grid]]
@@ -84,66 +90,67 @@ def ods_sheets(file: IO[bytes], place: Place) -> Sheets:
     def grid(table: Any, last_row: int | None) -> Grid:
         rows: list[Sequence[Cell]] = []
         struck, hidden, count = set[tuple[int, int]](), set[int](), 0
-        columns = table.get_elements("descendant::table:table-column")
-        defaults = [
-            column.default_cell_style
-            for _, times, column in _runs(columns)
-            for _ in range(times)[:16384]
-        ]
-        for first, times, row in _runs(table.get_elements("descendant::table:table-row")):
+        # odfdo's own object for each cell would take ten times as long.
+        xml, name = table._xml_element, table.name
+        defaults = {
+            n: column.get(f"{_TABLE}default-cell-style-name")
+            for first, times, column in _runs(xml.iter(f"{_TABLE}table-column"), "columns")
+            for n in range(first, min(first + times, _LAST_COLUMN))
+        }
+        for first, times, row in _runs(xml.iter(f"{_TABLE}table-row"), "rows"):
             if last_row and first >= last_row:
                 break
             values: list[Cell] = []
             lined: list[int] = []
-            for column, width, cell in _runs(row.children):
+            for column, width, cell in _runs(row.iterchildren(f"{_TABLE}*"), "columns"):
                 if (value := _ods_value(cell)) is not None:
-                    require_room(count + (column + width) * times, first + times, place, table.name)
+                    require_room(count + (column + width) * times, first + times, place, name)
                     values += [None] * (column - len(values)) + [value] * width
-                    own = cell.get_attribute_string("table:style-name")
+                    own = cell.get(f"{_TABLE}style-name")
                     span = range(column, column + width)
-                    lined += (
-                        n
-                        for n in span
-                        if is_struck(own or "".join(filter(None, defaults[n : n + 1])))
-                    )
+                    lined += [n for n in span if is_struck(own or defaults.get(n))]
             if values:
                 count += len(values) * times
                 rows += [()] * (first - len(rows)) + [values] * times
                 struck |= {(n, column) for column in lined for n in range(first, first + times)}
-                if row.get_attribute_string("table:visibility") in ("collapse", "filter"):
+                if row.get(f"{_TABLE}visibility") in ("collapse", "filter"):
                     hidden.update(range(first, first + times))
         style = document.get_style("table", table.style) if table.style else None
         shown = ((style and style.get_properties()) or {}).get("table:display")
         is_hidden = shown in ("false", False)
         return Grid(
-            place.file, table.name, rows, struck_cells=struck, hidden_rows=hidden, hidden=is_hidden
+            place.file, name, rows, struck_cells=struck, hidden_rows=hidden, hidden=is_hidden
         )
 
     return {str(table.name): partial(grid, table) for table in document.body.tables}
 
 
-def _runs(elements: Sequence[Any]) -> Iterator[tuple[int, int, Any]]:
+def _runs(elements: Iterable[Any], along: str) -> Iterator[tuple[int, int, Any]]:
     """Each row, column or cell with its position, and how often it is repeated from there."""
-    position = 0
+    position, repeats = 0, f"{_TABLE}number-{along}-repeated"
     for element in elements:
-        along = "rows" if element.tag == "table:table-row" else "columns"
-        times = int(element.get_attribute_string(f"table:number-{along}-repeated") or 1)
-        yield position, times, element
+        yield position, (times := int(element.get(repeats, 1))), element
         position += times
 
 
 def _ods_value(cell: Any) -> Cell:
     """odfdo gives an error as empty text, and a percentage as a plain number."""
-    kind = cell.get_attribute_string("office:value-type")
-    if kind in ("float", "currency", "percentage"):
-        number = float(cell.get_attribute_string("office:value"))
+    kind, has_formula = cell.get(f"{_OFFICE}value-type"), cell.get(f"{_TABLE}formula")
+    is_number = kind in ("float", "currency", "percentage")
+    lines = [] if is_number and not has_formula else list(cell.iterchildren(f"{_TEXT}p"))
+    shown = "\n".join([_wrapped(own).inner_text if len(own) else own.text or "" for own in lines])
+    # Only LibreOffice marks an error as one. Other programs give it the value 0.
+    if cell.get(_CALC_TYPE) == "error" or (has_formula and _ERROR.fullmatch(shown)):
+        return Unreadable(shown or "#ERROR")
+    if is_number:
+        number = float(cell.get(f"{_OFFICE}value"))
         return Percentage(number) if kind == "percentage" else number
     if kind in ("date", "time", "boolean"):
-        return cell.value
-    lines = cell.get_elements("text:p")
-    shown = "\n".join(line.inner_text for line in lines)
-    if cell.get_attribute_string("calcext:value-type") == "error":
-        return Unreadable(shown or "#ERROR")
-    if not kind and not lines and cell.get_attribute_string("table:formula"):
-        return Unreadable(UNSTORED_FORMULA)
-    return shown or None
+        return _wrapped(cell).value
+    return Unreadable(UNSTORED_FORMULA) if has_formula and not (kind or lines) else shown or None
+
+
+def _wrapped(element: Any) -> Any:
+    from odfdo import Element
+
+    return Element.from_tag(element)

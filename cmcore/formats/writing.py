@@ -37,7 +37,7 @@ def write(
 
     >>> notes = cmcore.write(study, "study.csv")
     >>> [note.code for note in notes]
-    ['settings_left_out', 'table_left_out']
+    ['settings_left_out', 'table_beside', 'table_beside']
     """
     with with_remedies({"file_exists": "Choose another name, or pass force=True to replace it."}):
         return write_study(study, Path(path), force=force, inputs=inputs, problems=problems)

@@ -104,6 +104,13 @@ TRUTH = {"i.csv": ITEMS}
     [
         {"a.csv": DOWN} | TRUTH,
         {"a.csv": PER_LEVEL} | TRUTH,
+        {
+            "a.csv": PER_LEVEL.replace(",5,", ",5.0e-02,")
+            .replace(",50,", ",.5,")
+            .replace(",95,", ",0.95,")
+        }
+        | TRUTH,
+        {"a.csv": with_column(LONG, "Round", ["1.0"] * 4)},
         {"a.csv": "Expert,depth (m),,,débit,,\n,5%,50%,95%,5%,50%,95%" + WIDE[WIDE.index("\n") :]}
         | TRUTH,
         {"a.csv": ",,depth,,,débit,\nExpert,P5,P50,P95,P5,P50,P95" + WIDE[WIDE.index("\n") :]}
@@ -271,6 +278,19 @@ def test_joined_columns_and_rows_by_value(tmp_path):
     study = cmcore.read(path, columns=columns, where={"Version": 2, "year": [2050, 2100]})
     assert study.item_ids == ("Rhine 2050", "Meuse 2050")
     assert study.values.tolist() == [[[2, 7, 2050]] * 2] * 2
+
+
+@pytest.mark.parametrize(
+    ("header", "parts"),
+    [("Round,5%,50%,95%", ["1,1,2,3", "2,4,5,6"]), ("Level,Value", ["5,4", "50,5", "95,6"])],
+)
+def test_an_id_mistyped_on_one_of_an_answers_rows_is_no_new_item(tmp_path, header, parts):
+    rows = map(",".join, product("ABC", ["depth", "flow"], parts))
+    text = "\n".join([f"Expert,Item,{header}", *rows])
+    study = cmcore.read(saved(tmp_path, {"a.csv": text.replace("depth", "DEPTH", 1)}))
+    assert study.values.tolist() == [[[4, 5, 6]] * 2] * 3
+    for typed, message in [("depth.", "typed differently"), ("detph", "a mistyped id")]:
+        assert message in refusal(saved(tmp_path, {"a.csv": text.replace("depth", typed, 1)}))
 
 
 def test_a_chosen_column_may_hold_names(tmp_path):

@@ -3,10 +3,12 @@
 import datetime
 import subprocess
 
+import odfdo
 import openpyxl
 import pytest
 
 import cmcore
+from cmcore.formats.cells import Unreadable
 from cmcore.formats.files import load_grids
 from cmcore.formats.reading import load
 from tests.formats.samples import ANSWERS, ITEMS, rows_of
@@ -59,6 +61,13 @@ def test_cells_are_what_they_show(folder, suffix):
         [None, "x"],
     ]
     assert text.rows[0][4].points == 50
+
+
+def test_an_error_that_another_program_stored_as_0(tmp_path):
+    document, cell = odfdo.Document("spreadsheet"), odfdo.Cell(0, text="#DIV/0!", formula="of:=1/0")
+    document.body.tables[0].set_cell("A1", cell)
+    document.save(tmp_path / "s.ods")
+    assert load_grids(tmp_path / "s.ods")[0].rows == [[Unreadable("#DIV/0!")]]
 
 
 def test_our_own_workbook_as_ods(folder):

@@ -189,9 +189,11 @@ def _records(
 
 def _registers(contents: Contents, problems: list[Problem]) -> tuple[Register, Register]:
     join_by_name(contents)
-    pairs = [(answer.expert, answer.item) for answer in contents.answers]
-    experts = Register("expert", contents.experts, pairs, problems)
-    items = Register("item", contents.items, [pair[::-1] for pair in pairs], problems)
+    answers = contents.answers
+    parts = [(own.round, own.levels) if own.is_part else own.round for own in answers]
+    who, what = [own.expert for own in answers], [own.item for own in answers]
+    experts = Register("expert", contents.experts, zip(who, what, parts, strict=True), problems)
+    items = Register("item", contents.items, zip(what, who, parts, strict=True), problems)
     raise_errors(size_problems(len(experts.facts), len(items.facts), len(contents.levels)))
     problems += settle_quantities(items, contents.answers)
     experts.gather()

@@ -1,7 +1,7 @@
 """The experts, or the items, of a study: one record for each, whatever rows told of it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -15,16 +15,23 @@ from cmcore.words import listed
 
 # Wording may differ from row to row. These change numbers, so they may not.
 MUST_AGREE = {name for name, column in DETAILS.items() if column.changes_results}
+# By id: the other id on each of its rows, with that row's round and level.
+_Partners = dict[str, set[tuple[str, Hashable]]]
 
 
 class Register:
     """The experts, or the items: their fields and sources by id, and the id of each spelling.
 
     `values` are empty until `gather`, so that the numbers in `facts` can be settled first.
+    Each of the `answers` is an id, the other id, and which round and level its row holds.
     """
 
     def __init__(
-        self, kind: str, facts: list[Fact], pairs: list[tuple[str, str]], problems: list[Problem]
+        self,
+        kind: str,
+        facts: list[Fact],
+        answers: Iterable[tuple[str, str, Hashable]],
+        problems: list[Problem],
     ) -> None:
         self.kind, self.problems = kind, problems
         self.values: dict[str, dict[str, Any]] = {}
@@ -33,9 +40,9 @@ class Register:
         self.realizations: dict[str, Source] = {}
         rows = [fact for fact in facts if fact.listed]
         self._check_duplicates(rows)
-        partners: dict[str, set[str]] = defaultdict(set)
-        for own, other in pairs:
-            partners[own].add(other)
+        partners: _Partners = defaultdict(set)
+        for own, other, part in answers:
+            partners[own].add((other, part))
         self.ids = self._spellings([fact.id for fact in rows], partners)
         # A file of realizations names only the seeds. Any other list names everything.
         self.is_complete = bool(rows) and not all(map(_is_realization, rows))
@@ -94,7 +101,7 @@ class Register:
         if fact.values.get("realization") is not None:
             self.realizations.setdefault(id_, fact.source)
 
-    def _spellings(self, on_list: list[str], partners: Mapping[str, set[str]]) -> dict[str, str]:
+    def _spellings(self, on_list: list[str], partners: _Partners) -> dict[str, str]:
         """Ids that differ in case or spaces are one, unless they are listed or answered apart."""
         ids: dict[str, str] = {}
         declared = set(on_list)
@@ -115,7 +122,7 @@ class Register:
             self.problems.append(Problem("spellings_joined", Place(), found, severity="note"))
         return ids
 
-    def _check_slips(self, partners: Mapping[str, set[str]], on_list: set[str]) -> None:
+    def _check_slips(self, partners: _Partners, on_list: set[str]) -> None:
         """With no list to check against, `depth.` would quietly take an answer from `depth`."""
         for ids in _grouped(self.facts, squeezed):
             if len(ids) > 1 and not on_list.issuperset(ids) and not _overlap(ids, partners):
@@ -127,15 +134,17 @@ class Register:
                     Problem("similar_ids", self.sources[ids[-1]].place("id"), found, remedy)
                 )
 
-    def _check_strays(self, partners: Mapping[str, set[str]]) -> None:
+    def _check_strays(self, partners: _Partners) -> None:
         """An id on one row only, just where another id's only gap is, is that one mistyped."""
-        everyone = set[str]().union(*partners.values())
-        gaps = {
-            min(everyone - own): id_
-            for id_, own in partners.items()
-            if len(own) == len(everyone) - 1
-        }
-        for typed, own in partners.items() if len(everyone) > 2 else ():
+        if all(len(own) != 1 for own in partners.values()):
+            return
+        everyone = set().union(*partners.values())
+        gaps: dict[tuple[str, Hashable], str] = {}
+        for part in {part for _, part in everyone}:
+            every = {row for row in everyone if row[1] == part}
+            lacking = ((every - own, id_) for id_, own in partners.items() if len(every) > 2)
+            gaps |= {rows.pop(): id_ for rows, id_ in lacking if len(rows) == 1}
+        for typed, own in partners.items():
             meant = gaps.get(min(own)) if len(own) == 1 else None
             if meant and squeezed(meant) != squeezed(typed):
                 found = f"{self.kind.capitalize()} {typed!r} has one row, and {meant!r} lacks "
@@ -186,8 +195,8 @@ def _grouped(ids: Iterable[str], key: Callable[[str], str]) -> Iterable[list[str
     return groups.values()
 
 
-def _overlap(ids: list[str], partners: Mapping[str, set[str]]) -> bool:
-    """Whether two of these stand with the same expert or item, which shows that they are two."""
+def _overlap(ids: list[str], partners: _Partners) -> bool:
+    """Whether two of these have a row with the same partner, which shows that they are two."""
     others = [other for id_ in ids for other in partners.get(id_, ())]
     return len(set(others)) < len(others)
 

@@ -260,7 +260,9 @@ class TableBody:
 def _round(cell: Cell) -> int | None:
     if not (written := cells.text(cell)):
         return None
-    if not (match := re.fullmatch(r"(?:r|round)? ?0*([1-9]\d{0,2})", written, re.IGNORECASE)):
+    if not (
+        match := re.fullmatch(r"(?:r|round)? ?0*([1-9]\d{0,2})(\.0+)?", written, re.IGNORECASE)
+    ):
         raise BadCell(repr(written), "Use 1, 2 and so on.")
     return int(match[1])
 

@@ -14,7 +14,7 @@ SCALES = {"uni": "uni", "uniform": "uni", "lin": "uni", "linear": "uni"}
 SCALES |= {"log": "log", "loguniform": "log", "logarithmic": "log"}
 _REMARK = re.compile(r"(.*?\S)\s*[(\[]([^()\[\]]*)[)\]]", re.DOTALL)
 
-_NUMBER = r"\d{1,3}(?:[.,]\d{1,20})?|[.,]\d{1,20}"
+_NUMBER = r"\d(?:[.,]\d{1,20})?e-0?\d|\d{1,3}(?:[.,]\d{1,20})?|[.,]\d{1,20}"
 _WORD = r"percentile|perc|pctl?|quantile|centile"
 LEVEL = (
     rf"(?:(?P<before>{_WORD}|[pq]) ?[_.]?)?(?P<number>{_NUMBER})"
