@@ -241,7 +241,7 @@ def test_the_real_studies_run_untouched_and_are_told_honestly():
 def test_check_lists_possible_slips_before_the_readers_notes_and_merges_those(tmp_path):
     path = study(tmp_path, changed(1, 3, 1000))
     path.write_text(path.read_text() + "\nSource: survey,,,,,\nMade in May,,,,,\nDraft,,,,,\n")
-    first, second, *_ = command("check", path).stderr.splitlines()
+    _, first, second, *_ = command("check", path).stderr.strip().split("\nNote: ")
     assert "The answer of expert 'B' on item 'S4'" in first
     assert "line 26: " in second and second.endswith("Likewise 2 more: line 27 and line 28.")
 

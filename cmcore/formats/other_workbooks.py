@@ -12,8 +12,9 @@ from cmcore.xlsx.package import shows_percentage
 
 MAX_CELLS = 30_000_000
 _LAST_ROW, _LAST_COLUMN = 1_048_576, 16_384
-_OFFICE, _TABLE, _TEXT = (
-    f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}" for name in ("office", "table", "text")
+_OFFICE, _STYLE, _TABLE, _TEXT = (
+    f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}"
+    for name in ("office", "style", "table", "text")
 )
 _CALC_TYPE = "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0}value-type"
 _ERROR = re.compile(r"#[A-Z/0]+[!?]|#N/A|Err:\d+")
@@ -78,20 +79,29 @@ def _trimmed(values: list[Any]) -> list[Any]:
 def ods_sheets(file: IO[bytes], place: Place) -> Sheets:
     from odfdo import Document
 
+    # The XML elements themselves: odfdo's objects and searches would take five times as long.
     document: Any = Document(io.BytesIO(file.read()))
+    common, content = document.styles.root._xml_element, document.content.root._xml_element
+    styles = {
+        (style.get(f"{_STYLE}family"), style.get(f"{_STYLE}name")): style
+        for root in (common, content)
+        for style in root.iterfind(f"*/{_STYLE}style")
+    }
 
     @cache
-    def is_struck(name: str | None) -> bool:
-        if not name or not (style := document.get_style("table-cell", name)):
-            return False
-        line = (style.get_properties("text") or {}).get("style:text-line-through-style")
-        return line != "none" if line else is_struck(style.parent_style)
+    def look(family: str, name: str | None, attribute: str) -> str | None:
+        """As this style has it, or else the one that it is based on."""
+        if (style := styles.get((family, name))) is None:
+            return None
+        own = next(filter(None, (properties.get(attribute) for properties in style)), None)
+        return own or look(family, style.get(f"{_STYLE}parent-style-name"), attribute)
 
-    def grid(table: Any, last_row: int | None) -> Grid:
+    def is_struck(name: str | None) -> bool:
+        return look("table-cell", name, f"{_STYLE}text-line-through-style") not in (None, "none")
+
+    def grid(xml: Any, name: str, last_row: int | None) -> Grid:
         rows: list[Sequence[Cell]] = []
         struck, hidden, count = set[tuple[int, int]](), set[int](), 0
-        # odfdo's own object for each cell would take ten times as long.
-        xml, name = table._xml_element, table.name
         defaults = {
             n: column.get(f"{_TABLE}default-cell-style-name")
             for first, times, column in _runs(xml.iter(f"{_TABLE}table-column"), "columns")
@@ -115,14 +125,13 @@ def ods_sheets(file: IO[bytes], place: Place) -> Sheets:
                 struck |= {(n, column) for column in lined for n in range(first, first + times)}
                 if row.get(f"{_TABLE}visibility") in ("collapse", "filter"):
                     hidden.update(range(first, first + times))
-        style = document.get_style("table", table.style) if table.style else None
-        shown = ((style and style.get_properties()) or {}).get("table:display")
-        is_hidden = shown in ("false", False)
+        is_hidden = look("table", xml.get(f"{_TABLE}style-name"), f"{_TABLE}display") == "false"
         return Grid(
             place.file, name, rows, struck_cells=struck, hidden_rows=hidden, hidden=is_hidden
         )
 
-    return {str(table.name): partial(grid, table) for table in document.body.tables}
+    tables = content.iterfind(f"{_OFFICE}body/{_OFFICE}spreadsheet/{_TABLE}table")
+    return {(name := xml.get(f"{_TABLE}name")): partial(grid, xml, name) for xml in tables}
 
 
 def _runs(elements: Iterable[Any], along: str) -> Iterator[tuple[int, int, Any]]:

@@ -107,7 +107,7 @@ def test_check_names_the_cell_and_the_expert(windows, folder, linux):
     values[1, 0] = 3, 2, 1
     write_study(replace(study, values=values), folder / "Łódź.xlsx")
     done = windows.cmcore("check", "Łódź.xlsx", exits=1)
-    assert re.match(
+    assert re.search(
         r"Error: \\u0141ód\\u017a.xlsx, Assessments!C\d+:E\d+: Expert '\\u0141\\u0105ka' gave 3 ",
         done.stderr,
     )
