@@ -11,7 +11,7 @@ from cmcore.kernel.batch import Batch
 from cmcore.kernel.panel import Panel
 from cmcore.kernel.pooled import PooledBlock, PooledItems
 from cmcore.kernel.pooling import Pool
-from cmcore.kernel.sweep import batch_size
+from cmcore.kernel.sweep import batch_size, sweep
 from cmcore.study.answers import quietly, respread
 
 # As a share of an item's range. A smaller move is rounding.
@@ -60,19 +60,21 @@ class Moves:
         return Moves(original, _outlines(other.blocks[1:])) if original.panel.targets else None
 
     @staticmethod
-    @quietly
     def without_each(original: PooledItems, leave_out: str, count: int) -> "Moves | None":
         """A case for each of the `count` seeds or experts."""
         panel = original.panel
         if not panel.targets:
             return None
-        after = np.empty((3, sum(len(block.items) for block in panel.targets), count))
-        kept, step = ~np.eye(count, dtype=bool), batch_size(panel, original.rule)
-        for start in range(0, count, step):
-            part = slice(start, start + step)
-            for cases, batch in batches_without(panel, leave_out, kept[:, part]):
-                after[:, :, part][:, :, cases] = _outlines(_target_pools(original, batch))
-        return Moves(original, after)
+        kept, targets = ~np.eye(count, dtype=bool), sum(len(own.items) for own in panel.targets)
+
+        def work(start: int, stop: int) -> np.ndarray:
+            after = np.empty((3, targets, stop - start))
+            for cases, batch in batches_without(panel, leave_out, kept[:, start:stop]):
+                after[:, :, cases] = _outlines(_target_pools(original, batch))
+            return after
+
+        parts = sweep(work, count, batch_size(panel, original.rule), "Moves")
+        return Moves(original, np.concatenate(list(parts), axis=2))
 
     def largest(self, case: int) -> int:
         """The target that moves most in a case."""

@@ -62,6 +62,8 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
+    from cmcore.display.graph import Graph
+
 
 MAX_CASES = 2_000_000
 COLUMNS = (
@@ -546,9 +548,14 @@ def _box_plots(robustness: Robustness, what: str) -> Iterator[Drawing]:
             caption += " Scores on the seeds are those of the least accurate panel."
         if "divergence_all" in varying and len(robustness.discrepancies):
             caption += " Beside the divergence stands the discrepancy of the median expert."
-        panels = [partial(plot_robustness, robustness, score) for score in varying]
-        width = WHOLE if len(panels) > 1 else HALF
-        yield Drawing(f"robustness-{robustness.leave_out}", caption, panels, 2.7, width)
+        yield Drawing(
+            f"robustness-{robustness.leave_out}",
+            caption,
+            panels=(),
+            height=2.7,
+            width=WHOLE if len(varying) > 1 else HALF,
+            graphs=lambda: [_box_graph(robustness, score) for score in varying],
+        )
 
 
 def plot_robustness(
@@ -558,7 +565,12 @@ def plot_robustness(
 
     Boxes hold the middle half of the cases, and whiskers reach the least and the greatest.
     """
-    from cmcore.display import style
+    return _box_graph(cases, score).draw(ax)
+
+
+def _box_graph(cases: "pd.DataFrame | Robustness", score: str) -> "Graph":
+    from cmcore.display.graph import Graph, Line, Scale
+    from cmcore.display.style import BLUE, GREEN, INK, PALE_BLUE, RED
 
     headers = {column.key: column.header for column in _FIGURES if column != ALPHA}
     require_choice("score", score, headers)
@@ -568,38 +580,30 @@ def plot_robustness(
     else:
         sizes, values = cases["left_out"].map(len).to_numpy(), cases[score].to_numpy()
         what = "Number"
-    ax = style.prepared(ax, headers[score])
     counts = np.unique(sizes[sizes > 0])
     summaries = np.array([summarise(values[sizes == count]) for count in counts])
     if np.isnan(summaries).all():
-        return style.say_instead(ax, "No case has this score")
-    parts = ("whislo", "q1", "med", "q3", "whishi")
-    ax.bxp(
-        [dict(zip(parts, summary, strict=False)) for summary in summaries],
-        counts,
-        widths=0.5,
-        showfliers=False,
-        patch_artist=True,
-        boxprops={"facecolor": style.SKY + "66", "edgecolor": style.BLUE},
-        medianprops={"color": style.BLUE, "linewidth": 1.6, "gid": "median"},
-        whiskerprops={"color": style.BLUE, "gid": "whisker"},
-        capprops={"color": style.BLUE},
-    )
-    (means,) = ax.plot(counts, summaries[:, -1], "D", color=style.INK, markersize=4, gid="mean")
-    entries = [(means, "Geometric mean")]
+        return Graph(headers[score], message="No case has this score")
+    lines = []
+    for count, (least, low, median, high, most, _) in zip(counts, summaries, strict=True):
+        box, cap = count + np.array([-0.25, 0.25]), count + np.array([-0.125, 0.125])
+        outline = box[[0, 1, 1, 0, 0]], [low, low, high, high, low]
+        lines.append(Line("box", *outline, BLUE, fill=PALE_BLUE))
+        lines.append(Line("median", box, [median] * 2, BLUE, width=1.6))
+        for quartile, end in (low, least), (high, most):
+            lines.append(Line("whisker", [count] * 2, [quartile, end], BLUE))
+            lines.append(Line("cap", cap, [end] * 2, BLUE))
+    entries = [(Line("mean", counts, summaries[:, -1], INK, "", marker="D"), "Geometric mean")]
     for original in values[sizes == 0]:
-        line = ax.axhline(original, color=style.RED, linestyle="--", linewidth=1.2, gid="original")
-        entries.append((line, "Original"))
+        entries.append((Line("original", None, original, RED, "--", 1.2), "Original"))
     top = np.nanmax(values, where=np.isfinite(values), initial=0) or 1
     if score == "divergence_all" and isinstance(cases, Robustness) and len(cases.discrepancies):
         typical = float(np.median(cases.discrepancies))
-        line = ax.axhline(typical, color=style.GREEN, linestyle=":", gid="discrepancy")
-        entries.append((line, "Median expert"))
+        entries.append((Line("discrepancy", None, typical, GREEN, ":", 1.5), "Median expert"))
         top = max(top, typical)
-    style.number_axis(ax, "y")
-    ax.set(xlabel=f"{what} left out", ylim=(-0.03 * top, 1.06 * top))
-    style.legend(ax, entries, 1)
-    return ax
+    x = Scale(f"{what} left out", (counts[0] - 0.5, counts[-1] + 0.5), {n: str(n) for n in counts})
+    y = Scale(limits=(-0.03 * top, 1.06 * top), grid=True)
+    return Graph(headers[score], x, y, lines + [line for line, _ in entries], entries, 1)
 
 
 ANALYSIS: Analysis[RobustnessSettings, dict[str, Robustness]] = Analysis(

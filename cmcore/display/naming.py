@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from cmcore.display.tables import DECISION_MAKER, Table
-from cmcore.display.text import label, printable
+from cmcore.display.text import label, printable, width_in_ems
 from cmcore.study.settings import WEIGHTS, Rule
 from cmcore.study.study import Item, Study
 
 _NOUNS = {"best": "expert", "bayes": "pool"}
+_EMS_PER_LETTER = 0.64
 
 
 def maker_label(rule: Rule, study: Study | None = None) -> str:
@@ -43,6 +44,8 @@ def question_label(item: Item, letters: int = 38) -> str:
     question = printable(item.question).removesuffix(".")
     if not question or question == item.id:
         return label(item.id)
+    # Capitals and some scripts take more room.
+    letters = min(letters, int(_EMS_PER_LETTER * letters * len(question) / width_in_ems(question)))
     first, *rest = textwrap.wrap(f"{item.id}: {question}", letters)
     second = textwrap.shorten(" ".join(rest), letters, placeholder="…")
     return "\n".join(label(line, letters) for line in (first, second) if line)

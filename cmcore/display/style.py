@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import cache
 from itertools import cycle
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -25,6 +26,7 @@ BLUE, ORANGE, GREEN, PURPLE, SKY, RED = (
     *("#CC79A7", "#56B4E9", "#D55E00"),
 )
 INK, GREY, FAINT, GRID = "#222222", "#666666", "#AAAAAA", "#E6E6E6"
+PALE_BLUE = "#BBE1F6"
 _COLOURS = (BLUE, ORANGE, GREEN, PURPLE, SKY)
 _DASHES = ("-", "--", "-.", ":")
 
@@ -97,9 +99,12 @@ def position_of(kind: str, id_: str, study: Study) -> int:
 
 def value_axis(ax: Axes, item: Item) -> None:
     """The x axis in an item's unit and on its scale."""
-    is_log = item.scale == "log"
-    number_axis(ax, "x", is_log, percent=item.shown_as_percent)
-    ax.set_xlabel((label(item.unit, 32) or "Value") + (" (log scale)" if is_log else ""), **LITERAL)
+    number_axis(ax, "x", item.scale == "log", percent=item.shown_as_percent)
+    ax.set_xlabel(value_label(item), **LITERAL)
+
+
+def value_label(item: Item) -> str:
+    return (label(item.unit, 32) or "Value") + (" (log scale)" if item.scale == "log" else "")
 
 
 def number_axis(
@@ -108,7 +113,7 @@ def number_axis(
     axis: Axis = getattr(ax, f"{which}axis")
     if log:
         getattr(ax, f"set_{which}scale")("log")
-    axis.set_major_locator(_Ticks(axis, log))
+    axis.set_major_locator(_Ticks(axis, log, percent))
     axis.set_major_formatter(_Numbers(percent))
     axis.set_minor_locator(NullLocator())
     if grid:
@@ -125,29 +130,18 @@ class _Numbers(Formatter):
         return numbers([x], 6, self.percent)[0]
 
     def format_ticks(self, values: list[float]) -> list[str]:
-        return numbers(values, 12, self.percent)
+        return tick_labels(values, self.percent)
 
 
 class _Ticks(Locator):
-    """Round values: as many as have room for their labels, and two even on a narrow log axis."""
-
-    def __init__(self, axis: Axis, log: bool) -> None:
-        self.own, self.log = axis, log
+    def __init__(self, axis: Axis, log: bool, percent: bool) -> None:
+        self.own, self.log, self.percent = axis, log, percent
 
     def __call__(self) -> list[float]:
         low, high = sorted(self.own.get_view_interval())
-        scale = np.log if self.log else np.asarray
         # Labels stand side by side only on the x axis, where one tick's space is 3 ems.
         ems = 3 * self.own.get_tick_space() if isinstance(self.own, XAxis) else np.inf
-        for most in (7, 5, 4, 3, 2):
-            choose = _log_ticks if self.log and high >= 10 * low else _linear_ticks
-            ticks = [tick for tick in choose(low, high, most) if low <= tick <= high]
-            texts = self.own.get_major_formatter().format_ticks(ticks)
-            widths = np.array([width_in_ems(text) + 0.6 for text in texts])
-            gaps = ems * np.diff(scale(ticks)) / (scale(high) - scale(low))
-            if (gaps >= (widths[1:] + widths[:-1]) / 2).all():
-                break
-        return ticks
+        return round_ticks(low, high, self.log, self.percent, ems)
 
     def nonsingular(self, v0: float, v1: float) -> tuple[float, float]:
         """Usable limits for no value or one, as matplotlib's own locators give them."""
@@ -156,8 +150,30 @@ class _Ticks(Locator):
         return usual.nonsingular(v0, v1)
 
 
+def round_ticks(low: float, high: float, log: bool, percent: bool, ems: float) -> list[float]:
+    """As many as have room for their labels on an axis of that length; two even if it is log."""
+    scale = np.log if log else np.asarray
+    choose = _log_ticks if log and high >= 10 * low else _linear_ticks
+    for most in (7, 5, 4, 3, 2):
+        ticks = [tick for tick in choose(low, high, most) if low <= tick <= high]
+        widths = np.array([width_in_ems(text) + 0.6 for text in tick_labels(ticks, percent)])
+        gaps = ems * np.diff(scale(ticks)) / (scale(high) - scale(low))
+        if (gaps >= (widths[1:] + widths[:-1]) / 2).all():
+            break
+    return ticks
+
+
+def tick_labels(values: Sequence[float], percent: bool) -> list[str]:
+    return numbers(values, 12, percent)
+
+
 def _linear_ticks(low: float, high: float, most: int) -> list[float]:
-    return list(MaxNLocator(most, steps=[1, 2, 5, 10]).tick_values(low, high))
+    return np.asarray(_locator(most).tick_values(low, high)).tolist()
+
+
+@cache
+def _locator(most: int) -> MaxNLocator:
+    return MaxNLocator(most, steps=[1, 2, 5, 10])
 
 
 def _log_ticks(low: float, high: float, most: int) -> list[float]:

@@ -1,6 +1,6 @@
 """The shapes that results take: tables on sheets, and the sections of a report."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Literal
@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.axes import Axes
 
+    from cmcore.display.graph import Graph
     from cmcore.study.study import Item
 
 # The widths of a figure, in inches.
@@ -90,7 +91,8 @@ DECISION_MAKER = Column("decision_maker", "Decision maker", "text")
 class Drawing:
     """A figure of a report: described first, so that its name is known, and drawn on demand.
 
-    `panels` stand side by side; each draws on the axes that it is given as `ax`.
+    `panels` stand side by side; each draws on the axes that it is given as `ax`. A figure
+    of plain lines and markers is far quicker to draw if it has `graphs` in their place.
     """
 
     name: str
@@ -98,8 +100,7 @@ class Drawing:
     panels: Sequence[Callable[..., "Axes"]]
     height: float
     width: float = WHOLE
-    # For an item's figure: whatever sets its axes apart from those of another item.
-    kind: Hashable = None
+    graphs: Callable[[], Sequence["Graph"]] | None = None
 
     @property
     def is_half(self) -> bool:

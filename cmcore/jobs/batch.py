@@ -113,10 +113,10 @@ def _figure_files(order: Order, studies: AcrossStudies) -> dict[Path, Writer]:
         return {}
     _require_folder(order.figures)
     from cmcore.plot.studies import drawings
-    from cmcore.report.drawing import FigureWriter
+    from cmcore.report.drawing import pictures
 
     def writer(drawing: Drawing) -> Writer:
-        return lambda path: path.write_bytes(FigureWriter().saved(drawing, order.figure_format))
+        return lambda path: path.write_bytes(*pictures([drawing], order.figure_format))
 
     return {
         order.figures / f"{drawing.name}.{order.figure_format}": writer(drawing)

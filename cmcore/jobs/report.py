@@ -1,23 +1,23 @@
 """A study to its report, or to feedback pages for its experts, and its parts to folders."""
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from cmcore.analyses.catalogue import NO_FURTHER_ANALYSES
 from cmcore.analyses.run import Results, analyse, check_study
+from cmcore.display.tables import Drawing
 from cmcore.formats.files import study_files
 from cmcore.jobs.run import default_output
 from cmcore.kernel.sweep import Progress
 from cmcore.problems import Place, Problem, StudyError, errors_in
 from cmcore.report.document import Document, html
-from cmcore.report.drawing import FORMATS, FigureWriter, inline
+from cmcore.report.drawing import DPI, FORMATS, inline, pictures
 from cmcore.report.feedback import FeedbackPages, items_in_feedback
 from cmcore.report.figures import file_name
 from cmcore.report.full import report_page
-from cmcore.report.layers import svgs_of
 from cmcore.report.rationales import WARNING, rationale_tables
 from cmcore.report.table_files import table_files
 from cmcore.results.privacy import may_be_named_after_expert, shareable
@@ -168,25 +168,29 @@ class _Saving:
             for name, write in table_files(page)
         }
         check_destinations([*files, *tables], force=self.force, inputs=self.inputs, sealed=True)
-        writer, drawings = FigureWriter(), [drawing for _, drawing in drawn]
         is_word = any(path.suffix.lower() == _WORD for path in pages)
-        pngs = enumerate(writer.saved(drawing, "png", _WORD_DPI) for drawing in drawings)
-        pictures: dict[Path, dict[str, bytes]] = {path: {} for path in pages}
-        contents = {}
-        for done, (n, picture) in enumerate(pngs if is_word else svgs_of(writer, drawings), 1):
-            path, drawing = drawn[n]
-            pictures[path][drawing.name] = picture
-            if files:
-                is_same = self.figure_format == "svg" and not is_word
-                contents[files[n]] = (
-                    picture if is_same else writer.saved(drawing, self.figure_format)
-                )
-            if self.progress:
-                self.progress("Figures", done, len(drawn))
+        drawings = [drawing for _, drawing in drawn]
+        shown = self._drawn(drawings, "png", _WORD_DPI) if is_word else self._drawn(drawings, "svg")
+        by_page: dict[Path, dict[str, bytes]] = {path: {} for path in pages}
+        for (path, drawing), picture in zip(drawn, shown, strict=True):
+            by_page[path][drawing.name] = picture
         render = _word_file if is_word else _web_page
-        contents = {path: render(page, pictures[path]) for path, page in pages.items()} | contents
+        contents = {path: render(page, by_page[path]) for path, page in pages.items()}
+        if files:
+            is_same = self.figure_format == "svg" and not is_word
+            own = shown if is_same else self._drawn(drawings, self.figure_format)
+            contents |= zip(files, own, strict=True)
         writers = {path: partial(Path.write_bytes, data=data) for path, data in contents.items()}
         save_all({**writers, **tables}, force=self.force, inputs=self.inputs, sealed=True)
+
+    def _drawn(self, drawings: list[Drawing], file_format: str, dpi: int = DPI) -> list[bytes]:
+        def counted() -> Iterator[Drawing]:
+            for done, drawing in enumerate(drawings, 1):
+                yield drawing
+                if self.progress:
+                    self.progress("Figures", done, len(drawings))
+
+        return pictures(counted(), file_format, dpi)
 
 
 def _web_page(page: Document, svgs: Mapping[str, bytes]) -> bytes:

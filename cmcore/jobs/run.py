@@ -17,7 +17,6 @@ from cmcore.results.sheets import result_sheets
 from cmcore.saving import Writer, check_destination, save_all
 from cmcore.sheets.layout import tables_too_large
 from cmcore.study.study import Study
-from cmcore.xlsx.workbook import RunSheets, write_workbook
 
 _POINTER = Column("file", "This table is too large for a sheet", "text")
 
@@ -42,6 +41,8 @@ def run_study(
     executor: Executor | None = None,
 ) -> Results:
     """Without `force`, only our own untouched results are replaced. `inputs` never are."""
+    from cmcore.xlsx.workbook import RunSheets, write_workbook
+
     inputs = list(inputs)
     if output.suffix.lower() != ".xlsx":
         raise refusal(

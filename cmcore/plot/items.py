@@ -1,16 +1,17 @@
 """Figures of answers: range graphs, and a decision maker's exact distribution on an item."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 
 from cmcore.analyses.decision_maker import DecisionMaker
 from cmcore.display import style
+from cmcore.display.graph import Graph, Line, Scale
 from cmcore.display.style import BLUE, FAINT, GREY, INK, RED, Makers
-from cmcore.display.text import LITERAL, label, numbers
+from cmcore.display.text import label, numbers
 from cmcore.kernel.piecewise import Curve
 from cmcore.problems import raise_errors, refusal
 from cmcore.study.answers import AnswerArrays, in_units, quietly
@@ -18,6 +19,14 @@ from cmcore.study.checks import data_problems
 from cmcore.study.study import Item, Study, level_label
 
 MOST_UNNAMED = 50
+
+
+class Rows(NamedTuple):
+    """Bars of one colour. `quantiles` is rows × levels, NaN where not given."""
+
+    names: Sequence[str]
+    quantiles: np.ndarray
+    colour: str
 
 
 def item_ranges(
@@ -36,60 +45,84 @@ def item_ranges(
     unnamed, in the order of their answers. `zoom` cuts the axis where a few far answers would
     squeeze all the others.
     """
-    position = style.position_of("item", item, study.included())
-    answers = _answers(study, [position])
-    study, (about,) = answers.study, answers.study.items
-    values = np.where(answers.answered & answers.asked, study.values[:, 0], np.nan)
+    answers = _answers(study, [style.position_of("item", item, study.included())])
+    study, (about,), values = answers.study, answers.study.items, whole_answers(answers, 0)
     ids = study.expert_ids if experts is None else experts
     rows = [style.position_of("expert", id_, study) for id_ in ids]
     if name_only is None:
-        groups = [([label(str(id_)) for id_ in ids], values[rows], GREY)]
+        groups = [Rows(list(map(str, ids)), values[rows], GREY)]
     else:
         own = style.position_of("expert", name_only, study)
-        others = _unnamed(values[[row for row in rows if row != own and answers.answered[row, 0]]])
-        groups = [
-            ([label(str(name_only))], values[[own]], INK),
-            ([""] * len(others), others, FAINT),
-        ]
-    for name, dm, colour, _ in style.looks(decision_makers):
-        quantiles = dm.quantile_array[[style.position_of("item", item, dm.study)]]
-        groups.append(([label(name)], quantiles, colour))
+        others = values[[row for row in rows if row != own and answers.answered[row, 0]]]
+        groups = [Rows([str(name_only)], values[[own]], INK), unnamed_rows(others)]
+    graph = range_graph(about, study.levels, answers.asked[0], groups, decision_makers)
+    if zoom and (view := close_view(about, values)):
+        graph = closer(graph, view)
+    return graph.draw(ax)
 
-    names = [name for group in groups for name in group[0]]
-    ax = style.prepared(ax, label(about.id), 1.2 + 0.2 * len(names))
-    style.value_axis(ax, about)
-    ax.set_xlabel(f"{ax.get_xlabel()}\n{_key(study.levels, answers.asked[0])}", **LITERAL)
+
+def whole_answers(answers: AnswerArrays, item: int) -> np.ndarray:
+    """Experts × levels, as typed. An incomplete answer is all NaN."""
+    is_shown = answers.answered[:, item, None] & answers.asked[item]
+    return np.where(is_shown, answers.study.values[:, item], np.nan)
+
+
+def range_graph(
+    item: Item, levels: Sequence[float], asked: np.ndarray, experts: Sequence[Rows], makers: Makers
+) -> Graph:
+    groups = list(experts)
+    for name, dm, colour, _ in style.looks(makers):
+        quantiles = dm.quantile_array[[style.position_of("item", item.id, dm.study)]]
+        groups.append(Rows([name], quantiles, colour))
+    names = [label(name) for group in groups for name in group.names]
+    graph = Graph(label(item.id), Scale.of(item), Scale.of_rows(names))
+    graph.height = 1.2 + 0.2 * len(names)
+    graph.x.label += f"\n{_key(levels, asked)}"
     first = 0
     for _, quantiles, colour in groups:
-        draw_ranges(ax, quantiles, study.levels, first, colour)
+        add_ranges(graph, quantiles, levels, first, colour)
         first += len(quantiles)
-    name_rows(ax, names)
-    if about.realization is not None:
-        ax.axvline(about.realization, color=RED, linestyle="--", linewidth=1.2, gid="realization")
-        words = f"Realization {numbers([about.realization], 6, about.shown_as_percent)[0]}"
-        ax.set_title(words, loc="right", y=1, color=RED, fontsize="medium")
-    if zoom and (view := close_view(study, item)):
-        cut_axis(ax, view, np.vstack([group[1] for group in groups]))
-    return ax
+    if item.realization is not None:
+        graph.lines.append(_realization(item.realization))
+        graph.corner = f"Realization {numbers([item.realization], 6, item.shown_as_percent)[0]}"
+    return graph
+
+
+def _realization(value: float) -> Line:
+    return Line("realization", value, None, RED, "--", 1.2)
 
 
 @quietly
-def close_view(study: Study, item: str) -> tuple[float, float] | None:
+def close_view(item: Item, answers: np.ndarray) -> tuple[float, float] | None:
     """The span of most answers and the realization, if it is a small part of that of all."""
-    answers = _answers(study, [style.position_of("item", item, study.included())])
-    values = answers.values[answers.answered[:, 0], 0][:, answers.asked[0]]
-    if not values.size:
+    is_log = item.scale == "log"
+    working = Scale(log=is_log).working
+    lows, highs = (end.reduce(working(answers), axis=1) for end in (np.fmin, np.fmax))
+    lows, highs = np.sort(lows[~np.isnan(lows)]), np.sort(highs[~np.isnan(highs)])
+    if not len(lows):
         return None
-    low = np.fmin(np.quantile(values[:, 0], 0.15, method="lower"), answers.realization[0])
-    high = np.fmax(np.quantile(values[:, -1], 0.85, method="higher"), answers.realization[0])
-    if not 0 < high - low < np.ptp(values) / 8:
+    outliers = int(0.15 * (len(lows) - 1))
+    realization = np.nan if item.realization is None else working(item.realization)
+    low, high = np.fmin(lows[outliers], realization), np.fmax(highs[-1 - outliers], realization)
+    if not 0 < high - low < (highs[-1] - lows[0]) / 8:
         return None
     margin = 0.1 * (high - low)
-    left, right = in_units(np.array([low - margin, high + margin]), answers.is_log[0])
+    left, right = in_units(np.array([low - margin, high + margin]), is_log)
     return left, right
 
 
-@quietly
+def closer(graph: Graph, view: tuple[float, float]) -> Graph:
+    """A range graph with its axis cut."""
+    bars = np.hstack([np.array([own.x, own.y]) for own in graph.lines if own.gid == "ranges"])
+    lines = list(graph.lines)
+    for edge, marker, beyond in [(0, "<", bars[0] < view[0]), (1, ">", bars[0] > view[1])]:
+        if len(rows := np.unique(bars[1, beyond])):
+            lines.append(Line("beyond", [view[edge]] * len(rows), rows, INK, "", 1, marker, 3.5))
+    scale = graph.x.label.partition("\n")[0]
+    x = replace(graph.x, limits=view, label=f"{scale}\nCloser look; arrows mark cut bars")
+    return replace(graph, x=x, lines=lines)
+
+
 def expert_ranges(
     study: Study, expert: str, ax: Axes | None = None, *, items: Sequence[str] | None = None
 ) -> Axes:
@@ -97,6 +130,11 @@ def expert_ranges(
 
     Each row runs from the least to the greatest value on its item, in logarithms on a log item.
     """
+    return expert_graph(study, expert, items).draw(ax)
+
+
+@quietly
+def expert_graph(study: Study, expert: str, items: Sequence[str] | None) -> Graph:
     included = study.included()
     ids = included.item_ids if items is None else items
     positions = sorted({style.position_of("item", id_, included) for id_ in ids})
@@ -111,31 +149,26 @@ def expert_ranges(
     scaled = np.where(shown, (answers.values[own] - low[:, None]) / width[:, None], np.nan)
     realization = (answers.realization - low) / width
 
-    ax = style.prepared(ax, f"Expert {label(str(expert))}", 1.6 + 0.2 * len(positions))
-    draw_ranges(ax, scaled, study.levels, 0, BLUE)
-    name_rows(ax, [label(item.id) for item in study.items])
+    key = f"Among all values on the item. {_key(study.levels, answers.asked.any(axis=0))}"
+    x = Scale(key, (-0.03, 1.03), {0: "Least", 1: "Greatest"})
+    graph = Graph(f"Expert {label(str(expert))}", x, Scale.of_rows([*map(label, study.item_ids)]))
+    graph.height = 1.6 + 0.2 * len(positions)
+    add_ranges(graph, scaled, study.levels, 0, BLUE)
     # As in calibration, a realization on a quantile counts as below it.
     missed = realization <= np.fmin.reduce(scaled, axis=1)
     missed |= realization > np.fmax.reduce(scaled, axis=1)
     marks = [("Realization", answers.is_seed & ~missed, "d", INK), ("Surprise", missed, "x", RED)]
-    entries = []
     for words, chosen, marker, colour in marks:
         if len(rows := np.flatnonzero(chosen)):
-            (line,) = ax.plot(realization[rows], rows, marker, color=colour, gid=words.lower())
-            line.set(markeredgewidth=1.3, markersize=6, markerfacecolor="none")
-            entries.append((line, words))
-    if entries:
-        style.legend(ax, entries)
+            line = Line(words.lower(), realization[rows], rows, colour, "", 1.3, marker, 6, True)
+            graph.lines.append(line)
+            graph.legend.append((line, words))
     for row, item in enumerate(study.items):
         if len(given := study.values[own, row, shown[row]]):
             words = " to ".join(numbers([given[0], given[-1]], 3, item.shown_as_percent))
             words += f" {label(item.unit, 14)}"
-            words = words.strip() + (" (log)" if answers.is_log[row] else "")
-            ax.text(1.01, row, words, transform=ax.get_yaxis_transform(), va="center", **LITERAL)
-    ax.set_xlim(-0.03, 1.03)
-    ax.set_xticks([0, 1], ["Least", "Greatest"])
-    ax.set_xlabel(f"Among all values on the item. {_key(study.levels, answers.asked.any(axis=0))}")
-    return ax
+            graph.beside[row] = words.strip() + (" (log)" if answers.is_log[row] else "")
+    return graph
 
 
 def _answers(study: Study, positions: list[int]) -> AnswerArrays:
@@ -149,45 +182,29 @@ def _answers(study: Study, positions: list[int]) -> AnswerArrays:
     return answers
 
 
-def _unnamed(answers: np.ndarray) -> np.ndarray:
+def unnamed_rows(answers: np.ndarray) -> Rows:
     """From low to high, so that a row tells nobody's place; an even spread of a large panel."""
     order = np.lexsort([*answers.T, np.nanmedian(answers, axis=1)])
     spread = np.linspace(0, len(order) - 1, min(len(order), MOST_UNNAMED)).round().astype(int)
-    return answers[order[spread]]
+    return Rows([""] * len(spread), answers[order[spread]], FAINT)
 
 
-def draw_ranges(
-    ax: Axes, quantiles: np.ndarray, levels: Sequence[float], first: float, colour: str
+def add_ranges(
+    graph: Graph, quantiles: np.ndarray, levels: Sequence[float], first: float, colour: str
 ) -> None:
-    """Rows × levels, NaN where not given. All rows share each line: artists are the cost."""
+    """Rows × levels, NaN where not given. All rows share each line: lines are the cost."""
     rows = first + np.arange(len(quantiles))
     is_median = np.array(levels) == 0.5
     low, high = np.fmin.reduce(quantiles, axis=1), np.fmax.reduce(quantiles, axis=1)
-    ends = np.column_stack([low, high, low * np.nan]).ravel()
-    ax.plot(ends, rows.repeat(3), color=colour, lw=1.6, solid_capstyle="butt", gid="ranges")
-    for gid, chosen, marker in [("quantiles", ~is_median, "|"), ("medians", is_median, "o")]:
+    ends = np.array([low, high, low * np.nan]).T.ravel()
+    graph.lines.append(Line("ranges", ends, rows.repeat(3), colour, width=1.6))
+    for gid, chosen, marker, size in [
+        ("quantiles", ~is_median, "|", 5),
+        ("medians", is_median, "o", 4),
+    ]:
         x, y = quantiles[:, chosen].ravel(), rows.repeat(chosen.sum())
-        ax.plot(x, y, marker, color=colour, markersize=4 if marker == "o" else 5, gid=gid)
-    for row in rows[np.isnan(low)]:
-        place = ax.get_yaxis_transform()
-        ax.text(0.02, row, "no answer", transform=place, va="center", color=GREY, style="italic")
-
-
-def cut_axis(ax: Axes, view: tuple[float, float], quantiles: np.ndarray) -> None:
-    ax.set_xlim(view)
-    for edge, marker, beyond in [(0, "<", quantiles < view[0]), (1, ">", quantiles > view[1])]:
-        if len(rows := np.flatnonzero(beyond.any(axis=1))):
-            (arrows,) = ax.plot([view[edge]] * len(rows), rows, marker, gid="beyond")
-            arrows.set(color=INK, markersize=3.5, clip_on=False)
-    scale = ax.get_xlabel().partition("\n")[0]
-    ax.set_xlabel(f"{scale}\nCloser look; arrows mark cut bars", **LITERAL)
-
-
-def name_rows(ax: Axes, names: Sequence[str]) -> None:
-    rows = [row for row, name in enumerate(names) if name]
-    ax.tick_params(axis="y", left=False)
-    ax.set_yticks(rows, [names[row] for row in rows], **LITERAL)
-    ax.set_ylim(len(names) - 0.3, -0.7)
+        graph.lines.append(Line(gid, x, y, colour, "", 1, marker, size))
+    graph.unanswered += rows[np.isnan(low)].tolist()
 
 
 def _key(levels: Sequence[float], asked: np.ndarray) -> str:
@@ -205,34 +222,30 @@ def cdf(
 
     `through_quantiles` adds the line through its quantiles, which is what it is scored on.
     """
-    ax, _ = _draw(decision_makers, item, ax, through_quantiles, lambda curve: (curve.x, curve.p))
-    if ax.lines:
-        ax.set(ylim=(-0.02, 1.02), yticks=[0.05, 0.5, 0.95], ylabel="Cumulative probability")
-        ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-        ax.yaxis.grid(color=style.GRID, linewidth=0.6)
-    return ax
+    return cdf_graph(decision_makers, item, through_quantiles).draw(ax)
+
+
+def cdf_graph(makers: Makers, item: str, through_quantiles: bool = False) -> Graph:
+    graph, _ = _curves(makers, item, through_quantiles, lambda curve: (curve.x, curve.p))
+    ticks = {0.05: "5%", 0.5: "50%", 0.95: "95%"}
+    return replace(graph, y=Scale("Cumulative probability", (-0.02, 1.02), ticks, grid=True))
 
 
 def density(
     decision_makers: Makers, item: str, ax: Axes | None = None, *, through_quantiles: bool = False
 ) -> Axes:
     """The exact density, with the options of `cdf`. On a log item it is per unit of ln x."""
-    ax, about = _draw(decision_makers, item, ax, through_quantiles, _steps)
-    if ax.lines:
-        style.number_axis(ax, "y", grid=False)
-        per = "unit of ln x" if about.scale == "log" else label(about.unit) or "unit"
-        ax.set_ylabel(f"Probability per {per}", **LITERAL)
-        ax.set_ylim(bottom=0)
-    return ax
+    graph, about = _curves(decision_makers, item, through_quantiles, _steps)
+    per = "unit of ln x" if about.scale == "log" else label(about.unit) or "unit"
+    return replace(graph, y=Scale(f"Probability per {per}", (0, graph.y_limits[1]))).draw(ax)
 
 
-def _draw(
+def _curves(
     makers: Makers,
     item: str,
-    ax: Axes | None,
     through_quantiles: bool,
     outline: Callable[[Curve], tuple[np.ndarray, np.ndarray]],
-) -> tuple[Axes, Item]:
+) -> tuple[Graph, Item]:
     if not (looks := style.looks(makers)):
         raise refusal(
             "nothing_to_draw",
@@ -241,24 +254,21 @@ def _draw(
         )
     study = looks[0][1].study
     about = study.items[style.position_of("item", item, study)]
-    ax = style.prepared(ax, label(about.id))
-    entries: list[tuple[Artist, str]] = []
+    entries: list[tuple[Line, str]] = []
     for name, dm, colour, dash in looks:
         if curve := dm.curve(item):
-            (line,) = ax.plot(*outline(curve), dash, color=colour, linewidth=1.5, gid="exact")
-            entries.append((line, label(name, 16)))
+            entries.append((Line("exact", *outline(curve), colour, dash, 1.5), label(name, 16)))
             if through_quantiles:
                 points = outline(_through_quantiles(dm, item, curve))
-                (line,) = ax.plot(*points, ".:", color=colour, linewidth=0.9, gid="reduced")
+                line = Line("reduced", *points, colour, ":", 0.9, "o", 3)
                 entries.append((line, f"{label(name, 16)}, through its quantiles"))
     if not entries:
-        return style.say_instead(ax, "No answer on this item"), about
+        return Graph(label(about.id), message="No answer on this item"), about
     if about.realization is not None:
-        line = ax.axvline(about.realization, color=RED, linestyle="--", linewidth=1.2)
-        entries.append((line, "Realization"))
-    style.value_axis(ax, about)
-    style.legend(ax, entries, 3 if max(len(words) for _, words in entries) < 12 else 2)
-    return ax, about
+        entries.append((_realization(about.realization), "Realization"))
+    graph = Graph(label(about.id), Scale.of(about), lines=[line for line, _ in entries])
+    columns = 3 if max(len(words) for _, words in entries) < 12 else 2
+    return replace(graph, legend=entries, legend_columns=columns), about
 
 
 def interpolation_gap(dm: DecisionMaker, item: str) -> float:

@@ -4,16 +4,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 
 from cmcore.analyses.outcomes import JUDGED, Outcome, decimals_for
 from cmcore.analyses.run import Results
 from cmcore.display import style
+from cmcore.display.graph import Graph, Line, Scale
 from cmcore.display.naming import estimate, question_label
-from cmcore.display.text import LITERAL, label, rounded
-from cmcore.plot.items import draw_ranges, name_rows
+from cmcore.display.text import label, rounded
+from cmcore.plot.items import add_ranges
 from cmcore.problems import refusal
 from cmcore.study.settings import require_choice
 from cmcore.study.study import level_label
@@ -21,6 +20,7 @@ from cmcore.study.study import level_label
 MOST_MAKERS = 5
 # A quantity has no scale of its own. It is drawn on a log axis if it spans this factor.
 _WIDE = 100
+_LONGEST_LINE = 30
 
 
 def side_by_side(
@@ -36,6 +36,12 @@ def side_by_side(
     greatest. Shares are drawn as they are scaled to add up. Where the experts gave narrower levels,
     the bars reach only those. `decision_makers` are the names of those to draw.
     """
+    return side_by_side_graph(results, ids, decision_makers).draw(ax)
+
+
+def side_by_side_graph(
+    results: Results, ids: Sequence[str] | None, decision_makers: Sequence[str] | None
+) -> Graph:
     every = results.exact_outcomes | results.derived_outcomes
     ids = list(every if ids is None else map(str, ids))
     if not ids:
@@ -52,29 +58,28 @@ def side_by_side(
     # Rows × decision makers × quantiles.
     values = np.array([[outcome.quantiles(levels) for outcome in row] for row in rows])
     items = [row[0].item for row in rows]
-    ax = style.prepared(ax, "", 1.2 + len(rows) * max(0.4, 0.13 * len(makers)))
+    graph = Graph("", y=Scale.of_rows([question_label(item) for item in items]))
+    graph.height = 1.2 + len(rows) * max(0.4, 0.13 * len(makers))
     key = f"Bars: {level_label(levels[0])} to {level_label(levels[-1])}; dots: 50%"
     if items[0].unit and len({(item.unit, item.shown_as_percent) for item in items}) == 1:
         is_log = _suits_logs(values, [row[0] for row in rows])
-        style.value_axis(ax, replace(items[0], scale="log" if is_log else "uni"))
-        ax.set_xlabel(f"{ax.get_xlabel()}. {key}", **LITERAL)
+        graph.x = Scale.of(replace(items[0], scale="log" if is_log else "uni"))
+        graph.x.label += f". {key}"
         logs = [False] * len(rows)
     else:
         logs = [_suits_logs(own, row[:1]) for own, row in zip(values, rows, strict=True)]
         values = np.array(list(map(_from_0_to_1, values, logs)))
-        ax.set(xlim=(-0.03, 1.03), xticks=[], xlabel=f"Each row has its own scale. {key}")
+        graph.x = Scale(f"Each row has its own scale. {key}", (-0.03, 1.03), {})
     for n, ((first, *_), is_log) in enumerate(zip(rows, logs, strict=True)):
         if first.curve:
             short = replace(first.item, unit=label(first.item.unit, 14))
             words = estimate(rounded_quantiles(first, levels), short) + ", log" * is_log
-            ax.text(1.01, n, words, transform=ax.get_yaxis_transform(), va="center", **LITERAL)
-    step, entries = 0.6 / len(makers), list[tuple[Artist, str]]()
+            graph.beside[n] = words.replace(" (", "\n(", len(words) > _LONGEST_LINE)
+    step = 0.6 / len(makers)
     for n, (name, _, colour, _) in enumerate(makers):
-        draw_ranges(ax, values[:, n], levels, (n - (len(makers) - 1) / 2) * step, colour)
-        entries.append((Line2D([], [], color=colour, marker="o", markersize=4), label(name, 16)))
-    name_rows(ax, [question_label(item) for item in items])
-    style.legend(ax, entries, 3)
-    return ax
+        add_ranges(graph, values[:, n], levels, (n - (len(makers) - 1) / 2) * step, colour)
+        graph.legend.append((Line("", [], [], colour, width=1.5, marker="o"), label(name, 16)))
+    return graph
 
 
 def told_levels(outcomes: Iterable[Outcome]) -> list[float]:

@@ -6,13 +6,10 @@ item to item. So the pool has equal weights, as performance often gives one expe
 and an item that fewer than three answered shows neither the others' answers nor the pool.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from itertools import compress
 
 import numpy as np
-from matplotlib.axes import Axes
 
 from cmcore.analyses.decision_maker import DecisionMaker
 from cmcore.analyses.experts import SIGNIFICANCE
@@ -34,16 +31,15 @@ from cmcore.display.text import number
 from cmcore.kernel.panel import Panel
 from cmcore.kernel.pooled import PooledItems
 from cmcore.kernel.weighting import weighting_for
-from cmcore.plot.items import MOST_UNNAMED, cut_axis, draw_ranges
+from cmcore.plot.items import MOST_UNNAMED, Rows, close_view, unnamed_rows, whole_answers
 from cmcore.report import figures
 from cmcore.report.document import Document
-from cmcore.report.layers import Layered
 from cmcore.results.record import fingerprint
 from cmcore.results.sheets import scores_table
 from cmcore.study.answers import AnswerArrays
 from cmcore.study.panels import invited
 from cmcore.study.settings import Rule
-from cmcore.study.study import Expert, Item, Study, level_label
+from cmcore.study.study import Item, Study, level_label
 from cmcore.version import __version__
 from cmcore.words import counted
 
@@ -82,7 +78,7 @@ class FeedbackPages:
             panel = Panel(self._shown, AnswerArrays(self._shown), results.panel.values)
             equal = weighting_for(self._shown, Rule(_POOL, "equal"))
             self._pool[_POOL] = DecisionMaker(PooledItems(panel, equal))
-        self._common: dict[tuple[str, bool], Drawing] = {}
+        self._common: dict[str, tuple[Rows, tuple[float, float] | None]] = {}
         self._fingerprints = {
             True: fingerprint(study),
             False: fingerprint(study.without(items=study.seed_ids)),
@@ -163,47 +159,17 @@ class FeedbackPages:
         return sections
 
     def _figure(self, item: Item, own: int) -> Drawing:
-        study = self.results.study
-        position = study.item_ids.index(item.id)
-        answer, answered = study.values[own, position], bool(self._is_shown[own, position])
-        if not self._is_shown[:, position].any():
-            return self._range_graph(position, answer)
-        if (item.id, answered) not in self._common:
-            drawing = self._range_graph(position, answer * np.nan)
-            if answered:
-                every = self._shown.values[:, position]
-                panels = [partial(_with_top_row_free, panel, every) for panel in drawing.panels]
-                drawing = replace(drawing, panels=panels)
-            self._common[item.id, answered] = drawing
-        drawing = self._common[item.id, answered]
-        mark = partial(_draw_top_row, answer, study.levels) if answered else lambda ax: None
-        return replace(drawing, panels=[Layered(panel, mark) for panel in drawing.panels])
-
-    def _range_graph(self, position: int, top_row: np.ndarray) -> Drawing:
-        """Drawn from a study of this one item, which holds no expert's id."""
-        study = self._shown
-        item, rows = study.items[position], study.values[self._is_shown[:, position], position]
-        experts = (Expert(_YOU), *(Expert(str(n)) for n in range(len(rows))))
-        alone = Study(experts, (item,), study.levels, np.vstack([top_row, rows]), study.settings)
-        drawing = figures.of_item(alone, item, self._pool if len(rows) else {}, None, _YOU)
-        return replace(drawing, name=figures.file_name("item", f"{position + 1:03}", item.id))
-
-
-def _with_top_row_free(panel: Callable[..., Axes], answers: np.ndarray, ax: Axes) -> Axes:
-    """With limits that hold any of the `answers`, whether or not it is among those drawn."""
-    panel(ax=ax)
-    ax.texts[0].remove()  # "no answer"
-    ax.update_datalim([(np.nanmin(answers), 0), (np.nanmax(answers), 0)])
-    ax.autoscale_view()
-    ax.set_autoscale_on(False)
-    return ax
-
-
-def _draw_top_row(answer: np.ndarray, levels: tuple[float, ...], ax: Axes) -> None:
-    draw_ranges(ax, answer[None], levels, 0, INK)
-    low, high = ax.get_xlim()
-    if np.nanmin(answer) < low or np.nanmax(answer) > high:
-        cut_axis(ax, (low, high), answer[None])
+        answers = self.results.panel.answers
+        position = answers.study.item_ids.index(item.id)
+        values, is_shown = whole_answers(answers, position), self._is_shown[:, position]
+        rows, pool, view = [Rows([_YOU], values[[own]], INK)], {}, None
+        if is_shown.any():
+            if item.id not in self._common:
+                shown = values[is_shown]
+                self._common[item.id] = unnamed_rows(shown), close_view(item, shown)
+            (everyone, view), pool = self._common[item.id], self._pool
+            rows.append(everyone)
+        return figures.of_item(answers, position, rows, pool, view=view, with_cdfs=False)
 
 
 def _findings(results: Results, own: int, has_company: bool) -> list[str]:

@@ -2,23 +2,25 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, compress, islice
 
 import numpy as np
-from matplotlib.axes import Axes
 
 from cmcore import plot
 from cmcore.analyses.decision_maker import DecisionMaker
 from cmcore.analyses.outcomes import Outcome
 from cmcore.analyses.run import Results
+from cmcore.display.graph import Graph
 from cmcore.display.naming import maker_label, titled
-from cmcore.display.style import legend, looks, prepared
+from cmcore.display.style import looks
 from cmcore.display.tables import HALF, WHOLE, Drawing
 from cmcore.display.text import label, width_in_ems
-from cmcore.plot.items import close_view, interpolation_gap
-from cmcore.plot.outcomes import MOST_MAKERS
-from cmcore.report.drawing import FONT_POINTS
+from cmcore.plot.items import Rows, cdf_graph, closer, expert_graph, interpolation_gap, range_graph
+from cmcore.plot.outcomes import MOST_MAKERS, side_by_side_graph
+from cmcore.report.painting import FONT_POINTS
+from cmcore.study.answers import AnswerArrays
 from cmcore.study.study import Item, Study
 
 MOST_ITEMS, MOST_EXPERTS = 100, 50
@@ -79,10 +81,14 @@ def side_by_side(results: Results, outcomes: Sequence[Outcome]) -> list[Drawing]
         if len(names) > 1:
             caption += ". The numbers are those of the upper bar; the lower has equal weights"
         ids = ids[:_MOST_SIDE_BY_SIDE]
-        panel = partial(plot.side_by_side, results, ids, decision_makers=names)
-        height = 0.85 + 0.3 * len(ids)
-        drawings.append(Drawing(f"side-by-side-{number}", f"{caption}.", [panel], height))
+        graphs = _one(side_by_side_graph, results, ids, names)
+        name, height = f"side-by-side-{number}", 0.9 + 0.3 * len(ids)
+        drawings.append(Drawing(name, f"{caption}.", (), height, graphs=graphs))
     return drawings
+
+
+def _one(graph: Callable[..., Graph], *arguments: object) -> Callable[[], list[Graph]]:
+    return lambda: [graph(*arguments)]
 
 
 def equal_beside(results: Results) -> list[str]:
@@ -94,31 +100,40 @@ def equal_beside(results: Results) -> list[str]:
 
 
 def of_item(
-    study: Study,
-    item: Item,
+    answers: AnswerArrays,
+    position: int,
+    experts: Sequence[Rows],
     makers: Mapping[str, DecisionMaker],
-    experts: Sequence[str] | None,
-    name_only: str | None = None,
+    *,
+    view: tuple[float, float] | None,
+    with_cdfs: bool,
 ) -> Drawing:
-    """A range graph. Beside it, a target's distributions, or else a closer look if it helps."""
-    ranges = partial(plot.item_ranges, study, item.id, makers, experts=experts, name_only=name_only)
-    panels: list[Callable[..., Axes]] = [ranges]
-    rows = min(len(experts or study.experts), MOST_EXPERTS)
-    names = [look[0] for look in looks(makers)]
-    names += [name_only] if name_only else experts or study.expert_ids
-    height = 0.8 + _ROW * (len(makers) + (min(rows, 5 + rows**0.5 * 2) if name_only else rows))
-    if item.realization is None and not name_only:
-        panels.append(partial(plot.cdf, makers, item.id))
-        height = max(height, 2.2)
-    elif close_view(study, item.id):
-        panels.append(partial(ranges, zoom=True))
+    """A range graph. Beside it the distributions, or else a closer look at any `view`."""
+    item, levels = answers.study.items[position], answers.study.levels
+
+    def graphs() -> list[Graph]:
+        ranges = range_graph(item, levels, answers.asked[position], experts, makers)
+        if with_cdfs:
+            second = cdf_graph(makers, item.id)
+            limits = ranges.x.around([line.x for line in (*ranges.lines, *second.lines)])
+            ranges.x.limits = second.x.limits = limits
+        elif view:
+            second = closer(ranges, view)
+        else:
+            return [ranges]
+        # The id stands above the one, and the realization above the other.
+        return [replace(ranges, corner=""), replace(second, title="")]
+
+    names = [name for group in experts for name in group.names]
+    named = [*filter(None, names), *(look[0] for look in looks(makers))]
+    # Rows without a name may stand closer together.
+    rows = len(named) + min(unnamed := names.count(""), 4 + unnamed**0.5 * 2)
+    height = max(0.95 + _ROW * rows, 2.2 * with_cdfs)
     # The id and the realization share the line above the graph.
-    ems = max(width_in_ems(label(name)) for name in names) + 1.15 * width_in_ems(label(item.id))
-    width = HALF if len(panels) == 1 and ems < 19.5 else WHOLE
-    name = file_name("item", f"{study.item_ids.index(item.id) + 1:03}", item.id)
-    answered = any(dm.curve(item.id) for dm in makers.values())
-    kind = item.scale, item.shown_as_percent, item.realization is None, len(panels), answered
-    return Drawing(name, titled(item), panels, height, width, kind)
+    ems = max(width_in_ems(label(name)) for name in named) + 1.15 * width_in_ems(label(item.id))
+    width = WHOLE if with_cdfs or view or ems >= 19.5 else HALF
+    name = file_name("item", f"{position + 1:03}", item.id)
+    return Drawing(name, titled(item), (), height, width, graphs)
 
 
 def of_expert(study: Study, expert: str, items: Sequence[str], name: str) -> list[Drawing]:
@@ -131,8 +146,9 @@ def of_expert(study: Study, expert: str, items: Sequence[str], name: str) -> lis
         Drawing(
             file_name(name, "seeds", str(n)),
             caption,
-            [partial(plot.expert_ranges, study, expert, items=run)],
+            (),
             1.1 + _ROW * len(run),
+            graphs=_one(expert_graph, study, expert, run),
         )
         for n, run in enumerate(runs, 1)
     ]
@@ -182,23 +198,20 @@ def of_interpolation(results: Results, items: Sequence[Item]) -> list[Drawing]:
         return []
     row = int(gaps.max(axis=1).argmax())
     item = items[row]
-    panels = [
-        partial(_exact_and_interpolated, dm, item.id)
-        for dm, gap in zip(makers, gaps[row], strict=True)
-        if gap >= _VISIBLE_GAP
-    ]
+    drawn = list(compress(makers, gaps[row] >= _VISIBLE_GAP))
     caption = (
         f"{titled(item)}: the whole pooled distribution, which the findings use, and the line "
         "through its quantiles, which the information scores use. Of the items drawn they differ "
         f"most on this one: by up to {gaps.max():.2f} in probability."
     )
-    return [Drawing("interpolation", caption, panels, 2.7, WHOLE if len(panels) > 1 else HALF)]
+    graphs = partial(_exact_and_interpolated, drawn, item.id)
+    return [Drawing("interpolation", caption, (), 2.7, WHOLE if drawn[1:] else HALF, graphs)]
 
 
-def _exact_and_interpolated(dm: DecisionMaker, item: str, ax: Axes) -> Axes:
-    plot.cdf(dm, item, ax, through_quantiles=True)
-    prepared(ax, label(maker_label(dm.rule, dm.study)))
-    legend(
-        ax, list(zip(ax.lines, ["Whole", "Through its quantiles", "Realization"], strict=False)), 1
-    )
-    return ax
+def _exact_and_interpolated(makers: Sequence[DecisionMaker], item: str) -> list[Graph]:
+    graphs, words = [], ["Whole", "Through its quantiles", "Realization"]
+    for dm in makers:
+        graph = cdf_graph(dm, item, through_quantiles=True)
+        title, legend = label(maker_label(dm.rule, dm.study)), zip(graph.lines, words, strict=False)
+        graphs.append(replace(graph, title=title, legend=list(legend), legend_columns=1))
+    return graphs

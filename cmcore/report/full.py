@@ -6,7 +6,9 @@ from itertools import compress
 
 from cmcore.analyses.run import Results
 from cmcore.display.naming import maker_label, with_maker_labels
-from cmcore.display.tables import Part, Section, Table, without_columns
+from cmcore.display.style import GREY
+from cmcore.display.tables import Drawing, Part, Section, Table, without_columns
+from cmcore.plot.items import Rows, close_view, whole_answers
 from cmcore.report import figures
 from cmcore.report.document import Document
 from cmcore.report.method import method_sections, settings_section
@@ -79,11 +81,8 @@ def _items(results: Results) -> Iterator[Section]:
         if len(makers) < len(results.decision_makers):
             note += f" Only the first {len(makers)} decision makers are drawn."
         if items:
-            rows = {item.id: _asked(study, item, experts) for item in items}
             drawings = {
-                item.id: figures.of_item(study, item, makers, rows[item.id])
-                for item in items
-                if item.id in answered
+                item.id: _figure(results, item, experts) for item in items if item.id in answered
             }
             if lacking := [item.id for item in items if item.id not in answered]:
                 note += f" Nobody answered {listed(lacking, 10)}."
@@ -91,6 +90,16 @@ def _items(results: Results) -> Iterator[Section]:
             if items is (targets or seeds):
                 parts += figures.of_interpolation(results, items)
             yield Section(title, parts)
+
+
+def _figure(results: Results, item: Item, experts: list[str]) -> Drawing:
+    study, answers = results.study, results.panel.answers
+    position, is_target = study.item_ids.index(item.id), item.realization is None
+    values, ids = whole_answers(answers, position), _asked(study, item, experts)
+    rows = Rows(ids, values[[study.expert_ids.index(id_) for id_ in ids]], GREY)
+    view = None if is_target else close_view(item, values)
+    makers = figures.shown_makers(results)
+    return figures.of_item(answers, position, [rows], makers, view=view, with_cdfs=is_target)
 
 
 def _asked(study: Study, item: Item, shown: list[str]) -> list[str]:

@@ -15,9 +15,11 @@ from cmcore.report.figures import file_name
 from cmcore.report.pieces import CellText, Piece, table_parts
 from cmcore.saving import Writer
 
-_PREAMBLE = r"% Made by cmcore. Needs \usepackage{array,booktabs,longtable}."
+_PREAMBLE = r"% Needs \usepackage{array,booktabs,longtable}, and a text width of 16 cm."
 # TeX's digits are narrower than the page's, in which the widths are measured.
 _NARROWER = 0.8
+# 16 cm, in those of the page's ems.
+_PAGE_EMS = 66
 _ESCAPES = str.maketrans(
     {sign: rf"\{sign}" for sign in "#$%&_{}"}
     # After the end of a row, these would be taken for its options.
@@ -55,7 +57,7 @@ def _write_csv(path: Path, table: Table) -> None:
 def latex(table: Table, name: str) -> str:
     """The pieces of a wide table share its number."""
     lines = [_PREAMBLE, r"\begingroup\footnotesize\setlength{\tabcolsep}{3pt}"]
-    for n, piece in enumerate(table_parts(table)):
+    for n, piece in enumerate(table_parts(table, _PAGE_EMS)):
         header = _row(piece.header)
         label = "" if n else rf"\label{{tab:{name}}}"
         lines += [r"\addtocounter{table}{-1}"] * bool(n)
@@ -87,7 +89,7 @@ def _in_command(command: str, letters: re.Match[str]) -> str:
 def _columns(piece: Piece) -> str:
     sides = ("left" if "number" in look else "right" for _, look in piece.header)
     return "".join(
-        rf">{{\ragged{side}\arraybackslash}}p{{{_NARROWER * width - 0.2:.1f}em}}"
+        rf">{{\ragged{side}\arraybackslash}}p{{{_NARROWER * width - 0.7:.1f}em}}"
         for side, width in zip(sides, piece.widths, strict=True)
     )
 

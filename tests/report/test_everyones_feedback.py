@@ -9,9 +9,7 @@ from bs4 import BeautifulSoup
 
 from cmcore import analyse, write
 from cmcore.jobs.report import write_feedback, write_report
-from cmcore.report.drawing import FigureWriter
 from cmcore.report.feedback import FeedbackPages
-from cmcore.report.layers import svgs_of
 from cmcore.study.study import Expert
 from tests.commands import cmcore
 from tests.report.studies import random_study, with_answer
@@ -83,20 +81,13 @@ def test_a_part_that_the_expert_has_not_begun_is_not_shown(tmp_path, left, secti
     assert [title.text for title in page("h2")] == [*sections, "Your answers"]
 
 
-def test_a_shared_figure_has_the_same_lines_as_one_drawn_whole():
-    """With a far answer, so that there is a closer look, and more experts than are drawn."""
+def test_an_experts_own_far_answer_is_marked_in_the_closer_look():
+    """With more experts than are drawn."""
     study = with_answer(random_study(60, 0, 2), 1, 0, [-50, 300, 900])
-    study = with_answer(study, 2, 1, np.nan)
-    pages = FeedbackPages(analyse(study), "", names=False)
-    drawings = [drawing for id_ in ("E0", "E1", "E2") for drawing in pages.page(id_).drawings]
-    assert [len(drawing.panels) for drawing in drawings[:2]] == [2, 1]
-
-    def shapes(svg):
-        return sorted(re.findall(rb' d="[^"]*"| x="[^"]*" y="[^"]*"', svg))
-
-    svgs = dict(svgs_of(FigureWriter(), drawings))
-    assert len(set(svgs.values())) == 6
-    assert [b"no answer" in svgs[n] for n in range(6)] == [False] * 5 + [True]
-    for n, drawing in enumerate(drawings):
-        # A marker's outline is defined in the common part, and again for the mark.
-        assert set(shapes(svgs[n])) == set(shapes(FigureWriter().saved(drawing, "svg")))
+    pages = FeedbackPages(analyse(with_answer(study, 2, 1, np.nan)), "", names=False)
+    for expert, is_far in ("E0", False), ("E1", True):
+        whole, closer = pages.page(expert).drawings[0].graphs()
+        cut = {row for line in closer.lines if line.gid == "beyond" for row in line.y}
+        assert (0 in cut) == is_far
+        assert not is_far or whole.x_limits[1] > 900
+    assert pages.page("E2").drawings[1].graphs()[0].unanswered == [0]

@@ -17,8 +17,8 @@ def drawn(study, expert):
     """The page, and by item the quantiles of each bar with its label."""
     page = FeedbackPages(cmcore.analyse(study), "", names=False).page(expert)
     bars = {}
-    for drawing in (drawing for drawing in page.drawings if drawing.kind):
-        ax = drawing.panels[0](ax=Figure().subplots())
+    for drawing in (drawing for drawing in page.drawings if drawing.name.startswith("item")):
+        ax = drawing.graphs()[0].draw(Figure().subplots())
         labels = dict(
             zip(ax.get_yticks(), (t.get_text() for t in ax.get_yticklabels()), strict=True)
         )

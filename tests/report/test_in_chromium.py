@@ -1,5 +1,7 @@
 """Reports in a real browser: no errors, no requests, and no text that overlaps or is cut off."""
 
+from dataclasses import replace
+
 import pytest
 from playwright.sync_api import sync_playwright
 
@@ -7,7 +9,7 @@ import cmcore
 from cmcore.jobs.report import write_report
 from tests.needs import chromium, shared
 from tests.report.browser import troubles
-from tests.report.studies import awkward_study, small_study
+from tests.report.studies import awkward_study, small_study, with_answer
 
 
 @pytest.fixture(scope="module")
@@ -22,11 +24,18 @@ def real(name, items):
     return study.without(items=study.item_ids[items:])
 
 
+def with_wide_findings():
+    study = awkward_study()
+    target = replace(study.items[-1], question="洪水的概率" * 20, unit="W" * 30, upper=None)
+    study = replace(study, items=(*study.items[:-1], target))
+    return with_answer(study, slice(None), -1, study.values[:, -1] * 1e11)
+
+
 @pytest.mark.parametrize(
     ("study", "expert"),
     [
         (lambda: small_study().with_settings(cross_validation=True, random_experts=True), None),
-        (awkward_study, None),
+        (with_wide_findings, None),
         (awkward_study, "$x^$"),
         (lambda: real("TdC.DTT", 19), None),
         (lambda: real("all_CDC.DTT", 4), None),

@@ -10,7 +10,6 @@ import cmcore
 from cmcore.jobs.report import write_report
 from cmcore.problems import Place
 from cmcore.report.document import html
-from cmcore.report.drawing import FigureWriter
 from cmcore.results.record import fingerprint
 from cmcore.study.settings import Rule
 from cmcore.study.study import Expert
@@ -135,21 +134,11 @@ def test_feedback_counts_the_experts_own_surprises(page_of):
 def test_a_huge_study_gets_a_bounded_report_that_says_so():
     study = random_study(200, 100, 400, **NO_ROBUSTNESS, discrepancy=False)
     page, soup = undrawn(study.with_settings(decision_makers=(Rule("Equal", "equal"),)))
-    of_items = [drawing for drawing in page.drawings if drawing.kind]
+    of_items = [drawing for drawing in page.drawings if drawing.name.startswith("item")]
     assert len(of_items) == 100
     assert max(drawing.height for drawing in page.drawings) < 9.5
     assert "Only the first 67 of 400 targets are drawn. Only the 50 experts" in soup.text
     assert (len(rows(soup, "answer")), len(rows(soup, "scores"))) == (400, 201)
-
-
-def test_nothing_of_one_item_stays_on_the_axes_for_the_next():
-    study = with_answer(random_study(8, 4, 4, **NO_ROBUSTNESS), slice(None), [2, 5], np.nan)
-    for expert, item, answer in [(0, 0, np.nan), (1, 6, np.nan), (2, [0, 3], [1e3, 2e3, 3e3])]:
-        study = with_answer(study, expert, item, answer)
-    drawings = undrawn(study)[0].drawings + undrawn(small_study())[0].drawings
-    easel = FigureWriter()
-    for drawing in (drawing for drawing in drawings if drawing.kind):
-        assert easel.saved(drawing, "svg") == FigureWriter().saved(drawing, "svg"), drawing.name
 
 
 ODD_STUDIES = {
