@@ -73,7 +73,7 @@ class Moves:
                 after[:, :, cases] = _outlines(_target_pools(original, batch))
             return after
 
-        parts = sweep(work, count, batch_size(panel, original.rule), "Moves")
+        parts = sweep(work, count, batch_size(panel, original.rule, leave_out), "Moves")
         return Moves(original, np.concatenate(list(parts), axis=2))
 
     def largest(self, case: int) -> int:

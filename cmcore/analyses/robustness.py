@@ -306,7 +306,8 @@ def leave_out_each(original: PooledItems, leave_out: str, up_to: int, **how: Any
         rows[:, :1] = quietly(_outcomes)(panel, original.batch, originals)
     done = 1
     label = f"Robustness on {leave_out}"
-    for part in sweep(work, subsets.total, batch_size(panel, weighting.rule), label, **how):
+    batch = batch_size(panel, weighting.rule, leave_out)
+    for part in sweep(work, subsets.total, batch, label, **how):
         rows[:, done : done + part.shape[1]] = part
         done += part.shape[1]
     columns = dict(zip(COLUMNS, rows, strict=True))
@@ -365,13 +366,17 @@ def _outcomes(panel: Panel, batch: Batch, originals: list[_Original]) -> np.ndar
 
 def _sums(panel: Panel, batch: Batch, seeds: Pool, original: _Original) -> Iterator[np.ndarray]:
     """For each of its blocks: information and divergence × their sum and count × cases."""
+    seeds, alike = seeds.distinct
     for n, quantiles in original.quantiles.items():
-        pool, used, block = seeds, batch.seeds, panel.blocks[n]
-        if n:
-            pool = Pool(batch.ranged_block(batch.panel.blocks[n]), seeds.rule, seeds.weights)
-            used = np.ones(len(batch.n), dtype=bool)
+        block, own = panel.blocks[n], batch.panel.blocks[n]
+        pool = Pool(batch.ranged_block(own), seeds.rule, seeds.weights) if n else seeds
         distance = divergence(pool.quantiles, quantiles, *block.range, block.levels)
-        yield np.array([sum_where(pool.information, used), sum_where(distance, used)])
+        figures = pool.information, distance
+        if n:
+            sums = np.array([sum_where(values) for values in figures])[..., alike]
+            yield np.broadcast_to(sums, (2, 2, len(batch.n)))
+        else:
+            yield np.array([sum_where(values[:, alike], batch.seeds) for values in figures])
 
 
 def summary_table(robustness: Robustness) -> Table:

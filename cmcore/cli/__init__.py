@@ -1,7 +1,9 @@
 """The commands: arguments in, text and an exit code out."""
 
+import atexit
 import gc
 import io
+import os
 import sys
 from typing import Annotated
 
@@ -51,7 +53,11 @@ app.add_typer(addin, name="addin")
 
 def main() -> None:
     # Imports and sheets make many objects and few cycles, so collect less often than usual.
-    gc.set_threshold(100_000)
+    gc.set_threshold(500_000)
+    # Nor search all of them for cycles once more, on the way out.
+    atexit.register(gc.freeze)
+    # Sweeps have threads of their own. NumPy's would only spin, and take time to start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # An id in another script must not crash a terminal or pipe that cannot show it.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
-from cmcore.kernel.piecewise import bin_probabilities, count_true
+from cmcore.kernel.piecewise import bin_probabilities, count_true, weighted_sum
 
 # A CDF this near a level is on it: rounding must not move a realization across a quantile.
 ON_LEVEL = 1e-12
+_MANY = 5000
 
 
 def bin_counts(u: np.ndarray, used: np.ndarray, levels: tuple[float, ...]) -> np.ndarray:
@@ -24,6 +25,25 @@ def chi2_calibration(
     counts: np.ndarray, levels: tuple[float, ...], effective_n: np.ndarray
 ) -> np.ndarray:
     """The chi-square survival function of 2 N power Σ s ln(s / p); NaN with no seeds."""
+    if counts[0].size < _MANY:
+        return _chi2_score(counts, levels, effective_n)
+    # Among many, the same few counts come back again and again. Each is scored once.
+    sizes, which = np.unique(effective_n, return_inverse=True)
+    shape = (int(counts.max()) + 1,) * len(counts) + (len(sizes),)
+    if math.prod(shape) > 40 * counts[0].size:
+        return _chi2_score(counts, levels, effective_n)
+    steps = tuple(float(math.prod(shape[n:])) for n in range(1, len(shape)))
+    codes = weighted_sum(steps, counts).astype(np.intp) + which
+    is_seen, scores = np.zeros(math.prod(shape), bool), np.empty(math.prod(shape))
+    is_seen[codes] = True
+    *seen, size = np.unravel_index(distinct := is_seen.nonzero()[0], shape)
+    scores[distinct] = _chi2_score(np.array(seen, float), levels, sizes[size])
+    return scores.take(codes)
+
+
+def _chi2_score(
+    counts: np.ndarray, levels: tuple[float, ...], effective_n: np.ndarray
+) -> np.ndarray:
     total = np.add.reduce(counts)
     expected = np.multiply.outer(bin_probabilities(levels), total)
     relative = np.add.reduce(counts * np.log(np.maximum(counts, 1) / expected)) / total
@@ -50,7 +70,9 @@ def _chi2_tail(half: np.ndarray, degrees: int) -> np.ndarray:
 
 
 def _erfc(x: np.ndarray) -> np.ndarray:
-    # Imported on first use, since a command that scores nothing should not wait for it.
+    # SciPy is quicker by the number, but loading it would take a tenth of a default run.
+    if x.size < _MANY:
+        return np.fromiter(map(math.erfc, x.ravel().tolist()), float, x.size).reshape(x.shape)
     from scipy.special import erfc
 
     return erfc(x)

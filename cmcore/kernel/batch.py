@@ -4,13 +4,13 @@ A case is a choice of seeds and experts. A single decision maker is a batch of o
 along the last axis of every array, and NaN marks a score or an answer that does not exist.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
 
 import numpy as np
 
 from cmcore.kernel import accuracy, lazy
 from cmcore.kernel.panel import ItemBlock, Panel
-from cmcore.kernel.piecewise import mean_where
+from cmcore.kernel.piecewise import count_true, mean_where
 from cmcore.kernel.pooling import Pool, RangedBlock, Solution, mix
 from cmcore.kernel.weighting import Weighting
 from cmcore.study.settings import CALIBRATION_WEIGHTS, Rule
@@ -25,15 +25,6 @@ _FEW_CANDIDATES = 64
 
 def passes(calibration: np.ndarray, alpha: np.ndarray | float) -> np.ndarray:
     return calibration >= alpha * (1 - SAME_CALIBRATION)
-
-
-class _Trial(NamedTuple):
-    """Some candidates for alpha, pooled and scored. Each is a column of the pool."""
-
-    ranks: np.ndarray  # which of its case's candidates each is
-    cases: np.ndarray
-    pool: Pool
-    combined: np.ndarray
 
 
 class Batch:
@@ -110,13 +101,12 @@ class Batch:
         counts = accuracy.bin_counts(u, used, levels)
         return accuracy.chi2_calibration(counts, levels, self._effective_n[cases])
 
-    def score(
-        self, pool: Pool, cases: np.ndarray | slice = slice(None)
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def score(self, pool: Pool) -> tuple[np.ndarray, np.ndarray]:
         """The calibration and information of a pool of the seeds, on each case's own seeds."""
-        used = self.seeds[:, cases] & ~np.isnan(pool.information)
-        calibration = self.calibrate(pool.at_realization, used, cases)
-        return calibration, mean_where(pool.information, used)
+        distinct, alike = pool.distinct
+        information = distinct.information[:, alike]
+        used = self.seeds & ~np.isnan(information)
+        return self.calibrate(pool.at_realization, used), mean_where(information, used)
 
     def merit(self, weighting: Weighting) -> np.ndarray:
         """Experts × cases: the weights before the cut at alpha.
@@ -165,31 +155,76 @@ class Batch:
         alphas, candidates = self.candidates(weights)
         bound_holds = rule.range_from == "all" and rule.pool == "distributions"
         if bound_holds and alphas.size > _FEW_CANDIDATES:
-            trials = self._try_promising(rule, candidates)
+            alpha, known = _best_alpha(alphas, self._promising_scores(rule, candidates)), None
         else:
-            trials = self._try(rule, candidates, alphas > 0)
-        combined = _combined_scores(trials, alphas.shape)
-        # Of equal maxima the lowest alpha wins. fmax and fmin skip NaN.
-        is_best = combined >= np.fmax.reduce(combined, axis=0) * (1 - _SAME_SCORE)
-        alpha = np.fmin.reduce(np.where(is_best, alphas, np.nan), axis=0)
-        solution = self._solution_of(trials, alphas == alpha)
-        return Pool(self.ranged, rule, weights * passes(self.calibration, alpha), solution), alpha
+            alpha, known = self._try_all(rule, alphas, candidates)
+        return Pool(self.ranged, rule, weights * passes(self.calibration, alpha), known), alpha
 
-    def _try_promising(self, rule: Rule, candidates: np.ndarray) -> list[_Trial]:
-        """Try each case's candidate of highest bound, then those whose bound reaches its score."""
+    def _try_all(
+        self, rule: Rule, alphas: np.ndarray, candidates: np.ndarray
+    ) -> tuple[np.ndarray, Solution | None]:
+        """The best alphas, and what was found for them, which saves searching for it again."""
+        ranks, cases = (alphas > 0).nonzero()
+        combined = np.full(alphas.shape, np.nan)
+        if not len(cases):
+            return combined[0], None
+        pool = Pool(self.ranged.cases(cases), rule, candidates[:, ranks, cases])
+        used = self.seeds[:, cases] & ~np.isnan(pool.information)
+        calibration = self.calibrate(pool.at_realization, used, cases)
+        combined[ranks, cases] = calibration * mean_where(pool.information, used)
+        alpha = _best_alpha(alphas, combined)
+        (won,) = (alphas == alpha)[ranks, cases].nonzero()
+        if len(won) < len(alpha):
+            return alpha, None
+        won = won[cases[won].argsort()]
+        return alpha, Solution(pool.quantiles.take(won, axis=2), pool.information.take(won, axis=1))
+
+    def _promising_scores(self, rule: Rule, candidates: np.ndarray) -> np.ndarray:
+        """Candidates × cases: the combined score, or less where that makes the same one win.
+
+        Each score is narrowed down only while it may yet be its case's highest.
+        """
         calibration, bound = self._bounds(rule, candidates)
-        is_highest = bound >= np.fmax.reduce(bound, axis=0)
-        first = self._try(rule, candidates, is_highest, calibration)
-        to_beat = np.fmax.reduce(_combined_scores(first, bound.shape), axis=0, initial=0)
-        return first + self._try(rule, candidates, ~is_highest & (bound >= to_beat), calibration)
+        # The margin covers rounding, in the bound and in the score.
+        low, high = scores = np.array([calibration * 0, calibration * (bound + 1e-8)])
+        is_open = high >= 0
+        # For one expert alone, the bound is the information itself.
+        (alone,) = (count_true(candidates[:, 0] > 0) == 1).nonzero()
+        scores[:, 0, alone], is_open[0, alone] = (calibration[0] * bound[0])[alone], False
+
+        def may_win() -> np.ndarray:
+            return high >= np.fmax.reduce(low, axis=0) * (1 - _SAME_SCORE)
+
+        def narrow(chosen: np.ndarray, find: Callable[[Pool, np.ndarray], np.ndarray]) -> None:
+            ranks, cases = chosen.nonzero()
+            if len(cases):
+                pool = Pool(self.ranged.cases(cases), rule, candidates[:, ranks, cases])
+                found = find(pool, self.seeds.take(cases, axis=1))
+                # A calibration of 0 stays a score of 0, however high the bound.
+                scores[:, ranks, cases] = calibration[ranks, cases] * found.clip(0, 1e9)
+
+        # The highest bound goes first, as its score may rule out the others.
+        is_first = high >= np.fmax.reduce(high, axis=0)
+        narrow(is_open & is_first, Pool.information_between)
+        narrow(is_open & ~is_first & may_win(), Pool.information_between)
+        is_left = may_win()
+        is_close = is_left & (low < high) & (count_true(is_left) > 1)
+        narrow(is_close, lambda pool, used: mean_where(pool.information, used))
+        return np.where(is_left, low, np.nan)
 
     def _bounds(self, rule: Rule, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Candidates × cases: the calibration, and an upper bound on the combined score.
+        """Candidates × cases: the calibration, and an upper bound on the information.
 
         Calibration needs only the mixed CDF at the realizations, and a mixture's information is at
         most the weighted mean of its experts'. Neither needs a search for quantiles.
         """
         ranged = self.ranged
+        if rule.weights != "item" and ranged.block.complete:
+            # The shares are the same on every seed, so the means over the seeds can come first.
+            shares = candidates / candidates.sum(axis=0)
+            used = self.seeds[:, None] & (shares[0] >= 0)
+            information = np.einsum("ekc,ec->kc", shares, np.nan_to_num(self.information))
+            return self.calibrate(mix(ranged.at_realization, shares), used), information
         factor = ranged.item_weight_factor(rule)
         # Three weighted sums over the experts, stacked into one matrix product.
         terms = factor, factor * ranged.at_realization, factor * ranged.information
@@ -198,47 +233,10 @@ class Batch:
         u /= total
         information /= total
         used = self.seeds[:, None] & (total > 0)
-        calibration = self.calibrate(u, used)
-        # The margin covers rounding, in the bound and in the score.
-        return calibration, calibration * (mean_where(information, used) + 1e-8)
-
-    def _try(
-        self,
-        rule: Rule,
-        candidates: np.ndarray,
-        chosen: np.ndarray,
-        calibration: np.ndarray | None = None,
-    ) -> list[_Trial]:
-        """One trial of the `chosen` (candidates × cases), or none if nothing is chosen.
-
-        `calibration`, of the same shape, saves working it out again.
-        """
-        ranks, cases = chosen.nonzero()
-        if not len(cases):
-            return []
-        pool = Pool(self.ranged.cases(cases), rule, candidates[:, ranks, cases])
-        if calibration is None:
-            combined = np.multiply(*self.score(pool, cases))
-        else:
-            information = mean_where(pool.information, self.seeds.take(cases, axis=1))
-            combined = calibration[ranks, cases] * information
-        return [_Trial(ranks, cases, pool, combined)]
-
-    def _solution_of(self, trials: list[_Trial], is_winner: np.ndarray) -> Solution:
-        """What the trials found for each case's winner, which saves searching for it again."""
-        levels, seeds = self.panel.seeds.quantiles.shape[:2]
-        quantiles = np.full((levels, seeds, len(self.n)), np.nan)
-        information = np.full((seeds, len(self.n)), np.nan)
-        for ranks, cases, pool, _ in trials:
-            (columns,) = is_winner[ranks, cases].nonzero()
-            quantiles[:, :, cases[columns]] = pool.quantiles.take(columns, axis=2)
-            information[:, cases[columns]] = pool.information.take(columns, axis=1)
-        return Solution(quantiles, information)
+        return self.calibrate(u, used), mean_where(information, used)
 
 
-def _combined_scores(trials: list[_Trial], shape: tuple[int, ...]) -> np.ndarray:
-    """Candidates × cases; NaN for one that was not tried, or that has no score."""
-    combined = np.full(shape, np.nan)
-    for trial in trials:
-        combined[trial.ranks, trial.cases] = trial.combined
-    return combined
+def _best_alpha(alphas: np.ndarray, combined: np.ndarray) -> np.ndarray:
+    """By case. Of equal maxima the lowest alpha wins. fmax and fmin skip NaN."""
+    is_best = combined >= np.fmax.reduce(combined, axis=0) * (1 - _SAME_SCORE)
+    return np.fmin.reduce(np.where(is_best, alphas, np.nan), axis=0)

@@ -6,6 +6,7 @@ import numpy as np
 
 from cmcore.kernel import lazy
 from cmcore.kernel.erf import ERF_LEVELS, mass_near
+from cmcore.kernel.screening import Screen
 from cmcore.kernel.search import KnotTable, is_ill_conditioned, items_per_table
 from cmcore.study.answers import AnswerArrays, in_units, spread, tied_cells, widened
 from cmcore.study.checks import checked_answers
@@ -94,6 +95,16 @@ class ItemBlock:
     @property
     def table(self) -> KnotTable:
         return self._kept_table if self.keep_tables else self._new_table()
+
+    def screen(self, factor: np.ndarray) -> Screen:
+        """For weights that are multiplied by `factor`, items × experts."""
+        if (key := factor.tobytes()) not in self._screens:
+            self._screens[key] = Screen(self.quantiles, self.levels, self.range, factor)
+        return self._screens[key]
+
+    @lazy
+    def _screens(self) -> dict[bytes, Screen]:
+        return {}
 
     @lazy
     def _kept_table(self) -> KnotTable:

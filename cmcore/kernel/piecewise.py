@@ -62,6 +62,21 @@ def cdf(
     return total
 
 
+def mixture(
+    quantiles: np.ndarray, shares: np.ndarray, lower: float, upper: float, levels: tuple[float, ...]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The knots of one item's mixture, and its CDF there. `quantiles` is levels × experts."""
+    edges = np.empty((len(levels) + 2, len(shares)))
+    edges[0], edges[1:-1], edges[-1] = lower, quantiles, upper
+    knots = np.sort(edges, axis=None)
+    knots = knots[np.append(True, knots[1:] > knots[:-1])]
+    widths = (edges[1:] - edges[:-1]).reshape(-1, 1)
+    # Pieces × knots: how much of each piece lies below the knot.
+    passed = knots - edges[:-1].reshape(-1, 1)
+    passed /= widths
+    return knots, np.outer(bin_probabilities(levels), shares).ravel() @ unit_clip(passed)
+
+
 def unit_clip(share: np.ndarray) -> np.ndarray:
     """Clip to [0, 1], in place."""
     return share.clip(0.0, 1.0, out=share)
@@ -98,7 +113,9 @@ def mean_where(values: np.ndarray, used: np.ndarray | bool = True) -> np.ndarray
 
 def sum_where(values: np.ndarray, used: np.ndarray | bool = True) -> tuple[np.ndarray, np.ndarray]:
     """The sum and the count of the values that are used and not NaN. None may be negative."""
-    known = used & (values == values)
+    known = values == values
+    if used is not True:
+        known = known & used
     # Multiply by the mask: np.where is slower on an irregular one. fmax turns NaN into 0.
     return np.add.reduce(np.fmax(values * known, 0)), count_true(known).astype(float)
 

@@ -8,7 +8,7 @@ from cmcore.kernel import accuracy
 from cmcore.kernel.batch import Batch
 from cmcore.kernel.bayes import BayesianPool
 from cmcore.kernel.panel import ItemBlock, Panel
-from cmcore.kernel.piecewise import Curve, cdf, mean_where
+from cmcore.kernel.piecewise import Curve, mean_where, mixture
 from cmcore.kernel.pooling import Pool, RangedBlock
 from cmcore.kernel.weighting import Weighting, needs_seeds, rule_problem
 from cmcore.problems import StudyError
@@ -106,8 +106,7 @@ class PooledItems:
         else:
             shares = part.shares[item, :, 0]
             theirs = block.quantiles[:, item, shares > 0]
-            knots = np.unique([*ends, *theirs.ravel()])
-            p = cdf(knots[:, None], theirs[:, None], *ends, block.levels) @ shares[shares > 0]
+            knots, p = mixture(theirs, shares[shares > 0], *ends, block.levels)
         knots, p = _through(knots, p, quantiles, block.levels)
         position = block.items[item]
         is_log = bool(self.panel.answers.is_log[position])
@@ -118,15 +117,13 @@ class PooledItems:
         answers, item = self.panel.answers, self.panel.study.items[position]
         if not answers.is_log[position]:
             return values
-        logs = [
-            *answers.values[:, position].ravel(),
-            answers.floor[position],
-            answers.ceiling[position],
-        ]
-        typed = [*self.panel.study.values[:, position].ravel(), *item.bounds]
-        as_typed = dict(zip(logs, typed, strict=True))
-        pairs = zip(values, in_units(values, True), strict=True)
-        return np.array([as_typed.get(log, value) for log, value in pairs])
+        logs = np.append(
+            answers.values[:, position], (answers.floor[position], answers.ceiling[position])
+        )
+        typed = np.append(self.panel.study.values[:, position], np.array(item.bounds, float))
+        rising = logs.argsort()
+        nearest = rising.take(logs.searchsorted(values, sorter=rising), mode="clip")
+        return np.where(logs[nearest] == values, typed[nearest], in_units(values, True))
 
     def _require_weight(self) -> None:
         if self.weights.any():
@@ -169,9 +166,11 @@ def _through(
     """
     pinned = np.array([knots[0], *quantiles, knots[-1]])
     heights = np.array([0, *levels, 1.0])
-    free = ~np.isin(knots, pinned)
-    after = np.searchsorted(pinned, knots[free])
-    between = p[free].clip(np.nextafter(heights[after - 1], 1), np.nextafter(heights[after], 0))
+    after = pinned.searchsorted(knots)
+    free = pinned[after] != knots
+    after = after[free]
+    between = np.maximum(p[free], np.nextafter(heights, 1)[after - 1])
+    np.minimum(between, np.nextafter(heights, 0)[after], out=between)
     knots = np.concatenate([pinned, knots[free]])
     order = np.argsort(knots, kind="stable")
     return knots[order], np.maximum.accumulate(np.concatenate([heights, between])[order])

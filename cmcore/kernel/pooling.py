@@ -6,12 +6,15 @@ import numpy as np
 
 from cmcore.kernel import lazy
 from cmcore.kernel.panel import ItemBlock
-from cmcore.kernel.piecewise import cdf, information
+from cmcore.kernel.piecewise import cdf, count_true, information, mean_where
+from cmcore.kernel.search import KNOTS_IN_ONE_STEP
 from cmcore.study.answers import quietly
 from cmcore.study.settings import Rule
 
 # Below this many pools, a second search for those with their own range costs more than it saves.
 _FEW_POOLS = 50
+# In items × experts × pools.
+_WORTH_SCREENING = 50_000
 
 
 class RangedBlock:
@@ -86,6 +89,34 @@ class Pool:
         self._known = known
 
     @lazy
+    def distinct(self) -> tuple["Pool", np.ndarray | slice]:
+        """A pool with fewer columns that are alike, and the column there of each one here.
+
+        Often one expert has all the weight, and then it does not matter how much that is.
+        """
+        experts, pools = self.weights.shape
+        if self.ranged.has_own_ranges or self._known is not None or pools < _FEW_POOLS:
+            return self, slice(None)
+        is_alone = count_true(self.weights > 0) == 1
+        kinds = np.where(is_alone, self.weights.argmax(axis=0), experts + np.arange(pools))
+        _, firsts, alike = np.unique(kinds, return_index=True, return_inverse=True)
+        return Pool(self.ranged, self.rule, self.weights.take(firsts, axis=1)), alike
+
+    def information_between(self, used: np.ndarray) -> np.ndarray:
+        """Below and above each pool's mean over the items that it `used`: 2 × pools.
+
+        Both are the mean itself, unless screening is quicker.
+        """
+        levels, _, experts = self.block.quantiles.shape
+        is_quicker = used.size * experts > _WORTH_SCREENING and levels * experts < KNOTS_IN_ONE_STEP
+        if self.ranged.has_own_ranges or not is_quicker:
+            return np.array([mean_where(self.information, used)] * 2)
+        if not self.block.complete:
+            used = used & (self.block.answered @ self.weights > 0)
+        factor = self.ranged.item_weight_factor(self.rule)[:, :, 0]
+        return self.block.screen(factor).information(self.weights, used)
+
+    @lazy
     @quietly
     def shares(self) -> np.ndarray:
         """Items × experts × pools: the weights, renormalised over those who answered."""
@@ -157,11 +188,10 @@ class Pool:
         return quantiles
 
     def _search(self, ranged: RangedBlock, weights: np.ndarray) -> np.ndarray:
-        same_on_every_item = self.rule.weights != "item" and ranged.block.complete
-        if same_on_every_item:
-            weights = weights[None]
-        else:
+        if self.rule.weights == "item" or not ranged.block.complete:
             weights = ranged.item_weight_factor(self.rule) * weights
+        else:
+            weights = weights[None]
         return ranged.block.table.search(
             weights, (ranged.lower, ranged.upper) if ranged.has_own_ranges else None
         )

@@ -27,14 +27,14 @@ _NUMBERS_PER_TABLE = _NUMBERS_PER_PRODUCT = 100_000
 # Up to this many knots, dropping the repeated ones costs more than it saves.
 _FEW_KNOTS = 20
 # Above this many knots, an item is searched coarsely first.
-_KNOTS_IN_ONE_STEP = 380
+KNOTS_IN_ONE_STEP = 380
 # As a share of the range. One table for all levels misplaces a root by about 1e-15 of the range,
 # which is 1e-9 of this width.
 _ILL_CONDITIONED_WIDTH = 1e-6
 
 
 def items_per_table(levels: int, experts: int) -> int:
-    if levels * experts >= _KNOTS_IN_ONE_STEP:
+    if levels * experts >= KNOTS_IN_ONE_STEP:
         return 1
     return max(1, _NUMBERS_PER_TABLE // (levels * experts**2))
 
@@ -67,7 +67,7 @@ class KnotTable:
         self.knots = np.sort(np.concatenate([ends[0], *quantiles], axis=1), axis=1)
         self.knot_counts: list[int] | None = None
         if self.knots.shape[1] > _FEW_KNOTS:
-            self.knots, self.knot_counts = _distinct(self.knots)
+            self.knots, self.knot_counts = distinct_knots(self.knots)
         # Summed in the same order as the table, so that a root on a knot is found exactly.
         above_first = np.array([0, *accumulate(self.probabilities[1:-1])])[:, None]
         self.unit_goals = np.zeros(above_first.shape) if ill_conditioned else above_first
@@ -86,7 +86,7 @@ class KnotTable:
         separate_tails = ends is not None
         if ends is not None:
             weights = self._with_tail_weights(weights, *ends)
-        if len(self.knots) == 1 and self.knots.size > _KNOTS_IN_ONE_STEP:
+        if len(self.knots) == 1 and self.knots.size > KNOTS_IN_ONE_STEP:
             roots = self._search_in_two_steps(weights, goals, separate_tails)
         else:
             table = self._table_with_separate_tails if separate_tails else self._table
@@ -172,7 +172,7 @@ class KnotTable:
         return low, high
 
 
-def _distinct(knots: np.ndarray) -> tuple[np.ndarray, list[int]]:
+def distinct_knots(knots: np.ndarray) -> tuple[np.ndarray, list[int]]:
     """Each item's distinct knots, padded with its last, and their number.
 
     Experts give round numbers, so many knots are repeated.
@@ -207,43 +207,46 @@ def _brackets(
         used = max(knot_counts[some]) if knot_counts else knots
         # Items × tabulated levels × knots × pools.
         sums = table[some, :, :used] @ (weights[some] if len(weights) > 1 else weights)[:, None]
-        # The sums rise with the knots, so counting those below the goal finds the crossing.
-        # Skipping the first and last knot keeps it between them, whatever the rounding.
-        below_goal = sums[:, :, 1:-1] < (goals[some] if len(goals) > 1 else goals)[:, :, None]
-        np.add(count_true(below_goal, axis=2), 1, out=right_knot[some])
-        _take_neighbours(sums, right_knot[some], left[some], right[some])
+        own_goals = goals[some] if len(goals) > 1 else goals
+        right_knot[some], left[some], right[some] = brackets_of(sums, own_goals)
     left -= goals
     right -= goals
     return _Brackets(right_knot, left, right)
 
 
-def _take_neighbours(
-    sums: np.ndarray, knot: np.ndarray, left: np.ndarray, right: np.ndarray
-) -> None:
-    """Fill `left` and `right` with `sums[item, level, k, pool]` at k = `knot` − 1 and k = `knot`.
+def brackets_of(sums: np.ndarray, goals: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The first knot at which each sum reaches its goal; the sum at the knot before, and there.
 
-    This is `np.take_along_axis` twice, but one index into the flattened array is faster.
+    `sums` is items × (levels or 1) × knots × pools, and the results are items × levels × pools.
     """
     items, levels, knots, pools = sums.shape
-    at_first_knot = np.arange(0, sums.size, knots * pools).reshape(items, levels, 1)
-    # In the flattened array, the same pool at the next knot lies `pools` further on.
-    index = knot * pools
-    index += at_first_knot + np.arange(pools)
-    # Every index is in range; any mode but "raise" lets NumPy write straight into `out`.
-    sums.take(index, out=right, mode="clip")
-    index -= pools
-    sums.take(index, out=left, mode="clip")
+    # The sums rise with the knots, so counting those below the goal finds the crossing.
+    # Skipping the first and last knot keeps it between them, whatever the rounding.
+    before = count_true(sums[:, :, 1:-1] < goals[:, :, None], axis=2).astype(np.intp)
+    # One index into the flattened array is faster than np.take_along_axis.
+    index = before * pools
+    index += np.arange(0, sums.size, knots * pools).reshape(items, levels, 1) + np.arange(pools)
+    flat = sums.reshape(-1)
+    return before + 1, flat.take(index), flat[pools:].take(index)
 
 
 def _roots(knots: np.ndarray, brackets: _Brackets) -> np.ndarray:
-    """Levels × items × pools. Measured back from the right knot, so a root on a knot is exact."""
-    right_knot, left_excess, right_excess = brackets
-    # knots[item, right_knot], again by an index into the flattened array.
+    """Levels × items × pools."""
+    right_knot, *excess = brackets
     index = right_knot + np.arange(0, knots.size, knots.shape[1])[:, None, None]
+    return roots_between(knots, index, *excess).swapaxes(0, 1)
+
+
+def roots_between(
+    knots: np.ndarray, index: np.ndarray, left_excess: np.ndarray, right_excess: np.ndarray
+) -> np.ndarray:
+    """`index` is that of the right knot among all of them.
+
+    Measured back from there, so that a root on a knot is exact.
+    """
     roots = knots.take(index)
-    index -= 1
     # Where the sum is flat this share is 0/0. Unlike clip, fmax turns that NaN into 0.
     back = np.fmin(np.fmax(right_excess / (right_excess - left_excess), 0), 1)
-    back *= roots - knots.take(index)
+    back *= roots - knots.take(index - 1)
     roots -= back
-    return roots.swapaxes(0, 1)
+    return roots

@@ -23,13 +23,15 @@ _NUMBERS_PER_BATCH = 400_000
 _CHUNKS_IN_FLIGHT = 256
 
 
-def batch_size(panel: Panel, rule: Rule) -> int:
+def batch_size(panel: Panel, rule: Rule, leave_out: str = "items") -> int:
     """It depends on the study alone, so that every way of running gives the same last digit."""
     seeds, experts = panel.seeds.answered.shape
     if rule.range_from != "all" or rule.pool != "distributions":
         return max(1, 4 * _NUMBERS_PER_BATCH // (max(seeds, 1) * experts**2))
     per_case = experts * max(experts, 3 * seeds)
-    return min(max(_NUMBERS_PER_BATCH // per_case, min(64, 8_000_000 // per_case), 1), 2048)
+    # Where the ranges stay, the largest arrays are made for one seed at a time.
+    room = _NUMBERS_PER_BATCH * (6 if leave_out == "items" else 1)
+    return min(max(room // per_case, min(64, 8_000_000 // per_case), 1), 2048)
 
 
 def sweep(
@@ -86,6 +88,8 @@ def _run_chunk(
     work: Callable[[int, int], Result], start: int, stop: int, batch: int
 ) -> list[Result]:
     _reuse_freed_memory()
+    # With its usual buffer, NumPy copies the rows of whatever is broadcast. `quietly` restores it.
+    np.setbufsize(256)
     with _one_blas_thread():
         return [work(first, min(first + batch, stop)) for first in range(start, stop, batch)]
 

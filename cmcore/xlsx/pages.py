@@ -7,15 +7,17 @@ formula (which Protected View then shows as empty), and is ten times slower.
 import io
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import lru_cache
 from html import escape
-from itertools import zip_longest
+from itertools import chain, count, islice, repeat, zip_longest
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, cast
 from zipfile import ZIP_DEFLATED, ZipFile
 
+import orjson
 from openpyxl import Workbook
 from openpyxl.cell import Cell
 from openpyxl.formatting.rule import FormulaRule
@@ -38,6 +40,9 @@ _LOOKS_ESCAPED = re.compile("(?<=_)(?=x[0-9A-Fa-f]{4}_)")
 _CHART_CELLS = re.compile(r"<(num|str)Ref><f>'(.+?)'!\$([A-Z]+)\$(\d+)(?::\$\3\$(\d+))?</f>")
 # The order in which Excel writes a font's properties. Microsoft's Open XML SDK insists on it.
 _FONT_ORDER = ("b", "i", "strike", "u", "sz", "color", "name", "family", "scheme")
+
+_CELLS_AT_ONCE = 30_000
+_PLAIN = '" s="0"'
 
 # For row 1 and each row where styles change: the id of each column's style from there on.
 StyleIds = Mapping[int, Sequence[int]]
@@ -70,8 +75,18 @@ def new_workbook(path: Path) -> Iterator[PagedWorkbook]:
             if name not in pages:
                 file.writestr(name, _completed(name, parts.read(name), book))
                 continue
-            with io.TextIOWrapper(file.open(name, "w"), encoding="utf-8", newline="") as part:
-                part.writelines(_with_cells(parts.read(name).decode(), *pages[name]))
+            with file.open(name, "w") as part:
+                _write_meanwhile(part, _with_cells(parts.read(name).decode(), *pages[name]))
+
+
+def _write_meanwhile(part: IO[bytes], texts: Iterator[str]) -> None:
+    """Another core compresses each text while the next is made."""
+    with ThreadPoolExecutor(1) as other:
+        writing = other.submit(part.write, b"")
+        for text in texts:
+            writing.result()
+            writing = other.submit(part.write, text.encode())
+        writing.result()
 
 
 def add_page(book: PagedWorkbook, page: Page) -> Any:
@@ -219,38 +234,62 @@ def _with_cells(empty_sheet: str, page: Page, style_ids: StyleIds) -> Iterator[s
 
 
 def sheet_data(page: Page, style_ids: StyleIds) -> Iterator[str]:
-    """The XML of the cells, a row at a time."""
-    letters = [column_letters(n) for n in range(1, len(style_ids[1]) + 1)]
+    """The XML of the cells. Many rows are made at once, a column at a time, which is quicker."""
+    width = len(style_ids[1])
+    by_row = _style_attributes(style_ids)
+    heights = {
+        row: f'" ht="{min(height, styles.TALLEST_ROW)}" customHeight="1">'
+        for row, height in page.heights.items()
+        if height
+    }
     yield "<sheetData>"
-    for row, cells in enumerate(page.rows, 1):
-        if row in style_ids:
-            ids = style_ids[row]
-            # By column: a cell's start, up to its row's number, and from there on.
-            columns = [
-                (f'<c r="{a}', f'" s="{id_}"', a) for a, id_ in zip(letters, ids, strict=True)
-            ]
-            styled = [n for n, id_ in enumerate(ids) if id_]
-        height = page.heights.get(row)
-        size = f' ht="{min(height, styles.TALLEST_ROW)}" customHeight="1"' if height else ""
-        number = str(row)
-        content = [
-            # Most cells hold a finite float, which is worth a way of its own.
-            f"{start}{number}{style}><v>{cell!r}</v></c>"
-            if type(cell) is float and cell - cell == 0
-            else f"{start}{number}{style}{_content(cell, letter, row)}"
-            for (start, style, letter), cell in zip(columns, cells, strict=False)
-            if cell is not None or style != '" s="0"'
-        ]
-        if styled and styled[-1] >= len(cells):
-            content += [
-                f"{columns[n][0]}{number}{columns[n][1]}/>" for n in styled if n >= len(cells)
-            ]
-        yield f'<row r="{row}"{size}>{"".join(content)}</row>'
+    for start in range(0, len(page.rows), step := _CELLS_AT_ONCE // width + 1):
+        some = page.rows[start : start + step]
+        rows = range(start + 1, start + 1 + len(some))
+        numbers = list(map(str, rows))
+        parts: list[Iterable[str]] = [repeat('<row r="'), numbers]
+        parts.append(map(heights.get, rows, repeat('">')))
+        columns = chain(zip_longest(*some), repeat((None,) * len(some)))
+        for n, looks in enumerate(zip(*islice(by_row, len(some)), strict=True), 1):
+            parts += _column(next(columns), column_letters(n), numbers, looks)
+        yield "".join(chain.from_iterable(zip(*parts, repeat("</row>"), strict=False)))
     yield "</sheetData>"
 
 
-def _content(cell: Content, letter: str, row: int) -> str:
+def _style_attributes(style_ids: StyleIds) -> Iterator[list[str]]:
+    """For each row in turn."""
+    for row in count(1):
+        if row in style_ids:
+            looks = [f'" s="{id_}"' for id_ in style_ids[row]]
+        yield looks
+
+
+def _column(
+    cells: Sequence[Content], letter: str, rows: Sequence[str], looks: Sequence[str]
+) -> list[Iterable[str]]:
+    """The parts of each cell's element. A column of one kind needs no step in Python for each."""
+    kinds, opening = set(map(type, cells)), [repeat(f'<c r="{letter}'), rows, looks]
+    if kinds == {str}:
+        return [*opening, map(_text, cast(Sequence[str], cells))]
+    # orjson finds a float's shortest exact digits ten times as fast as repr. Its NaN is null.
+    if kinds == {float} and "null" not in (digits := orjson.dumps(cells).decode()):
+        return [*opening, repeat("><v>"), digits[1:-1].split(","), repeat("</v></c>")]
+    if kinds == {type(None)} and set(looks) == {_PLAIN}:
+        return []
+    return [
+        [
+            f'<c r="{letter}{row}{look}{_content(cell, letter, row)}'
+            if cell is not None or look != _PLAIN
+            else ""
+            for cell, row, look in zip(cells, rows, looks, strict=True)
+        ]
+    ]
+
+
+def _content(cell: Content, letter: str, row: str) -> str:
     """The rest of a cell's element, after its address and style."""
+    if cell is None or cell != cell:  # NaN
+        return "/>"
     if isinstance(cell, str):
         return _text(cell)
     if isinstance(cell, Formula):
@@ -258,8 +297,6 @@ def _content(cell: Content, letter: str, row: int) -> str:
         kind = ' t="str"' if isinstance(cell.value, str) else ""
         stored = "" if cell.value is None else f"<v>{_escaped(str(cell.value))}</v>"
         return f"{kind}><f{array}>{escape(cell.text[1:], quote=False)}</f>{stored}</c>"
-    if cell is None or cell != cell:  # NaN
-        return "/>"
     if isinstance(cell, bool):
         return f' t="b"><v>{cell:d}</v></c>'
     # A cell cannot hold infinity, so that is written as text.

@@ -12,14 +12,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum, auto
-from functools import lru_cache
 
 import numpy as np
 
 from cmcore.analyses.experts import SIGNIFICANCE
 from cmcore.analyses.run import Results
 from cmcore.display.labels import place_labels
-from cmcore.display.tables import ResultSheet, Value, plain_values
+from cmcore.display.tables import ResultSheet, Value
 from cmcore.sheets.explorer.items import SCALED, Axis, Shown, Tick, item_row, shortened
 from cmcore.sheets.layout import result_page
 from cmcore.sheets.page import Page
@@ -268,24 +267,33 @@ def _drawn_items(results: Results, experts: int) -> dict[str, Shown]:
 def _details(items: Sequence[Shown], levels: Sequence[float]) -> list[Value]:
     """First the place of each `Detail`, by item and then by decision maker; then all of them."""
     count = sum(len(shown.curves) for shown in items)
-    places: list[float | None] = []
-    numbers: list[float | None] = []
+    places: list[float] = []
+    numbers: list[float] = []
     for shown in items:
         low, _, high = (levels[n] for n in shown.three_levels(levels))
         flags = int(shown.is_drawn), int(shown.item.unit_is_percent)
-        for curve, weights in zip(shown.curves, plain_values(shown.weights), strict=True):
+        for curve, weights in zip(shown.curves, shown.weights.tolist(), strict=True):
             places.append(count + len(numbers))
             knots = [*curve.x.tolist(), *curve.p.tolist()] if curve else []
             numbers += [len(knots) // 2, low, high, *flags, *weights, *knots]
-    packed = list(map(_packed, places + numbers))
-    starts = range(0, len(packed), PACKED_PER_CELL)
-    return ["".join(packed[start : start + PACKED_PER_CELL]) for start in starts]
+    packed, length = _packed(np.array(places + numbers)), PACKED_PER_CELL * PACKED_LENGTH
+    return [packed[start : start + length] for start in range(0, len(packed), length)]
 
 
-@lru_cache(maxsize=4096)
-def _packed(number: float | None) -> str:
-    """With a spreadsheet's 15 digits, and no decimal point, which VALUE reads by the locale."""
-    if number is None:
-        return "x" * PACKED_LENGTH
-    digits, _, exponent = f"{number:.14e}".partition("e")
-    return f"{digits.replace('.', ''):0>16}E{int(exponent) - 14:+04}"
+def _packed(numbers: np.ndarray) -> str:
+    """Each as 0150000000000000E-014 is 1.5: a spreadsheet's 15 digits, and no decimal point,
+    which VALUE would read by the locale. NaN is a row of x."""
+    sizes = np.abs(np.nan_to_num(numbers))
+    # Below this, a spreadsheet holds only 0.
+    sizes[sizes < 1e-290] = 0
+    exponents = np.floor(np.log10(sizes + (sizes == 0))).astype(int) - 14
+    digits = (sizes / 10.0**exponents).round().astype(np.int64).clip(max=10**15 - 1)
+    letters = np.full((PACKED_LENGTH, len(numbers)), ord("0"), np.uint8)
+    for whole, places in (digits, range(15, 0, -1)), (np.abs(exponents), range(20, 17, -1)):
+        for place in places:
+            rest = whole // 10
+            letters[place], whole = whole - 10 * rest + ord("0"), rest
+    letters[0, numbers < 0], letters[16] = ord("-"), ord("E")
+    letters[17] = np.where(exponents < 0, ord("-"), ord("+"))
+    letters[:, np.isnan(numbers)] = ord("x")
+    return letters.T.tobytes().decode()
