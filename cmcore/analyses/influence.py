@@ -1,42 +1,23 @@
 """How far the targets move, in their own units, when the decision maker is made otherwise."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any, cast
+from collections.abc import Iterable
 
 import numpy as np
 
 from cmcore.display.naming import estimate, question_of
 from cmcore.display.text import numbers
-from cmcore.kernel.batch import Batch
-from cmcore.kernel.panel import Panel
 from cmcore.kernel.pooled import PooledBlock, PooledItems
-from cmcore.kernel.pooling import Pool
-from cmcore.kernel.sweep import batch_size, sweep
-from cmcore.study.answers import quietly, respread
+from cmcore.study.answers import quietly
 
 # As a share of an item's range. A smaller move is rounding.
 _NO_MOVE = 1e-9
 
 
-def batches_without(
-    panel: Panel, leave_out: str, kept: np.ndarray
-) -> Iterator[tuple[np.ndarray | slice, Batch]]:
-    """Batches, each with the cases that it holds. `kept` is seeds or experts × cases."""
-    if leave_out == "items":
-        share = kept.mean(axis=0) if cast(Any, panel.settings).scale_power else 1.0
-        yield slice(None), Batch(panel, seeds=kept, power_share=share)
-    elif not panel.settings.spread_ties:
-        yield slice(None), Batch(panel, experts=kept)
-    else:
-        for cases, values in respread(panel.answers, kept):
-            yield cases, Batch(Panel(panel.given, panel.answers, values), experts=kept[:, cases])
-
-
 class Moves:
     """The targets of a decision maker, `before`, beside those of other cases, `after`.
 
-    Both hold the lowest, the 50% and the highest quantile × targets × cases. `size` is the largest
-    shift of those three as a share of the target's range, and infinite where the answer is lost.
+    Both hold the `outline` of all targets. `size` is the largest shift of its three
+    quantiles as a share of the target's range, and infinite where the answer is lost.
     """
 
     @quietly
@@ -59,23 +40,6 @@ class Moves:
         """None for a study without targets."""
         return Moves(original, _outlines(other.blocks[1:])) if original.panel.targets else None
 
-    @staticmethod
-    def without_each(original: PooledItems, leave_out: str, count: int) -> "Moves | None":
-        """A case for each of the `count` seeds or experts."""
-        panel = original.panel
-        if not panel.targets:
-            return None
-        kept, targets = ~np.eye(count, dtype=bool), sum(len(own.items) for own in panel.targets)
-
-        def work(start: int, stop: int) -> np.ndarray:
-            after = np.empty((3, targets, stop - start))
-            for cases, batch in batches_without(panel, leave_out, kept[:, start:stop]):
-                after[:, :, cases] = _outlines(_target_pools(original, batch))
-            return after
-
-        parts = sweep(work, count, batch_size(panel, original.rule, leave_out), "Moves")
-        return Moves(original, np.concatenate(list(parts), axis=2))
-
     def largest(self, case: int) -> int:
         """The target that moves most in a case."""
         return int(self.size[:, case].argmax())
@@ -95,19 +59,12 @@ class Moves:
         return f"“{question_of(item)}”" + ", before the shares are scaled," * bool(item.shares)
 
 
-def _target_pools(original: PooledItems, batch: Batch) -> Iterator[Pool]:
-    weights = {
-        groups: batch.weigh(fit.weighting)[0].weights
-        for groups, fit in original.by_subpanel.items()
-    }
-    for block in batch.panel.targets:
-        yield Pool(batch.ranged_block(block), original.rule, weights[block.subpanel])
+def outline(pool: PooledBlock) -> np.ndarray:
+    """The lowest, the 50% and the highest quantile × items × cases."""
+    levels, quantiles = pool.block.levels, pool.quantiles
+    median = quantiles[levels.index(0.5)] if 0.5 in levels else quantiles[0] * np.nan
+    return np.array([quantiles[0], median, quantiles[-1]])
 
 
 def _outlines(pools: Iterable[PooledBlock]) -> np.ndarray:
-    parts = []
-    for pool in pools:
-        levels, quantiles = pool.block.levels, pool.quantiles
-        median = quantiles[levels.index(0.5)] if 0.5 in levels else quantiles[0] * np.nan
-        parts.append([quantiles[0], median, quantiles[-1]])
-    return np.concatenate(parts, axis=1)
+    return np.concatenate(list(map(outline, pools)), axis=1)

@@ -5,13 +5,13 @@ from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import chain, combinations, compress
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, cast
 
 import numpy as np
 
 from cmcore.analyses.declaration import Analysis, Basis, ButtonFace, panel_and_weighting
 from cmcore.analyses.discrepancy import Discrepancy
-from cmcore.analyses.influence import Moves, batches_without
+from cmcore.analyses.influence import Moves, outline
 from cmcore.display.naming import maker_label
 from cmcore.display.tables import (
     ALPHA,
@@ -42,7 +42,7 @@ from cmcore.kernel.pooling import Pool
 from cmcore.kernel.sweep import Progress, Subsets, batch_size, sweep
 from cmcore.kernel.weighting import Weighting, rule_problem
 from cmcore.problems import Place, Problem, raise_errors, refusal
-from cmcore.study.answers import quietly
+from cmcore.study.answers import quietly, respread
 from cmcore.study.settings import (
     PERFORMANCE_WEIGHTS,
     Accuracy,
@@ -113,13 +113,17 @@ class RobustnessSettings:
 
 @dataclass(frozen=True)
 class Robustness:
-    """`columns` hold a number for each case; the first case leaves nothing out."""
+    """`columns` hold a number for each case; the first case leaves nothing out.
+
+    `outlines` are those of each block of targets, without each of the `ids` in turn.
+    """
 
     original: PooledItems
     leave_out: str
     ids: tuple[str, ...]
     subsets: Subsets
     columns: dict[str, np.ndarray]
+    outlines: list[np.ndarray]
 
     @property
     def rule(self) -> Rule:
@@ -138,7 +142,7 @@ class Robustness:
     @cached_property
     def moves(self) -> Moves | None:
         """Of the targets, without each of the `ids` in turn."""
-        return Moves.without_each(self.original, self.leave_out, len(self.ids))
+        return Moves(self.original, np.concatenate(self.outlines, 1)) if self.outlines else None
 
     @cached_property
     def discrepancies(self) -> np.ndarray:
@@ -304,14 +308,15 @@ def leave_out_each(original: PooledItems, leave_out: str, up_to: int, **how: Any
     rows[:, 0] = *scores, scores[0] * scores[2], original.alpha, 0, 0 * scores[2]
     if panel.is_divided:
         rows[:, :1] = quietly(_outcomes)(panel, original.batch, originals)
-    done = 1
-    label = f"Robustness on {leave_out}"
-    batch = batch_size(panel, weighting.rule, leave_out)
-    for part in sweep(work, subsets.total, batch, label, **how):
+    done, singles = 1, []
+    label, step = f"Robustness on {leave_out}", batch_size(panel, weighting.rule, leave_out)
+    for part, outlines in sweep(work, subsets.total, step, label, **how):
         rows[:, done : done + part.shape[1]] = part
+        singles += [outlines] if outlines else []
         done += part.shape[1]
     columns = dict(zip(COLUMNS, rows, strict=True))
-    return Robustness(original, leave_out, ids, subsets, columns)
+    by_block = [np.dstack(parts)[:, :, : len(ids)] for parts in zip(*singles, strict=True)]
+    return Robustness(original, leave_out, ids, subsets, columns, by_block)
 
 
 def _plan(panel: Panel, leave_out: str, up_to: int) -> tuple[tuple[str, ...], Subsets]:
@@ -324,16 +329,43 @@ def _plan(panel: Panel, leave_out: str, up_to: int) -> tuple[tuple[str, ...], Su
 
 def _without(
     panel: Panel, leave_out: str, originals: list[_Original], subsets: Subsets, *span: int
-) -> np.ndarray:
+) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The `COLUMNS` × cases, and each target block's outline in the cases that leave out one."""
     kept = ~subsets.masks(*span)
     rows = np.empty((len(COLUMNS), kept.shape[1]))
-    for cases, batch in batches_without(panel, leave_out, kept):
-        rows[:, cases] = _outcomes(panel, batch, originals)
-    return rows
+    # Those cases come first.
+    blocks = panel.targets if span[0] < subsets.n else []
+    outlines = [np.full((3, len(block.items), kept.shape[1]), np.nan) for block in blocks]
+    for cases, batch in _batches(panel, leave_out, kept):
+        found: dict[int, np.ndarray] = {}
+        rows[:, cases] = _outcomes(panel, batch, originals, found if blocks else None)
+        for n, own in found.items():
+            outlines[n - 1][:, :, cases] = own
+    return rows, outlines
 
 
-def _outcomes(panel: Panel, batch: Batch, originals: list[_Original]) -> np.ndarray:
-    """The `COLUMNS` × cases. `panel` has the original ranges.
+def _batches(
+    panel: Panel, leave_out: str, kept: np.ndarray
+) -> Iterator[tuple[np.ndarray | slice, Batch]]:
+    """Each with the cases that it holds. `kept` is seeds or experts × cases."""
+    if leave_out == "items":
+        is_scaled = cast(RobustnessSettings, panel.settings).scale_power
+        share = kept.mean(axis=0) if is_scaled else 1.0
+        yield slice(None), Batch(panel, seeds=kept, power_share=share)
+    elif not panel.settings.spread_ties:
+        yield slice(None), Batch(panel, experts=kept)
+    else:
+        for cases, values in respread(panel.answers, kept):
+            yield cases, Batch(Panel(panel.given, panel.answers, values), experts=kept[:, cases])
+
+
+def _outcomes(
+    panel: Panel,
+    batch: Batch,
+    originals: list[_Original],
+    outlines: dict[int, np.ndarray] | None = None,
+) -> np.ndarray:
+    """The `COLUMNS` × cases. `panel` has the original ranges. Any `outlines` are filled, by block.
 
     With several subpanels, the scores are those of the least accurate. In a mean over items each
     target counts with its own decision maker, and each seed with the mean of them all.
@@ -341,7 +373,7 @@ def _outcomes(panel: Panel, batch: Batch, originals: list[_Original]) -> np.ndar
     scores, on_seeds, on_targets, is_lost = [], [], [], np.zeros(len(batch.n), dtype=bool)
     for original in originals:
         seeds, alpha = batch.weigh(original.weighting)
-        first, *others = _sums(panel, batch, seeds, original)
+        first, *others = _sums(panel, batch, seeds, original, outlines)
         scores.append([batch.score(seeds)[0], np.divide(*first[0]), alpha])
         on_seeds.append(first)
         on_targets += others
@@ -364,12 +396,20 @@ def _outcomes(panel: Panel, batch: Batch, originals: list[_Original]) -> np.ndar
     return np.where(is_lost, np.nan, rows)
 
 
-def _sums(panel: Panel, batch: Batch, seeds: Pool, original: _Original) -> Iterator[np.ndarray]:
+def _sums(
+    panel: Panel,
+    batch: Batch,
+    seeds: Pool,
+    original: _Original,
+    outlines: dict[int, np.ndarray] | None,
+) -> Iterator[np.ndarray]:
     """For each of its blocks: information and divergence × their sum and count × cases."""
     seeds, alike = seeds.distinct
     for n, quantiles in original.quantiles.items():
         block, own = panel.blocks[n], batch.panel.blocks[n]
         pool = Pool(batch.ranged_block(own), seeds.rule, seeds.weights) if n else seeds
+        if n and outlines is not None:
+            outlines[n] = outline(pool)[..., alike]
         distance = divergence(pool.quantiles, quantiles, *block.range, block.levels)
         figures = pool.information, distance
         if n:

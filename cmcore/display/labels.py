@@ -123,6 +123,8 @@ def label_points(ax: "Axes", points: np.ndarray, labels: Sequence[str], line_at:
                 tuple(point),
                 tuple(placed.centre - position),
                 textcoords="offset points",
+                # It lies inside the frame, so the layout need not measure it.
+                in_layout=False,
                 arrowprops=dict(leader) if placed.has_leader else None,
                 **{"ha": "center", "va": "center", "fontsize": size, "color": INK, **LITERAL},
             )

@@ -96,7 +96,7 @@ def _figure(results: Results, item: Item, experts: list[str]) -> Drawing:
     study, answers = results.study, results.panel.answers
     position, is_target = study.item_ids.index(item.id), item.realization is None
     values, ids = whole_answers(answers, position), _asked(study, item, experts)
-    rows = Rows(ids, values[[study.expert_ids.index(id_) for id_ in ids]], GREY)
+    rows = Rows(ids, values[list(map(study.expert_ids.index, ids))], GREY)
     view = None if is_target else close_view(item, values)
     makers = figures.shown_makers(results)
     return figures.of_item(answers, position, [rows], makers, view=view, with_cdfs=is_target)

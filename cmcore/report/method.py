@@ -213,12 +213,12 @@ def settings_section(results: Results) -> Section:
     """Only what differs from the defaults has its name on Settings; Method tells the rest."""
     study = results.study
     used, rules = record_tables(study)
-    usual = {row[0]: row[1] for row in record_tables(study.with_settings(**_defaults()))[0].rows}
+    usual = Settings()
     rows: list[tuple[Value, ...]] = []
     for name, value in used.rows:
         if name not in SETTING_OPTIONS:
             rows.append((str(name).replace("user_weights", "User weights"), value, None))
-        elif name not in _NOT_RECORDED and value != usual[name]:
+        elif name not in _NOT_RECORDED and getattr(study.settings, name) != getattr(usual, name):
             rows.append((SETTING_OPTIONS[name].help, value, name))
     rows += _given_weights(study)
     columns = [*used.columns, Column("setting", "Name on Settings", "text")]
@@ -229,10 +229,6 @@ def settings_section(results: Results) -> Section:
     )
     record = Table("record", "The program, the input and any changed settings", columns, rows)
     return Section("To repeat this analysis", [note, record, _rules_table(study, rules)])
-
-
-def _defaults() -> dict[str, object]:
-    return {name: getattr(Settings(), name) for name in SETTING_OPTIONS}
 
 
 def _given_weights(study: Study) -> list[tuple[Value, ...]]:

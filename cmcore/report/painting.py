@@ -21,7 +21,7 @@ from matplotlib.transforms import Affine2D, Bbox
 
 from cmcore.display.graph import NO_ANSWER, Graph, Line, Scale
 from cmcore.display.style import FAINT, GREY, GRID, RED, round_ticks, tick_labels
-from cmcore.display.text import width_in_ems
+from cmcore.display.text import label, width_in_ems
 
 FONT_POINTS, FONTS = 7.5, ["DejaVu Sans", "Verdana"]
 _SVG_FONT = f"{FONT_POINTS}px {','.join(FONTS)},sans-serif"
@@ -96,12 +96,12 @@ def _paint(
         """Under the frame, as far as the graph's share of the figure allows."""
         return min(max((left + right) / 2, start + width / 2), start + share - width / 2)
 
-    label = graph.x.label
-    brush.text(centre(_width(label)), bottom - 2.1 - _height(label) / 2, label, "middle")
+    name = "\n".join(_cut_to(share - 1, line) for line in graph.x.label.splitlines())
+    brush.text(centre(_width(name)), bottom - 2.1 - _height(name) / 2, name, "middle")
     columns, column = _legend_columns(graph, share)
     for n, (line, words) in enumerate(graph.legend):
         x = centre(columns * column) + (n % columns - columns / 2) * column + 0.5
-        y = bottom - 3.2 - _height(label) - n // columns * _LEGEND_ROW
+        y = bottom - 3.2 - _height(name) - n // columns * _LEGEND_ROW
         ends = np.array([(x, y), (x + _KEY, y)])
         brush.line(line, ends, marked=ends.mean(axis=0, keepdims=True))
         brush.text(x + _KEY + 0.5, y, words)
@@ -123,6 +123,13 @@ def _ticks(scale: Scale, limits: tuple[float, float], length: float) -> dict[flo
         return dict(scale.ticks)
     values = round_ticks(*limits, scale.log, scale.percent, length)
     return dict(zip(values, tick_labels(values, scale.percent), strict=True))
+
+
+def _cut_to(width: float, text: str) -> str:
+    letters = len(text)
+    while _width(short := label(text, letters)) > width:
+        letters -= 1
+    return short
 
 
 def _width(text: str) -> float:

@@ -208,7 +208,11 @@ def test_all_cdc_counts_the_experts_who_fail():
 )
 def test_a_move_is_that_of_the_study_without_the_expert_or_seed(weights, left, seed, panels):
     study = divided(seed, **({} if panels else {"panels": [()]}))
-    study = study.with_settings(decision_makers=(Rule("DM", weights),))
+    study = study.with_settings(
+        decision_makers=(Rule("DM", weights),),
+        spread_ties=0.001 * (seed % 2),
+        **{f"robustness_{left}": 1 + seed % 3},
+    )
     cases = cmcore.analyse(study).robustness[left]
     case = seed % len(cases.ids)
     other = cmcore.decision_maker(study.without(**{left: [cases.ids[case]]}), weights)
