@@ -1,6 +1,7 @@
 """Real LibreOffice, and edits to a workbook as a user would make them."""
 
 import subprocess
+from zipfile import ZipFile
 
 from openpyxl import load_workbook
 
@@ -27,3 +28,9 @@ def edited(source, target, changes):
 
 def sheet_rows(path, sheet):
     return list(load_workbook(path, data_only=True)[sheet].values)
+
+
+def parts(path):
+    """All of the file, but for the time it was saved."""
+    with ZipFile(path) as file:
+        return {name: file.read(name) for name in file.namelist() if name != "docProps/core.xml"}

@@ -12,7 +12,7 @@ from cmcore.forms.sending import write_forms
 from tests.commands import cmcore as command
 from tests.elicitation import BLANK, belief, filled, rows_of
 from tests.needs import ROOT
-from tests.office import edited, sheet_rows
+from tests.office import edited, parts, sheet_rows
 
 
 @pytest.fixture(scope="module")
@@ -58,6 +58,23 @@ def test_a_later_round_shows_the_own_answers_and_a_pool_that_is_no_ones(study, s
         np.testing.assert_allclose(pool, expected.loc[item], rtol=5e-3)
     cells = {cell for row in sheet_rows(form, "Questions") for cell in row[5:8]}
     assert cells.isdisjoint({*belief("E4", "T3"), *belief("E4", "T4"), *belief("E1", "T2")})
+
+
+def test_a_later_form_is_the_same_whatever_the_secrets_are(study, second, tmp_path):
+    """E4's shares have one other answer, E3's. Only T1 shows a pool."""
+    values = study.values * 1.01
+    values[:, study.item_ids.index("T1")] = study.values[:, study.item_ids.index("T1")]
+    targets = [study.item_ids.index(id_) for id_ in study.target_ids]
+    values[3, targets] = study.values[3, targets]
+    other = replace(
+        study,
+        values=values,
+        experts=tuple(replace(expert, name=f"Name of {expert.id}") for expert in study.experts),
+        items=tuple(replace(i, realization=i.realization and 77) for i in study.items),
+    )
+    (reply,) = other.replies("E3", "T1")
+    other = other.with_replies({("E3", "T1"): [replace(reply, rationale="Private")]})
+    assert parts(write_forms(other, tmp_path, round=2).files["E4"]) == parts(second["E4"])
 
 
 def test_an_answer_from_outside_a_panel_is_no_part_of_its_pool(study, second, tmp_path):
@@ -108,6 +125,19 @@ def test_a_form_without_its_round_is_not_taken_for_the_first(study, second, tmp_
     form = edited(second["E1"], tmp_path / "a.xlsx", {"Questions!C1": None, "Questions!D1": None})
     with pytest.raises(cmcore.StudyError, match="does not say of which round"):
         merge_forms(study, [form])
+
+
+def test_a_later_round_does_not_go_into_a_copy_that_lacks_the_first(first, second, tmp_path):
+    later = filled(second["E1"], 2, to=tmp_path / "back.xlsx")
+    with pytest.raises(cmcore.StudyError, match="of round 2, and the study has no answers of ro"):
+        merge_forms(BLANK, [later])
+    assert list(rounds(merge_forms(BLANK, [later, first["E1"]]).study, "E1", "T1")) == [1, 2]
+
+
+def test_a_colleagues_copy_under_ones_own_name_goes_to_neither(first, tmp_path):
+    collected = merge_forms(BLANK, [first["E3"], shutil.copy(first["E1"], tmp_path / "E2.xlsx")])
+    assert collected.returned == ["E3"]
+    assert collected.refused[0].found == "The file is named after expert 'E2', but says 'E1'."
 
 
 def test_an_answer_pasted_over_the_last_one_is_told(study, second, tmp_path):

@@ -131,6 +131,8 @@ def test_a_plain_rewording_strands_no_form(forms, question):
         "How wide was the breach of 1953?",
         "How wide was the breach of 1926 after 3 days?",
         "How wide was the breach of 1926, in thousands?",
+        "How wide was the second breach of 1926?",
+        "How wide was the breach of 1926 on average?",
         "What was the size of the hole?",
     ],
 )

@@ -1,6 +1,5 @@
 import re
 from dataclasses import replace
-from zipfile import ZipFile
 
 import numpy as np
 import pytest
@@ -14,7 +13,7 @@ from cmcore.sheets.page import Formula, Page
 from cmcore.study.study import Expert
 from cmcore.xlsx.pages import add_page, new_workbook
 from tests.commands import cmcore as command
-from tests.office import edited, resaved, sheet_rows
+from tests.office import edited, parts, resaved, sheet_rows
 
 FULL = example_study()
 BLANK = replace(FULL, values=FULL.values * np.nan)
@@ -45,12 +44,6 @@ def with_item(study, position, **fields):
     items = list(study.items)
     items[position] = replace(items[position], **fields)
     return replace(study, items=tuple(items))
-
-
-def parts(path):
-    """All of the file, but for the time it was saved."""
-    with ZipFile(path) as file:
-        return {name: file.read(name) for name in file.namelist() if name != "docProps/core.xml"}
 
 
 def test_a_form_is_the_same_whatever_the_secrets_are(tmp_path):

@@ -16,7 +16,7 @@ from cmcore.sheets.inputs import level_headers, percent_areas
 from cmcore.sheets.page import Area, Content, Formula, Page, Style
 from cmcore.study import inputs
 from cmcore.study.study import PERCENT_UNIT, level_label
-from cmcore.words import listed
+from cmcore.words import counted, listed
 from cmcore.xlsx.guidance import redden_disorder
 from cmcore.xlsx.pages import add_page, new_workbook
 
@@ -84,7 +84,7 @@ def write_form(path: Path, form: Form) -> None:
     in_round = f", in round {form.round}" if form.round > 1 else ""
     opening = (
         f"This form is for expert {form.expert}{in_round}. "
-        f"The sheet Questions has {len(form.questions)} to answer."
+        f"It has {counted(len(form.questions), 'question')}, on the sheet {QUESTIONS}."
     )
     again = any(question.own or question.panel for question in form.questions)
     with new_workbook(path) as book:
@@ -264,10 +264,10 @@ def _guard(sheet: Any, table: _QuestionsPage) -> None:
     }
     error = "Enter a plain number, greater than your values to its left and less than those to "
     error += "its right, and within the limits if any are shown. To move all, clear them first."
-    for n, (letter, level) in enumerate(zip(table.letters, table.form.levels, strict=True)):
-        prompt = f"You give a {level_label(level)} chance that the true value is below this number."
+    # With no prompt: LibreOffice would lay it over the rest of the answer, and what that says.
+    for n, letter in enumerate(table.letters):
         cells = " ".join(f"{letter}{first}:{letter}{last}" for first, last in runs)
-        _refuse_unless(sheet, cells, _in_order(row, n, limits), error, prompt)
+        _refuse_unless(sheet, cells, _in_order(row, n, limits), error)
     said, edges = column_letters(table.last + 1), [(0, _HEADER_ROW), *runs, (foot + 1, 0)]
     fixed = [
         f"A1:{column_letters(len(table.page.widths))}{_HEADER_ROW}",
@@ -297,9 +297,8 @@ def _in_order(row: Sequence[str], n: int, limits: dict[str, str]) -> str:
     return f"AND({','.join(tests)})"
 
 
-def _refuse_unless(sheet: Any, cells: str, formula: str, error: str, prompt: str = "") -> None:
+def _refuse_unless(sheet: Any, cells: str, formula: str, error: str) -> None:
     # With "ignore blank" on, Excel may accept anything while a cell that the rule names is empty.
     rule = DataValidation("custom", formula, sqref=cells, allow_blank=False)
     rule.showErrorMessage, rule.errorStyle, rule.error = True, "stop", error
-    rule.showInputMessage, rule.prompt = bool(prompt), prompt or None
     sheet.data_validations.append(rule)

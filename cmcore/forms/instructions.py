@@ -24,7 +24,7 @@ _SCORED = (
 )
 _AGAIN = (
     "Under each question stands your own last answer and, if enough others answered, the whole "
-    "panel's. That is all answers pooled with equal weights, so it shows no one's own.",
+    "panel's. That is all answers pooled with equal weights, and does not show who said what.",
     "You need not agree with the panel. Change an answer only if you now believe otherwise. If "
     "you do, give all its values again. If you leave a row empty, your last answer stands.",
     "Your first answers are scored, and that may decide your weight. This round changes no score.",

@@ -31,7 +31,11 @@ _TURNING = frozenset(
     {"no", "not", "non", "never", "without", "except", "excluding", "including", "only"}
     | {"if", "given", "unless", "assuming", "per", "or", "before", "after", "log", "change"}
     | {"above", "below", "over", "under", "more", "less", "least", "most", "<", ">", "≤", "≥", "/"}
-    | {"-", "−"}
+    | {"-", "−", "%", "and", "other", "another", "each", "all", "total", "net", "gross", "extra"}
+    | {"mean", "average", "median", "peak", "maximum", "minimum", "max", "min", "additional"}
+    | {"highest", "lowest", "largest", "smallest", "longest", "shortest", "worst", "best"}
+    | {"hourly", "daily", "weekly", "monthly", "yearly", "annual", "annually", "cumulative"}
+    | {"first", "second", "third", "last", "next", "one", "two", "three", "five", "ten", "half"}
 )
 
 

@@ -12,8 +12,10 @@ from cmcore.display.tables import plain_values
 from cmcore.forms.form import RATIONALE
 from cmcore.forms.remarks import REMARKS, Remark, new_among
 from cmcore.forms.returned import FormAnswer, Returned, read_forms
+from cmcore.forms.sending import rounds_begun
 from cmcore.forms.wording import is_seed, wording
 from cmcore.problems import Place, Problem, StudyError, errors_in, raise_errors
+from cmcore.saving import file_stems
 from cmcore.study.checks import study_problems
 from cmcore.study.panels import invited
 from cmcore.study.study import Pair, Reply, Study
@@ -121,7 +123,13 @@ def merge_forms(
     returned, problems = read_forms(study, forms)
     merger = _Merger(study, replace, replace_seeds)
     # Each check sees only the forms that are left, so that one bad form cannot fail another.
-    for check in (merger.disagreements, merger.doubtful_percentages, merger.partial_revisions):
+    for check in (
+        merger.misnamed,
+        merger.disagreements,
+        merger.doubtful_percentages,
+        merger.early_rounds,
+        merger.partial_revisions,
+    ):
         problems += check(_sound(returned, problems))
     refused = errors_in(problems)
     if not (returned := _sound(returned, refused)):
@@ -242,6 +250,29 @@ class _Merger:
         self.collected.remarks.append(remark)
 
     # What makes a form unfit, beyond its own cells
+
+    def misnamed(self, returned: Sequence[Returned]) -> Iterator[Problem]:
+        """An expert may have filled in a colleague's copy, and changed only the file's name."""
+        ids = self.study.expert_ids
+        owners = dict(zip(file_stems(ids), ids, strict=True))
+        senders = {(form.file, form.expert) for form in returned}
+        for form in returned:
+            if (owner := owners.get(Path(form.file).stem)) and (form.file, owner) not in senders:
+                found = f"The file is named after expert {owner!r}, but says {form.expert!r}."
+                remedy = "Correct the id at the top of its questions, or rename the file."
+                yield Problem("misnamed_form", Place(form.file), found, remedy)
+
+    def early_rounds(self, returned: Sequence[Returned]) -> Iterator[Problem]:
+        """Most likely the study is an older copy, which lacks the rounds that were collected."""
+        begun = rounds_begun(self.study)
+        for form in sorted(returned, key=lambda form: form.round):
+            if form.round > begun + 1:
+                found = f"This form is of round {form.round}, and the study has no answers of "
+                found += f"round {form.round - 1}."
+                remedy = "Collect into the workbook that has them, or give their forms too."
+                yield Problem("early_round", Place(form.file), found, remedy)
+            elif form.answers:
+                begun = max(begun, form.round)
 
     def disagreements(self, returned: Sequence[Returned]) -> Iterator[Problem]:
         """Neither the order of the files nor their dates say which of two forms is the later.

@@ -73,6 +73,11 @@ def write_forms(
     return Sent(files, notes)
 
 
+def rounds_begun(study: Study) -> int:
+    """0 while there is no answer."""
+    return 0 if np.isnan(study.values).all() else study.last_round
+
+
 def owing_seeds(study: Study) -> list[str]:
     """The experts who are asked seeds, and have answered none."""
     seeds = np.array(list(map(is_seed, study.items)), dtype=bool)
@@ -165,8 +170,7 @@ def _question(item: Item) -> Question:
 
 
 def _early(study: Study, round: int) -> Iterator[Problem]:
-    done = 0 if np.isnan(study.values).all() else study.last_round
-    if round > done + 1:
+    if round > (done := rounds_begun(study)) + 1:
         found = f"The study has no answers of round {round - 1}, so round {round} cannot start."
         remedy = f"Collect round {done + 1} first."
         yield Problem("early_round", Place(study.origins.file), found, remedy)
