@@ -84,9 +84,15 @@ def test_an_answer_from_outside_a_panel_is_no_part_of_its_pool(study, second, tm
     assert shown(files["E1"], "Panel") == shown(second["E1"], "Panel")
 
 
-def test_a_late_expert_gets_the_seeds_and_no_pool_that_would_mark_the_targets(first, second):
-    assert rows_of(second["E5"]) == rows_of(first["E5"])
-    assert not shown(second["E5"], "Panel")
+def test_a_late_expert_gets_the_seeds_and_no_pool_that_would_mark_the_targets(
+    study, first, tmp_path
+):
+    sent = write_forms(study, tmp_path, round=2)
+    assert rows_of(sent.files["E5"]) == rows_of(first["E5"])
+    assert not shown(sent.files["E5"], "Panel")
+    assert [note.found for note in sent.notes] == [
+        "Late experts get a first form, with the seeds and without the panel's answers: E5."
+    ]
 
 
 def test_every_round_is_kept_in_whatever_order_the_forms_come(study, first, second, tmp_path):
@@ -108,8 +114,10 @@ def test_every_round_is_kept_in_whatever_order_the_forms_come(study, first, seco
 
 
 def test_a_later_round_is_the_same_whatever_the_setting_round_is(study, second, tmp_path):
-    later = merge_forms(study, [filled(second["E1"], 2, to=tmp_path / "back.xlsx")]).study
-    third = write_forms(later.with_settings(round=1), tmp_path, round=3).files["E1"]
+    form = filled(second["E1"], 2, to=tmp_path / "back.xlsx")
+    collected = merge_forms(study.with_settings(round=1), [form])
+    assert "The setting round is 1, so results leave out the later answers." in collected.summary
+    third = write_forms(later := collected.study, tmp_path, round=3).files["E1"]
     assert shown(third, "You")["T1"] == belief("E1", "T1", 2)
     with pytest.raises(cmcore.StudyError, match=r"no answers of round 3.*Collect round 3 first"):
         write_forms(later, tmp_path, round=4)
@@ -138,6 +146,12 @@ def test_a_colleagues_copy_under_ones_own_name_goes_to_neither(first, tmp_path):
     collected = merge_forms(BLANK, [first["E3"], shutil.copy(first["E1"], tmp_path / "E2.xlsx")])
     assert collected.returned == ["E3"]
     assert collected.refused[0].found == "The file is named after expert 'E2', but says 'E1'."
+
+
+def test_the_last_answer_is_not_taken_for_a_new_one_however_its_row_starts(study, second, tmp_path):
+    form = edited(second["E1"], tmp_path / "back.xlsx", {"Questions!A7": " YOU "})
+    collected = merge_forms(study, [form])
+    assert (collected.changes, collected.remarks) == ([], [])
 
 
 def test_an_answer_pasted_over_the_last_one_is_told(study, second, tmp_path):

@@ -163,6 +163,7 @@ def test_a_pasted_fault_is_taken_and_named_at_its_cell(returned, tmp_path):
     ("cells", "words"),
     [
         ({"B4": "Something else"}, "B4: No item has the question"),
+        ({"B4": None}, "B4: This row has numbers, but no question"),
         ({"C4": "km"}, "C4: The unit is 'km'"),
         ({"B5": FULL.items[-1].question}, "also answered in row 4"),
         ({"F4": "about 5"}, "F4.*about 5"),

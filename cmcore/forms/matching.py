@@ -103,6 +103,9 @@ class Matcher:
     def _reworded(
         self, row: Asked, form: Collection[Asked], absent: Sequence[Item], suggest: bool
     ) -> Match:
+        if not row.question:
+            remedy = "Move them beside their question, or clear them if they are no answer."
+            return _refused("unknown_question", "This row has numbers, but no question.", remedy)
         if item := self._confirmed(row, absent) or self._plainly_reworded(row, form, absent):
             if not same_unit(item.unit, row.unit):
                 return _other_unit(row, item)
@@ -110,7 +113,7 @@ class Matcher:
             remedy = "If that is another question, clear these answers."
             return Match(item, Problem("reworded", Place(), found, remedy, "note"))
         near = {wording(asked(i)): i for i in absent if suggest and same_unit(i.unit, row.unit)}
-        if row.question and (nearest := difflib.get_close_matches(row.question, near, 1, 0)):
+        if nearest := difflib.get_close_matches(row.question, near, 1, 0):
             return Match(None, _unknown(row, near[nearest[0]]))
         return Match(None, _unknown(row))
 

@@ -105,6 +105,8 @@ class Collected:
                 f"Nothing yet in round {self.study.last_round}, so their earlier answers stand: "
                 f"{listed(self.awaited)}."
             )
+        if 0 < (shown := self.study.settings.round or 0) < self.study.last_round:
+            lines.append(f"The setting round is {shown}, so results leave out the later answers.")
         missing = f"Still missing: {listed(self.missing)}."
         return [*lines, missing if self.missing else "Every expert has given answers."]
 

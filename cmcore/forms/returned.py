@@ -27,6 +27,7 @@ from cmcore.xlsx.package import CannotEdit, Package
 _NO_ANSWER = re.compile(r"n[./ ]?a\.?|[-–—]+|\?+|no answer|(do not|don['’]t) know", re.IGNORECASE)
 _WITH_UNIT = re.compile(r"([€$£]?) ?([-+−]?[.,]?\d(?:[\d.,'’ ]*\d)?(?:[eE][-+]?\d+)?) ?(\D.*)?")
 _UNDER_A_QUESTION = (form.BACKGROUND, form.OWN, form.PANEL, form.SUM)
+_KINDS_OF_ROW = {kind.casefold(): kind for kind in (form.SECTION, *_UNDER_A_QUESTION)}
 
 
 class FormAnswer(NamedTuple):
@@ -79,8 +80,8 @@ def read_forms(study: Study, paths: Iterable[Path]) -> tuple[list[Returned], lis
             sheets = [grid for grid in grids if _header_row(grid)]
             readers = [_Reader(study, matcher, grid, problems) for grid in sheets]
             returned += [reader.read() for reader in readers]
-            if readers and path.suffix.lower() in WORKBOOKS:
-                _add_other_remarks(Package(path), grids, readers)
+            if readers:
+                _add_other_remarks(path, grids, readers)
         except CannotEdit as why:
             found, remedy = f"The form's notes cannot be read: {why}.", "Open it and save it again."
             problems.append(Problem("damaged_file", Place(str(path)), found, remedy))
@@ -125,14 +126,19 @@ def _header_row(grid: Grid) -> int | None:
     return next((n for n, row in enumerate(grid.rows, 1) if wanted <= set(map(_label, row))), None)
 
 
-def _add_other_remarks(package: Package, grids: Sequence[Grid], readers: list["_Reader"]) -> None:
+def _add_other_remarks(path: Path, grids: Sequence[Grid], readers: list["_Reader"]) -> None:
     """The notes and text boxes of every sheet, and what is typed on those without questions."""
     by_sheet, first = {reader.grid.sheet: reader for reader in readers}, readers[0]
+    package = Package(path) if path.suffix.lower() in WORKBOOKS else None
+    if not package:
+        found = "Notes on cells and text boxes are read only from an .xlsx."
+        remedy = "If this form has any, save it as one and collect again."
+        first.problems.append(Problem("notes_not_read", Place(str(path)), found, remedy, "note"))
     for grid in grids:
         lines = enumerate(grid.rows if grid.sheet == INSTRUCTIONS else (), 1)
         printed = max((n for n, line in lines if line and LAST_STEP in _key(line[0])), default=0)
         reader = by_sheet.get(grid.sheet, first)
-        for address, note in package.notes(grid.sheet):
+        for address, note in package.notes(grid.sheet) if package else ():
             row, column = coordinate_to_tuple(address) if address else (None, 0)
             place = Place(grid.file, grid.sheet, row, (column,) if column else ())
             reader.add_remark(place, note, "Note on " if address else "Text box on ")
@@ -179,7 +185,7 @@ class _Reader:
         if not text.strip():
             return
         row = (place.row or 0) if place.sheet == self.grid.sheet else 0
-        while row in self.printed and self._text(row, form.NUMBER) in _UNDER_A_QUESTION:
+        while row in self.printed and self._kind(row) in _UNDER_A_QUESTION:
             row -= 1
         item = self.matches[self.questions[row]].item if row in self.questions else None
         where = kind + str(Place("", place.sheet, place.row, place.columns))
@@ -193,13 +199,13 @@ class _Reader:
         headings = []
         for row in range(self.top + 1, len(self.grid.rows) + 1):
             number = self._at(row, self._column(form.NUMBER))
-            question = self._text(row, form.QUESTION)
+            question, kind = self._text(row, form.QUESTION), self._kind(row)
             follows = row - 1 in self.questions or row - 1 in self.printed
             is_asked = question and (cells.looks_numeric(number) or self.matcher.knows(question))
             answers = (self._at(row, column) for column in self.columns.values())
-            if number in (form.OWN, form.PANEL) or (follows and number in _UNDER_A_QUESTION):
+            if kind in (form.OWN, form.PANEL) or (follows and kind in _UNDER_A_QUESTION):
                 self.printed.add(row)
-            elif number == form.SECTION:
+            elif kind == form.SECTION:
                 headings.append(row)
             elif is_asked or any(map(cells.looks_numeric, answers)):
                 self.questions[row] = Asked(question, self._text(row, form.UNIT))
@@ -279,7 +285,7 @@ class _Reader:
     def _check_last_answer(self, row: int, item: Item) -> None:
         """The expert may have pasted over it, and left the row that counts empty."""
         while (row := row + 1) in self.printed:
-            if self._text(row, form.NUMBER) == form.OWN:
+            if self._kind(row) == form.OWN:
                 expert, shown = self.returned.expert, self._typed(row, item.unit)
                 if not any(
                     _shows(shown, own.values) for own in self.study.replies(expert, item.id)
@@ -349,8 +355,8 @@ class _Reader:
         given, place = said[-1] if said else ("", self._place(None))
         if re.fullmatch(r"[1-9]\d{0,2}", given, re.ASCII):
             return int(given)
-        firsts = (line[0] for line in self.grid.rows if line)
-        if said or any(cell in (form.OWN, form.PANEL) for cell in firsts):
+        kinds = map(self._kind, range(self.top + 1, len(self.grid.rows) + 1))
+        if said or any(kind in (form.OWN, form.PANEL) for kind in kinds):
             remedy = f"Above the headers, put {form.ROUND} in a cell, and its number to the right."
             raise refusal(
                 "missing_round", "The form does not say of which round it is.", remedy, place
@@ -383,6 +389,10 @@ class _Reader:
 
     def _text(self, row: int, header: str) -> str:
         return _key(self._at(row, self._column(header)))
+
+    def _kind(self, row: int) -> str:
+        """The word that starts a row which asks nothing. Empty for any other row."""
+        return _KINDS_OF_ROW.get(self._text(row, form.NUMBER).casefold(), "")
 
     def _place(self, row: int | None, column: int = 0) -> Place:
         return Place(self.grid.file, self.grid.sheet, row, (column,) if column else ())

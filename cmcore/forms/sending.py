@@ -124,8 +124,8 @@ def _forms(
             shown = _without_part_sets(shown, questions.values())
             yield Form(title, briefing, expert.id, round, shown, study.levels, percentages)
     if late:
-        with_what = "" if only == "targets" or not owing else " with the seeds, and"
-        found = f"Late, and so given a first form,{with_what} with no earlier answers: "
+        with_what = "" if only == "targets" or not owing else " with the seeds and"
+        found = f"Late experts get a first form,{with_what} without the panel's answers: "
         notes.append(Problem("late_experts", Place(), f"{found}{listed(late, 20)}.", "", "note"))
 
 

@@ -11,7 +11,7 @@ from tests.elicitation import BLANK, ITEMS, belief, rows_of
 REASON = "=Boils were seen at the <bend> in 1995"
 
 
-def fill_in(calc, form, back, round, **rows):
+def fill_in(calc, form, back, round, suffix=".xlsx", **rows):
     """Returns the sheet's rows as the expert saw them, by the words in their column B."""
     book = calc.open(form)
     for item, row in rows_of(form).items():
@@ -23,7 +23,7 @@ def fill_in(calc, form, back, round, **rows):
             book.set("Questions", f"{letter}{row}", f"'{cell}" if isinstance(cell, str) else cell)
     seen = {row[1]: row for row in book.rows("Questions") if len(row) > 1}
     back.mkdir(exist_ok=True)
-    book.save(back / form.name)
+    book.save(back / form.with_suffix(suffix).name)
     book.close()
     return seen
 
@@ -54,7 +54,7 @@ def test_two_panels_a_late_expert_a_messy_form_two_rounds_feedback_and_the_repor
         "The true values of questions 4 to 6 add up to 100. Your 50% values add up to 95." in seen
     )
     fill_in(calc, sent / "E4.xlsx", back, 1, S4=("about 40", 60, 90))
-    study.set("Items", "B6", "What is the chance of a dike breach before 2050, all told?")
+    study.set("Items", "B6", "What is the chance of a dike breach before 2050, in your view?")
     calc.click("Collect", back)
     said = calc.warnings.pop()
     assert "Not taken, until mended and collected again: E4.xlsx." in said
@@ -74,12 +74,13 @@ def test_two_panels_a_late_expert_a_messy_form_two_rounds_feedback_and_the_repor
     assert list(rows_of(sent_2 / "E1.xlsx")) == ["T1", "T2"]
     for expert in ("E1", "E4", "E5"):
         fill_in(calc, sent_2 / f"{expert}.xlsx", back_2, 2)
-    seen = fill_in(calc, sent_2 / "E3.xlsx", back_2, 2, T3=(), T4=(10, 35, 50))
+    seen = fill_in(calc, sent_2 / "E3.xlsx", back_2, 2, ".ods", T3=(), T4=(10, 35, 50))
     assert (
         "The true values of questions 3 to 5 add up to 100. Your 50% values add up to 100." in seen
     )
     calc.click("Collect", back_2)
     assert "Nothing yet in round 2, so their earlier answers stand: E2." in calc.messages[-1]
+    assert "E3.ods: Notes on cells and text boxes are read only from an .xlsx" in calc.messages[-1]
     calc.click("Final feedback", tmp_path / "final")
     assert "1926" in (tmp_path / "final/study.expert-E5.html").read_text("utf-8")
     assert not calc.warnings
