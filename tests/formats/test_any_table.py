@@ -312,6 +312,14 @@ def test_a_chosen_column_may_hold_names(tmp_path):
         (BODY + "C,x,1,2,3,5,6", {"columns": "expert=A,item=B,5%=C,50%=D,95%=E"}, "line 6: The"),
         (PER_LEVEL + "\nA,depth,50,3", {}, "line 14: Expert 'A' answers item 'depth' twice"),
         (PER_LEVEL + "\nA,depth,mean,3", {}, "line 14: The row has numbers, and its level is"),
+        (
+            "Expert,Round 1,,,Round 2,,\n,5%,50%,95%,5%,50%,95%\nA,1,2,3,2,3,4",
+            {},
+            "sets of answers",
+        ),
+        ("A,x,5,50,95\nA,y,1,2,3\nB,x,1,2,3\nB,y,1,2,4", {}, "'item': 'B', '5%': 'C'"),
+        (LONG.replace(",1234,", ",€1.234,"), {}, "'€1.234', which may mean 1234 or 1.234"),
+        ("Expert;Item;5%;95%\nA;x;$25,000;$50,000\nA;y;1,5;2", {}, "may mean 25000 or 25"),
         (DOWN.replace("débit", "depth"), {}, "answers item 'depth' twice"),
         (LONG.replace(",100,", ",$100,").replace(",50,", ",€50,"), {}, "is in '€' here, but in"),
     ],
@@ -329,12 +337,12 @@ def test_a_sheet_without_headers_keeps_its_cells_addresses(tmp_path):
 
 
 FOUR_POINT = "Expert,x_low,x_best,x_high,x_conf,x_rationale,y_best,y_low,y_high,y: how sure?\n"
-FOUR_POINT += "A,8,10,14,60,Old maps,5,4,6,0.9\nB,7,10,13,{},,5,3,8,45%"
+FOUR_POINT += "A,8,10,14,60,Old maps,5,4,6,0.9\nB,7,10,13,{},,5,2.5,8,45%"
 
 
 def test_four_point_answers_in_a_wide_row(tmp_path):
     study = cmcore.read(saved(tmp_path, {"a.csv": FOUR_POINT.format(90)}), **THREE)
-    assert study.values.tolist() == [[[7, 10, 16], [4, 5, 6]], [[7, 10, 13], [1, 5, 11]]]
+    assert study.values.tolist() == [[[7, 10, 16], [4, 5, 6]], [[7, 10, 13], [0, 5, 11]]]
     assert [study.replies("A", item)[0].rationale for item in "xy"] == ["Old maps", ""]
     assert study.notes[0].found == (
         "Each interval is stretched linearly about its best guess, from its own confidence to "

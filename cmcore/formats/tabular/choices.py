@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from cmcore.formats.cells import BadCell, Cell, Grid, Unreadable, folded, looks_numeric, text
-from cmcore.formats.tabular.headers import header_text, likeliest_row, stacked_headers
+from cmcore.formats.tabular.headers import header_text, likeliest_row, shown, stacked_headers
 from cmcore.formats.tabular.layout import cell_at, find_layout
 from cmcore.formats.tabular.vocabulary import (
     fractions,
@@ -317,7 +317,7 @@ class _Edit:
     def _keep(self, kept_by: Mapping[int, set[str]], before: Sequence[Sequence[Cell]]) -> None:
         """`before` has the cells as they were before any column was cleared or joined."""
         grid, gone = self.grid, {}
-        body = [n for n in range(self.row + 1, len(before)) if any(map(_shown, before[n]))]
+        body = [n for n in range(self.row + 1, len(before)) if any(map(shown, before[n]))]
         for number in body:
             for n, values in kept_by.items():
                 if isinstance(cell := cell_at(before[number], n), Unreadable):
@@ -325,8 +325,8 @@ class _Edit:
                     self.problems.append(
                         Problem("bad_cell", grid.place(number, n), found, "Mend it.")
                     )
-                elif folded(_shown(cell)) not in values:
-                    gone[number] = repr(_shown(cell))
+                elif folded(shown(cell)) not in values:
+                    gone[number] = repr(shown(cell))
         self.grid = replace(
             grid, rows=[() if n in gone else row for n, row in enumerate(grid.rows)]
         )
@@ -342,7 +342,7 @@ def _lost_realizations(grid: Grid, gone: Mapping[int, str]) -> Iterator[Problem]
     if not (layout := find_layout(grid)) or not {"item", "realization"} <= layout.fields.keys():
         return
     item, truth = layout.fields["item"], layout.fields["realization"]
-    cells = [(n, _shown(cell_at(row, item)), cell_at(row, truth)) for n, row in layout.body]
+    cells = [(n, shown(cell_at(row, item)), cell_at(row, truth)) for n, row in layout.body]
     bare = {id_ for n, id_, _ in cells if n not in gone}
     bare -= {id_ for n, id_, value in cells if n not in gone and looks_numeric(value)}
     for id_, n in {
@@ -353,10 +353,6 @@ def _lost_realizations(grid: Grid, gone: Mapping[int, str]) -> Iterator[Problem]
         yield Problem("realization_left_out", grid.place(n, truth), found, remedy)
 
 
-def _shown(cell: Cell) -> str:
-    return cell.text if isinstance(cell, Unreadable) else header_text(cell) or text(cell)
-
-
 def _joined(cells: Sequence[Cell]) -> Cell:
     errors = (cell for cell in cells if isinstance(cell, Unreadable))
-    return next(errors, None) or " ".join(filter(None, map(_shown, cells)))
+    return next(errors, None) or " ".join(filter(None, map(shown, cells)))

@@ -7,8 +7,8 @@ from itertools import count
 from pathlib import PurePath
 
 from cmcore.formats.cells import Cell, folded, is_blank
-from cmcore.formats.tabular.choices import Unsettled, can_name
-from cmcore.formats.tabular.headers import header_text
+from cmcore.formats.tabular.choices import Pairs, Unsettled, can_name
+from cmcore.formats.tabular.headers import header_text, shown
 from cmcore.formats.tabular.layout import Layout, cell_at
 from cmcore.formats.tabular.register import Register
 from cmcore.formats.tabular.rows import Contents
@@ -149,8 +149,7 @@ def _people(layout: Layout) -> Iterator[tuple[int, str, str]]:
 
 
 def _text_at(row: Sequence[Cell], column: int) -> str:
-    cell = cell_at(row, column)
-    return str(cell) if isinstance(cell, bool) else header_text(cell)
+    return shown(cell_at(row, column))
 
 
 def summary_problems(layouts: Sequence[Layout], experts: Register) -> Iterator[Problem]:
@@ -162,22 +161,18 @@ def summary_problems(layouts: Sequence[Layout], experts: Register) -> Iterator[P
             signs[id_] = place, ""
         elif _means_everyone(name := values.get("name", "")):
             signs[id_] = place, f": its name is {name!r}"
-    where = {}
+    where: dict[str, Pairs] = {}
     for layout in layouts:
         for typed, place, sign, others in _marked_rows(layout):
             if typed in experts.ids:
                 signs.setdefault(experts.ids[typed], (place, sign))
-                where[experts.ids[typed]] = others
+                where[experts.ids[typed]] = (others,)
     for id_, (place, sign) in signs.items():
         if experts.values[id_].get("include", True):
             found = f"The row of {id_!r} looks like a summary or the like, not an expert{sign}."
             remedy = "Delete its rows, or give it Include = no in a table of experts."
             problem = doubt("summary_row", place, found, remedy, f"expert {id_}")
-            yield (
-                Unsettled(**vars(problem), option="where", pairs=(where[id_],))
-                if id_ in where
-                else problem
-            )
+            yield Unsettled(**vars(problem), option="where", pairs=where.get(id_, ()))
 
 
 def _words(text: str) -> str:
@@ -213,7 +208,7 @@ def _marked_rows(layout: Layout) -> Iterator[tuple[str, Place, str, tuple[str, s
     for column, header in enumerate(layout.headers):
         if column in used or not header:
             continue
-        texts = {_text_at([cell], 0) for cell in layout.filled(column)}
+        texts = set(map(shown, layout.filled(column)))
         marks = {text for text in texts if len(text) < 40 and _means_pooled(text)}
         if _means_pooled(header) and set(map(folded, texts)) <= {*_YES, "0", "false", "no"}:
             marks = {text for text in texts if folded(text) in _YES}

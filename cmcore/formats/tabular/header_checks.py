@@ -6,8 +6,8 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 
 from cmcore.formats.cells import folded, is_blank, looks_numeric
-from cmcore.formats.tabular.headers import header_text
-from cmcore.formats.tabular.layout import CHOOSING, EXCLUDE, Layout, confidences
+from cmcore.formats.tabular.headers import shown
+from cmcore.formats.tabular.layout import CHOOSING, EXCLUDE, Layout, cell_at, confidences
 from cmcore.formats.tabular.vocabulary import (
     CONFIDENCE,
     FIELDS,
@@ -52,6 +52,11 @@ def header_problems(layout: Layout) -> Iterator[Problem]:
     yield from unused_column_problems(layout)
     yield from _rows_above(layout)
     yield from _choice_problems(layout)
+    labels = list(layout.answers) if layout.across not in layout.grid.across else []
+    if labels and all(_VERSION.fullmatch(squeezed(own).rstrip("0123456789")) for own in labels):
+        found = f"{listed(map(repr, labels), 4)} would be items, but look like sets of answers."
+        remedy = "Give each set its own rows, with columns Item and Round."
+        yield doubt("versions_across", layout.grid.place(layout.row), found, remedy, "items across")
     if layout.answers and "include" in layout.fields:
         place = layout.grid.place(layout.row, layout.fields["include"])
         remedy = "Put it on the table of experts or of items."
@@ -98,7 +103,7 @@ def qualifier_problems(layout: Layout, levels: Collection[float]) -> Iterator[Pr
             continue
         name = squeezed(split_remark(header)[0])
         if name in ("status", "multiplier") or _VERSION.fullmatch(name):
-            values = dict.fromkeys(header_text(cell) or str(cell) for cell in layout.filled(n))
+            values = dict.fromkeys(map(shown, layout.filled(n)))
             values.pop(header, None)
             if len(set(map(folded, values))) < 2:
                 continue
@@ -136,9 +141,7 @@ def _choice_problems(layout: Layout) -> Iterator[Problem]:
     for n, header in enumerate(layout.headers):
         if n in used or squeezed(header) not in CHOOSING or "include" in layout.fields:
             continue
-        rows = (row for _, row in layout.body if any(not is_blank(cell) for cell in row))
-        cells = (row[n] if n < len(row) else None for row in rows)
-        marks = {"" if is_blank(cell) else folded(header_text(cell) or str(cell)) for cell in cells}
+        marks = {folded(shown(cell_at(row, n))) for _, row in layout.body if any(map(shown, row))}
         if len(marks - {folded(header)}) > 1 and marks & _YES_OR_NO:
             found = f"The column {header!r} seems to leave rows out, and is not read: all count."
             remedy = "Call it Include, with no to leave one out."
@@ -158,12 +161,8 @@ def _rows_above(layout: Layout) -> Iterator[Problem]:
         has_ids = len(row) > max(ids + numbers) and not any(is_blank(row[n]) for n in ids)
         if has_ids and all(looks_numeric(row[n]) for n in numbers):
             found = "This looks like a row of the table, but it stands above the headers."
-            yield Problem(
-                "row_above_headers",
-                layout.grid.place(number),
-                found,
-                "Move it below them, or clear it.",
-            )
+            remedy = "Move it below them, or clear it."
+            yield Problem("row_above_headers", layout.grid.place(number), found, remedy)
 
 
 def unused_column_problems(layout: Layout) -> Iterator[Problem]:

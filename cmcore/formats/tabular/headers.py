@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 
-from cmcore.formats.cells import Cell, Grid, Percentage, folded, looks_numeric
+from cmcore.formats.cells import Cell, Grid, Percentage, Unreadable, folded, looks_numeric, text
 from cmcore.formats.tabular.units import without_unit
 from cmcore.formats.tabular.vocabulary import (
     is_full_set,
@@ -23,6 +23,11 @@ def header_text(cell: Cell) -> str:
     if isinstance(cell, int | float) and not isinstance(cell, bool) and abs(cell) < 1e300:
         return f"{cell:.12g}"
     return cell.strip()[:1000] if isinstance(cell, str) else ""
+
+
+def shown(cell: Cell) -> str:
+    """As `header_text`, which has nothing for an error, a date or TRUE."""
+    return cell.text if isinstance(cell, Unreadable) else header_text(cell) or text(cell)
 
 
 def top_rows(grid: Grid) -> Iterator[tuple[int, list[str]]]:

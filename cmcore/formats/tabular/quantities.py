@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
+from fractions import Fraction
 from statistics import median
 from typing import Any, NamedTuple
 
@@ -75,9 +76,11 @@ def _stretch(answers: Sequence[Answer]) -> Iterator[Problem]:
     for answer in own:
         values: Any = answer.values
         low, best, high = sorted(range(3), key=answer.levels.__getitem__)
-        factor = (answer.levels[high] - answer.levels[low]) / (answer.confidence or 1)
+        factor = (_exact(answer.levels[high]) - _exact(answer.levels[low])) / _exact(
+            answer.confidence
+        )
         for n in low, high:
-            values[n] = float(f"{values[best] + (values[n] - values[best]) * factor:.14g}")
+            values[n] = float(_exact(values[best]) * (1 - factor) + _exact(values[n]) * factor)
     for answer in answers:
         if answer.confidence and None in answer.values and {*answer.values} != {None}:
             found = "This answer has a confidence, and lacks one of its three values."
@@ -89,6 +92,11 @@ def _stretch(answers: Sequence[Answer]) -> Iterator[Problem]:
         yield Problem(
             "intervals_stretched", own[0].source.place("confidence"), found, severity="note"
         )
+
+
+def _exact(number: float | None) -> Fraction:
+    """As it was typed. In floats, an end that is stretched to 0 would miss it, and so a bound."""
+    return Fraction(f"{number:.15g}")
 
 
 def _needs_settling(facts: Sequence[Fact], answers: Sequence[Answer]) -> bool:

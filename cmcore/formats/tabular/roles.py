@@ -96,13 +96,13 @@ def likely_realizations(layout: Layout) -> Iterator[Unsettled]:
 
 def _is_data(grid: Grid, row: int, headers: Sequence[str]) -> bool:
     """In a table without headers, the first row has numbers, or ids that come again."""
-    if any(map(role_of, headers)) or is_full_set(long_columns(headers)) or wide_columns(headers):
+    if any(map(role_of, headers)) or wide_columns(headers):
         return False
     words = [(n, own) for n, own in enumerate(headers) if own and not looks_numeric(own)]
-    below = grid.rows[row + 1 :][:_ROWS_STUDIED]
-    return sum(map(looks_numeric, headers)) > 1 or any(
-        cell_at(line, n) == word for line in below for n, word in words
-    )
+    below = (line for line in grid.rows[row + 1 :][:_ROWS_STUDIED] if line != grid.rows[row])
+    if any(cell_at(line, n) == word for line in below for n, word in words):
+        return True
+    return sum(map(looks_numeric, headers)) > 1 and not is_full_set(long_columns(headers))
 
 
 class _Puzzle:

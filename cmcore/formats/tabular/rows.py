@@ -9,7 +9,7 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from cmcore.formats import cells
-from cmcore.formats.cells import CURRENCY, BadCell, Cell, Numbers, Percentage, is_blank
+from cmcore.formats.cells import CURRENCY, BadCell, Cell, EitherWay, Numbers, Percentage, is_blank
 from cmcore.formats.tabular.header_checks import column_levels, header_problems, qualifier_problems
 from cmcore.formats.tabular.headers import header_text
 from cmcore.formats.tabular.layout import Layout
@@ -124,7 +124,12 @@ class TableBody:
         self._has_currency = True
         if _DOLLARS.fullmatch(cell) and not self._plain.has_decimal_commas:
             cell = cell.replace(",", "")
-        return self._plain(CURRENCY.sub("", cell, 1))
+        number = self._plain(CURRENCY.sub("", cell, 1))
+        # Money seldom has three decimals, whatever the table's other numbers have.
+        if isinstance(number, EitherWay) and abs(number) < abs(number.other):
+            what = f"{cell!r}, which may mean {number.other:g} or {number:g}"
+            raise BadCell(what, f"Write {number.other:g}, or {number.written}0.")
+        return number
 
     def currencies(self, row: Row, columns: Iterable[int]) -> _Units:
         """The signs in numbers that were read. They are units, so an item may have only one."""
