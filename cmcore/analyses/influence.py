@@ -40,9 +40,10 @@ class Moves:
         """None for a study without targets."""
         return Moves(original, _outlines(other.blocks[1:])) if original.panel.targets else None
 
-    def largest(self, case: int) -> int:
-        """The target that moves most in a case."""
-        return int(self.size[:, case].argmax())
+    def largest(self, case: int) -> list[int]:
+        """The target that moves most in a case, and the first that loses its answer, if any."""
+        lost = np.isinf(sizes := self.size[:, case])
+        return [int(own.argmax()) for own in (np.where(lost, 0, sizes), lost) if own.any()]
 
     def in_words(self, target: int, case: int) -> tuple[str, str]:
         """The answer before and after, with enough digits to tell them apart. Empty if none."""

@@ -558,16 +558,17 @@ def _moves_table(robustness: Robustness) -> Iterator[Table]:
     moving = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)].tolist()
     rows: list[tuple[Value, ...]] = []
     for case in moving[:_MOST_REPORTED_CASES]:
-        item = moves.targets[target := moves.largest(case)]
-        before, after = moves.in_words(target, case)
-        rows.append((robustness.ids[case], item.id, item.question, before, after or "no answer"))
+        for target in moves.largest(case):
+            item, (before, after) = moves.targets[target], moves.in_words(target, case)
+            after = after or "no answer"
+            rows.append((robustness.ids[case], item.id, item.question, before, after))
     headers = {"left_out": "Left out", "target": "Target", "before": "With", "after": "Without"}
     columns = [Column(key, header, "text") for key, header in headers.items()]
     columns.insert(2, QUESTION)
     noun = "seed" if robustness.leave_out == "items" else "expert"
     title = f"The target that moves most for its range, without each {noun}"
-    if len(rows) < len(moving):
-        title += f": the largest {len(rows)} of {len(moving):,} moves"
+    if len(moving) > _MOST_REPORTED_CASES:
+        title += f": the largest {_MOST_REPORTED_CASES} of {len(moving):,} moves"
     elif len(moving) < len(sizes):
         title += f". The other {noun}s move none"
     if any(item.shares for item in moves.targets):

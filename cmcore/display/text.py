@@ -68,6 +68,14 @@ def rounded(value: float, decimals: int, percent: bool = False) -> str:
     return f"{round(value, decimals) + 0.0:,.{min(max(decimals, 0), 12)}f}".replace("-", "−")
 
 
+def rounded_row(values: Sequence[float], decimals: int, percent: bool = False) -> list[str]:
+    """As `rounded`, unless one tiny value would give the others a tail of idle decimals."""
+    size = max(map(abs, values), default=0)
+    if size * 10.0 ** min(decimals, 300) >= 1e5 and max(values) - min(values) > size / 100:
+        return numbers([float(f"{value:.6g}") for value in values], 3, percent)
+    return [rounded(value, decimals, percent) for value in values]
+
+
 def _letter_width(letter: str) -> float:
     if letter in " .,:;!|'iljI":
         return 0.34

@@ -11,7 +11,7 @@ from cmcore.analyses.run import Results
 from cmcore.display import style
 from cmcore.display.graph import Graph, Line, Scale
 from cmcore.display.naming import estimate, question_label
-from cmcore.display.text import label, rounded
+from cmcore.display.text import label, rounded_row
 from cmcore.plot.items import add_ranges
 from cmcore.problems import refusal
 from cmcore.study.settings import require_choice
@@ -90,7 +90,7 @@ def told_levels(outcomes: Iterable[Outcome]) -> list[float]:
 
 def rounded_quantiles(outcome: Outcome, levels: Sequence[float]) -> list[str]:
     decimals, percent = decimals_for([outcome], levels), outcome.item.shown_as_percent
-    return [rounded(value, decimals, percent) for value in outcome.quantiles(levels).tolist()]
+    return rounded_row(outcome.quantiles(levels).tolist(), decimals, percent)
 
 
 def _suits_logs(values: np.ndarray, outcomes: Sequence[Outcome]) -> bool:

@@ -18,6 +18,8 @@ _SETTINGS = {
     "font.sans-serif": FONTS,
     "axes.linewidth": 0.7,
     "pdf.fonttype": 42,
+    # Hinting slows a PNG's text, and does little at 200 dpi.
+    "text.hinting": "no_hinting",
 }
 # Without dates, the same study gives the same bytes.
 _METADATA: dict[str, Any] = {

@@ -24,7 +24,7 @@ from cmcore.study.answers import AnswerArrays
 from cmcore.study.study import Item, Study
 
 MOST_ITEMS, MOST_EXPERTS = 100, 50
-_MOST_SIDE_BY_SIDE, _MOST_GROUPS, _MOST_PANELS = 20, 3, 3
+_MOST_SIDE_BY_SIDE, _MOST_GROUPS, _MOST_PANELS = 12, 3, 3
 # In probability.
 _VISIBLE_GAP = 0.01
 _ROW = 0.135  # inches

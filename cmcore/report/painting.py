@@ -6,7 +6,7 @@ the layout. Here the layout follows from estimated widths, and each stroke is on
 
 import math
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.font_manager import FontProperties
 from matplotlib.markers import MarkerStyle
 from matplotlib.path import Path
+from matplotlib.textpath import text_to_path
 from matplotlib.transforms import Affine2D, Bbox
 
 from cmcore.display.graph import NO_ANSWER, Graph, Line, Scale
@@ -187,7 +188,7 @@ class _Brush:
         self, x: float, y: float, words: str, align: str, colour: str, look: str, angle: int
     ) -> None:
         renderer, font = self._renderer, self._fonts(look)
-        shift = _SHIFT[align] * renderer.get_text_width_height_descent(words, font, False)[0]
+        shift = _SHIFT[align] and _SHIFT[align] * _measured(words, look) * self._point
         x, y = (x, y - shift) if angle else (x - shift, y)
         y = self._height - y if renderer.flipy() else y
         renderer.draw_text(self._inks(colour, 1), x, y, words, font, angle)
@@ -258,6 +259,12 @@ class _Brush:
         pen.set_snap(False)
         pen.set_clip_rectangle(clip)
         return pen
+
+
+@lru_cache(maxsize=4096)
+def _measured(words: str, look: str) -> float:
+    """In points. The same ids stand in every figure."""
+    return text_to_path.get_text_width_height_descent(words, _font(look), False)[0]
 
 
 def _font(look: str) -> FontProperties:

@@ -7,7 +7,7 @@ import numpy as np
 
 from cmcore.analyses.robustness import NUMBER_LEFT_OUT
 from cmcore.display.tables import Column, Kind, Percentage, Table, Value
-from cmcore.display.text import number, numbers, printable, rounded, width_in_ems
+from cmcore.display.text import number, numbers, printable, rounded_row, width_in_ems
 
 MOST_ROWS = 1500
 # A printed page, and the narrowest column of prose, as in page.css.
@@ -91,7 +91,7 @@ def _row(columns: Sequence[Column], row: Sequence[Value], decimals: int | None) 
     if decimals is None:
         in_units = iter(numbers(values, percent=percent))
     else:
-        in_units = (rounded(value, decimals, percent) for value in values)
+        in_units = iter(rounded_row(values, decimals, percent))
     texts = [
         "" if value is None else next(in_units) if kind == "value" else _text(kind, value)
         for kind, value in cells

@@ -246,7 +246,7 @@ def _moves(moves: Moves, conditions: Sequence[str]) -> Iterator[str]:
 
     `conditions` has the words for each case.
     """
-    lost = np.isinf(moves.size)
+    lost, condition = np.isinf(moves.size), ""
     if most := int(moves.outside.max()):
         of = counted(int(moves.answered.sum()), "target")
         condition = conditions[int(moves.outside.argmax())]
@@ -257,8 +257,8 @@ def _moves(moves: Moves, conditions: Sequence[str]) -> Iterator[str]:
         target, case = divmod(int(sizes.argmax()), len(conditions))
         before, after = moves.in_words(target, case)
         what = moves.question(target)
-        which = "The largest move is" if sizes.size > 1 else "It moves"
-        yield f"{which} {conditions[case]}: {what} goes from {before} to {after}."
+        when = f" is {conditions[case]}" * (conditions[case] != condition)
+        yield f"The largest move{when}: {what} goes from {before} to {after}."
     if lost.any():
         case = int(lost.sum(axis=0).argmax())
         ids = listed((item.id for item in compress(moves.targets, lost[:, case])), 4)

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import cmcore
 from cmcore.display.tables import Findings
 from cmcore.jobs.example import worked_example
+from cmcore.report.pieces import table_parts
 from cmcore.study.settings import Rule
 from tests.model.test_panels import divided
 from tests.needs import shared
@@ -57,7 +58,7 @@ def test_the_answer_is_expert_a_and_without_a_it_is_b(read):
     )
     assert said[ONE_EXPERT].startswith(
         "Yes: without expert A, the middle estimate leaves its range on 1 of 1 target. The largest "
-        "move is without expert A: “Depth (T1)” goes from 20 (10 to 30) m to 45 (25 to 70) m. Over "
+        "move: “Depth (T1)” goes from 20 (10 to 30) m to 45 (25 to 70) m. Over "
         "all questions, the change is largest without expert A. Its size, the divergence, is 1.2."
     )
     assert said[NEW_QUESTIONS].startswith("That was not tested.")
@@ -191,6 +192,12 @@ def test_erie_carps_hangs_on_expert_4():
     assert "There is no answer on hydrogun" in said[ONE_SEED]
     lost = cmcore.decision_maker(study.without(items=["WBy11"])).quantiles.loc["hydrogun"]
     assert lost.isna().all()
+    tables = {table.key: table for table in described(study).tables}
+    assert [row[-1] == "no answer" for row in tables["influence_items"].rows] == [False, True]
+    # Answers of 10⁻¹² stand beside answers of 20.
+    (piece,) = table_parts(tables["answer"])
+    walleye = next(row for row in piece.rows if row[0][0] == "WYOY")
+    assert [text for text, _ in walleye[2:5]] == ["0", "10", "20"]
 
 
 def test_all_cdc_counts_the_experts_who_fail():
