@@ -12,7 +12,10 @@ from benchmarks.studies import real_studies
 from benchmarks.timing import HERE
 from cmcore.kernel.sweep import cores
 
-PARTS = ("anduryl", "doors", "quantities", "scale", "validation", "excel", "libreoffice")
+PARTS = (
+    *("doors", "earlier", "anduryl", "quantities", "limits", "scale", "validation"),
+    *("excel", "libreoffice"),
+)
 ROOT = HERE.parent
 # Every other table is a timing, and goes in speed.md.
 _PAGES = {"out-of-sample": "validation.md"}

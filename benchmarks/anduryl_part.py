@@ -1,8 +1,8 @@
 """cmcore beside Anduryl: do the numbers agree, and how much faster is each job?"""
 
 import json
-import math
 import random
+import statistics
 from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,17 +10,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 import cmcore
 from benchmarks.agreement import SCORES, Agreement, agreement_table, compare
 from benchmarks.markdown import duration, table, times, verdict
-from benchmarks.studies import real_studies, shape
+from benchmarks.studies import enough_to_leave_out, real_studies, shape
 from benchmarks.timing import HERE, cold_call, output_of
 
 STUDIES = ("Erie Carps", "all_CDC", "TdC", "San Diego", "GL-NIS", "IceSheet2012", "ATCEP Error")
 REQUIREMENTS = ("anduryl==1.2.2", "numpy<2", "pydantic<2", "pyqt5", "matplotlib")
-ENOUGH_CASES = 10_000
 SAMPLE = 20
 ITEM_WEIGHTS_LIMIT = 2
 
@@ -81,7 +78,7 @@ def _race(job: Job, path: Path, python: Path) -> Race:
     whole = cmcore.read(path)
     study = whole.without(items=whole.target_ids) if job is SPLITS else whole
     ids = study.expert_ids if job is EXPERTS else study.seed_ids
-    up_to = {ONE_DM: 0, SPLITS: len(ids) - 1}.get(job, _enough_to_leave_out(len(ids)))
+    up_to = {ONE_DM: 0, SPLITS: len(ids) - 1}.get(job, enough_to_leave_out(len(ids)))
     every_case = cmcore.robustness(study, leave_out=job.leave_out, up_to=up_to)
     cases = max(len(every_case) - 1, 1)
     rows = random.Random(1).sample(range(1, cases + 1), min(SAMPLE, cases)) if up_to else [0]
@@ -101,12 +98,6 @@ def _our_call(job: Job, up_to: int) -> Callable[..., object]:
     if job is SPLITS:
         return cmcore.cross_validate
     return partial(cmcore.robustness, leave_out=job.leave_out, up_to=up_to)
-
-
-def _enough_to_leave_out(count: int) -> int:
-    """The fewest that give ENOUGH_CASES, or else all but one."""
-    cases = np.cumsum([math.comb(count, k) for k in range(1, count)])
-    return min(int((cases < ENOUGH_CASES).sum()) + 1, count - 1)
 
 
 def _ask_anduryl(python: Path, path: Path, job: Job, cases: list[list[int]]) -> dict[str, Any]:
@@ -129,6 +120,7 @@ def _worst_table(races: list[Race]) -> str:
             [
                 job.name,
                 f"{times(worst.faster)} ({worst.study})",
+                times(statistics.median(race.faster for race in own)),
                 f"{times(best.faster)} ({best.study})",
                 f"{times(job.must)}: {verdict(worst.faster >= job.must)}",
                 f"{times(job.aim)}: {verdict(worst.faster >= job.aim)}",
@@ -136,7 +128,8 @@ def _worst_table(races: list[Race]) -> str:
             ]
         )
     item_header = f"Item ÷ global weights, at most {ITEM_WEIGHTS_LIMIT}×"
-    return table(["Job", "Faster by, at worst", "At best", "Must", "Aim", item_header], rows)
+    header = ["Job", "Faster by, at worst", "Median", "At best", "Must", "Aim", item_header]
+    return table(header, rows)
 
 
 def _race_table(races: list[Race]) -> str:

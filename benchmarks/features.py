@@ -34,7 +34,9 @@ def features_table(paths: dict[str, Path], scratch: Path, bare_import: float) ->
 
 def _with_questions(study: cmcore.Study) -> cmcore.Study:
     """Questionnaires need distinct questions, and EXCALIBUR files cut theirs short."""
-    items = tuple(replace(item, question=f"{item.id}: {item.question}") for item in study.items)
+    items = tuple(
+        replace(item, question=f"What of case {n}x?") for n, item in enumerate(study.items)
+    )
     return replace(study, items=items)
 
 
@@ -60,9 +62,20 @@ def _features(path: Path, scratch: Path) -> dict[str, Feature]:
         ),
         "Cross-validation": (cmcore.cross_validate, f"{_RUN} --cross-validation"),
         "Random expert test": (cmcore.random_expert_test, f"{_RUN} --random-experts"),
+        "Joint draws, 10,000": (
+            lambda study: cmcore.simulate(study, draws=10_000).draws,
+            "sample STUDY -o out.csv --force",
+        ),
+        "Fits of every target": (_fits, f"{_RUN} --fits"),
         "Questionnaires": (None, "forms STUDY -o out.forms --force"),
+        "Everyone's feedback": (None, "report STUDY --expert all -o out.feedback --force"),
         "Report": (None, "report STUDY -o out.html --force"),
+        "Report for Word": (None, "report STUDY -o out.docx --force"),
     }
+
+
+def _fits(study: cmcore.Study) -> object:
+    return list(map(cmcore.decision_maker(study).fit, study.target_ids))
 
 
 def _command(line: str | None, study: Path, scratch: Path, bare_import: float) -> str:

@@ -1,11 +1,15 @@
 """The studies that are timed: real ones from a folder, and made-up ones of any size."""
 
+import math
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from cmcore.analyses.catalogue import Settings
-from cmcore.study.study import Expert, Item, Study
+from cmcore.study.study import Expert, Item, Record, Study
+
+ENOUGH_CASES = 10_000
 
 
 def real_studies(folder: Path) -> dict[str, Path]:
@@ -32,6 +36,23 @@ def made_up(experts: int, seeds: int, targets: int) -> Study:
     )
     panel = tuple(Expert(f"E{n + 1}") for n in range(experts))
     return Study(panel, items, (0.05, 0.5, 0.95), values, Settings())
+
+
+def with_quantities(study: Study, formulas: list[str], pairs: list[tuple[str, ...]]) -> Study:
+    quantities = ({"id": f"Y{n}", "formula": text} for n, text in enumerate(formulas))
+    dependence = ({"first": a, "second": b, "rank_correlation": 0.5} for a, b in pairs)
+    records = {"Quantities": quantities, "Dependence": dependence}
+    return replace(
+        study,
+        items=tuple(replace(item, lower=0) for item in study.items),
+        records={name: tuple(map(Record, rows)) for name, rows in records.items()},
+    )
+
+
+def enough_to_leave_out(count: int) -> int:
+    """The fewest that give ENOUGH_CASES, or else all but one."""
+    cases = np.cumsum([math.comb(count, k) for k in range(1, count)])
+    return min(int((cases < ENOUGH_CASES).sum()) + 1, count - 1)
 
 
 def shape(study: Study) -> str:

@@ -61,11 +61,11 @@ def cmcore_command(*arguments: str | Path) -> Command:
     return [Path(sys.executable).with_name("cmcore"), *arguments]
 
 
-def earlier_command(commit: str, folder: Path) -> Command:
-    """The `cmcore` of that commit, unpacked into `folder`, with the libraries of today's."""
+def earlier_python(commit: str, folder: Path) -> Command:
+    """A Python that imports that commit's cmcore, unpacked into `folder`, and today's libraries."""
     folder.mkdir()
     output_of(["git", "archive", "-o", archive := folder / "source.zip", commit, "cmcore"])
     shutil.unpack_archive(archive, folder)
     compileall.compile_dir(folder, quiet=1)
-    start = f"import sys; sys.path[0] = {str(folder)!r}; from cmcore.cli import main; main()"
-    return python("-c", start)
+    # Without -P, the cmcore in the current folder would come first.
+    return ["env", f"PYTHONPATH={folder}", *python("-P")]

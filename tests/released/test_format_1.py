@@ -1,15 +1,14 @@
 """Files of format 1 read whole, and give the numbers that they gave when they were released."""
 
 import json
-from dataclasses import asdict
 from pathlib import Path
 
-import numpy as np
 import pytest
 from openpyxl import load_workbook
 
 from cmcore import read
 from tests.commands import cmcore
+from tests.released.expecting import as_plain, assert_holds
 
 WORKBOOK = Path(__file__).with_name("format-1.xlsx")
 EXPECTED = json.loads(WORKBOOK.with_suffix(".json").read_text("utf-8"))
@@ -18,32 +17,10 @@ COMPUTED = WORKBOOK.with_name("format-1-computed.xlsx")
 either_workbook = pytest.mark.parametrize("path", [WORKBOOK, COMPUTED], ids=lambda path: path.stem)
 
 
-def assert_holds(found, expected, where=""):
-    """Later versions may add fields, but not change or drop one."""
-    if isinstance(expected, dict):
-        for key, value in expected.items():
-            assert_holds(found[key], value, f"{where}/{key}")
-    elif isinstance(expected, list):
-        assert len(found) == len(expected), where
-        for n, value in enumerate(expected):
-            assert_holds(found[n], value, f"{where}/{n}")
-    elif isinstance(expected, float):
-        assert found == pytest.approx(expected, rel=1e-8, abs=1e-12), where
-    else:
-        assert found == expected, where
-
-
 @either_workbook
 def test_it_reads_whole(path):
     study = read(path)
-    values = np.where(np.isnan(study.values), None, study.values).tolist()
-    found = {
-        "experts": list(map(asdict, study.experts)),
-        "items": list(map(asdict, study.items)),
-        "settings": [asdict(study.settings)],
-        "answers": [dict(zip(study.item_ids, own, strict=True)) for own in values],
-    }
-    assert_holds(found, EXPECTED["study"])
+    assert_holds(as_plain(study), EXPECTED["study"])
     assert study.levels == (0.05, 0.5, 0.95)
     assert not study.notes
 
