@@ -21,6 +21,8 @@ def measure() -> list[dict[str, object]]:
         later = {
             "A further CM_QUANTILE cell": (functions.CM_QUANTILE, item, [[0.5]], *given),
             "CM_QUANTILE on 1,000 probabilities": (functions.CM_QUANTILE, item, draws, *given),
+            "CM_MEAN": (functions.CM_MEAN, item, *given),
+            "CM_SAMPLE, 1,000 draws": (functions.CM_SAMPLE, [[1000.0]], *given, [[""]], [[""]]),
             "CM_DM": (functions.CM_DM, *given),
             "CM_ROBUSTNESS": (functions.CM_ROBUSTNESS, [["experts"]], [[1.0]], *given),
         }

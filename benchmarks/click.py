@@ -30,7 +30,7 @@ def measure(rounds: int = 3) -> list[dict]:
     with TemporaryDirectory() as scratch:
         build_addin(Path(scratch, "cmcore.xlam"), PYTHON)
         cmcore.write(cmcore.read(STUDY), Path(scratch, "study.xlsx"))
-        for button in _dialog_answers(Path()):
+        for button in dialog_answers(Path()):
             bare, clicks = [], []
             for _ in range(rounds if button == "Compute" else 1):
                 bare.append(float(output_of(python("-B", "-c", BARE))))
@@ -50,12 +50,13 @@ def measure(rounds: int = 3) -> list[dict]:
     return rows
 
 
-def _dialog_answers(folder: Path) -> dict[str, tuple]:
+def dialog_answers(folder: Path) -> dict[str, tuple]:
     """In an order in which Collect finds what Forms wrote."""
     return {
         "Compute": (),
         "Check": (),
         "Prepare grid": (),
+        "Quantities": (),
         "Robustness": (),
         "Cross-validation": (),
         "Random experts": (),
@@ -63,7 +64,12 @@ def _dialog_answers(folder: Path) -> dict[str, tuple]:
         "Import": ([str(STUDY)], folder / "imported.xlsm"),
         "Export": (folder / "exported.dtt",),
         "Forms": (folder / "forms",),
-        "Collect": (folder / "forms", folder / "collected.xlsx"),
+        "Collect": (folder / "forms",),
+        "Next round": (folder / "again",),
+        "Feedback": (folder / "between",),
+        "Final feedback": (folder / "feedback",),
+        "Fits": (),
+        "Sample": (folder / "draws.csv",),
         "Report": (folder / "report.html",),
         "Self-test": (),
     }
@@ -95,7 +101,7 @@ def timed(button: str, folder: str) -> None:
     # Self-test reads back the formats that it sets.
     excel.paints = button == "Self-test"
     excel.open(Path(folder, "study.xlsx"))
-    excel.click(button, *_dialog_answers(Path(folder))[button])
+    excel.click(button, *dialog_answers(Path(folder))[button])
     if excel.errors or excel.warnings:
         sys.exit(f"{button} failed: {excel.errors or excel.warnings}")
     print(json.dumps([spent, excel.meter.calls]))

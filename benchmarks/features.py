@@ -19,7 +19,7 @@ _RUN = "run STUDY -o out.xlsx --force"
 def features_table(paths: dict[str, Path], scratch: Path, bare_import: float) -> str:
     header, columns = ["Feature"], []
     for name in STUDIES:
-        study, book = _with_questions(cmcore.read(paths[name])), scratch / f"{name}.xlsx"
+        study, book = with_questions(cmcore.read(paths[name])), scratch / f"{name}.xlsx"
         cmcore.write(study, book)
         features = _features(book, scratch)
         header += [f"{name}, {shape(study)}: Python", "Command (÷ the bare import)"]
@@ -32,7 +32,7 @@ def features_table(paths: dict[str, Path], scratch: Path, bare_import: float) ->
     return table(header, zip(features, *columns, strict=True))
 
 
-def _with_questions(study: cmcore.Study) -> cmcore.Study:
+def with_questions(study: cmcore.Study) -> cmcore.Study:
     """Questionnaires need distinct questions, and EXCALIBUR files cut theirs short."""
     items = tuple(
         replace(item, question=f"What of case {n}x?") for n, item in enumerate(study.items)

@@ -4,17 +4,22 @@ import os
 import time
 from argparse import Namespace
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import cmcore
-from benchmarks.studies import made_up, real_studies
+from benchmarks.click import dialog_answers
+from benchmarks.features import STUDIES, with_questions
+from benchmarks.markdown import duration, table
+from benchmarks.studies import made_up, real_studies, shape
 from benchmarks.targets import Target, targets_table
 from benchmarks.timing import cmcore_command, process
 from tests.libreoffice.fixtures import installed_home
 from tests.libreoffice.office import Calc
 
 CELLS = 1000
-_STUDY = "Assessments!A:Z,Items!A:I,Experts!A:E,Settings!A:F"
+_OPEN_ANOTHER = ("New study", "Import", "Report", "Self-test")
+_STUDY = "Assessments!A:Z,Items!A:N,Experts!A:E,Settings!A:F"
 
 
 def run(options: Namespace) -> dict[str, str]:
@@ -29,11 +34,12 @@ def run(options: Namespace) -> dict[str, str]:
             for name, (study, rounds) in studies.items()
             for target in _measure(calc, name, study, home.folder / f"{rounds}.xlsx", rounds)
         ]
+        buttons = _buttons(calc, real_studies(options.studies), home.folder)
     finally:
         calc.end()
         home.remove()
     load = f"The load average at the end was {os.getloadavg()[0]:.1f}."
-    return {"libreoffice": f"{targets_table(targets)}\n\n{load}"}
+    return {"libreoffice": f"{targets_table(targets)}\n\n{buttons}\n\n{load}"}
 
 
 def _measure(
@@ -68,6 +74,23 @@ def _measure(
     book.close()
     yield Target(f"A second Compute, {name}", "`cmcore run`", min(clicks), min(runs), 1.5)
     yield Target(f"{CELLS:,} `CM_QUANTILE` cells, {name}", "That run", cells, min(runs), 5)
+
+
+def _buttons(calc: Calc, paths: dict[str, Path], scratch: Path) -> str:
+    """Those that work on the open study."""
+    labels = [label for label in dialog_answers(scratch) if label not in _OPEN_ANOTHER]
+    header, columns = ["Button"], []
+    for name in STUDIES:
+        (folder := scratch / name).mkdir()
+        cmcore.write(study := with_questions(cmcore.read(paths[name])), folder / "study.xlsx")
+        book, answers = calc.open(folder / "study.xlsx"), dialog_answers(folder)
+        header.append(f"{name}, {shape(study)}")
+        clicks = (partial(calc.click, label, *answers[label]) for label in labels)
+        columns.append([duration(_seconds(click)) for click in clicks])
+        if calc.warnings:
+            raise SystemExit(calc.warnings[0])
+        book.close()
+    return table(header, zip(labels, *columns, strict=True))
 
 
 def _seconds(work: Callable[[], object]) -> float:
