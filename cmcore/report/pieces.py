@@ -19,13 +19,12 @@ CellText = tuple[str, str]  # its text, and its class in the style sheet
 
 
 class Piece(NamedTuple):
-    """`least` is the width that each column needs, and `page` that of the page, in ems."""
+    """`least` is the width that each column needs, in ems."""
 
     title: str
     header: list[CellText]
     rows: list[list[CellText]]
     least: list[float]
-    page: float
 
     @property
     def widths(self) -> list[float]:
@@ -35,11 +34,11 @@ class Piece(NamedTuple):
             for column in zip(self.header, *self.rows, strict=True)
         ]
         wanted = np.maximum(0.6 * np.array(longest) - self.least, 0)
-        spare = max(self.page - sum(self.least), 0)
+        spare = max(PAGE_EMS - sum(self.least), 0)
         return list((self.least + wanted * min(1, spare / (wanted.sum() or 1))).tolist())
 
 
-def table_parts(table: Table, page: float = PAGE_EMS) -> list[Piece]:
+def table_parts(table: Table) -> list[Piece]:
     """Columns that are empty throughout are dropped. Each piece repeats what names the rows."""
     title, rows = printable(table.title), table.rows[:MOST_ROWS]
     if len(rows) < len(table.rows):
@@ -53,12 +52,12 @@ def table_parts(table: Table, page: float = PAGE_EMS) -> list[Piece]:
     second = table.columns[1] if filled[1:2] == [1] else None
     naming = 2 if second and (second.kind == "text" or second == NUMBER_LEFT_OUT) else 1
     pieces: list[Piece] = []
-    room = page - sum(widths[n] for n in filled[:naming])
+    room = PAGE_EMS - sum(widths[n] for n in filled[:naming])
     for run in _runs(filled[naming:], widths, room):
         kept = filled[:naming] + run
         top, *cells = ([row[n] for n in kept] for row in (header, *body))
         own = f"{title}, continued" if pieces else title
-        pieces.append(Piece(own, top, cells, [widths[n] for n in kept], page))
+        pieces.append(Piece(own, top, cells, [widths[n] for n in kept]))
     return pieces
 
 

@@ -15,11 +15,9 @@ from cmcore.report.figures import file_name
 from cmcore.report.pieces import CellText, Piece, table_parts
 from cmcore.saving import Writer
 
-_PREAMBLE = r"% Needs \usepackage{array,booktabs,longtable}, and a text width of 16 cm."
+_PREAMBLE = r"% Needs \usepackage{array,booktabs,longtable}, and a text width of 16.5 cm."
 # TeX's digits are narrower than the page's, in which the widths are measured.
 _NARROWER = 0.8
-# 16 cm, in those of the page's ems.
-_PAGE_EMS = 66
 _ESCAPES = str.maketrans(
     {sign: rf"\{sign}" for sign in "#$%&_{}"}
     # After the end of a row, these would be taken for its options.
@@ -56,8 +54,8 @@ def _write_csv(path: Path, table: Table) -> None:
 
 def latex(table: Table, name: str) -> str:
     """The pieces of a wide table share its number."""
-    lines = [_PREAMBLE, r"\begingroup\footnotesize\setlength{\tabcolsep}{3pt}"]
-    for n, piece in enumerate(table_parts(table, _PAGE_EMS)):
+    lines = [_PREAMBLE, r"\begingroup\scriptsize\setlength{\tabcolsep}{3pt}"]
+    for n, piece in enumerate(table_parts(table)):
         header = _row(piece.header)
         label = "" if n else rf"\label{{tab:{name}}}"
         lines += [r"\addtocounter{table}{-1}"] * bool(n)
