@@ -472,7 +472,7 @@ def test_feedback_tells_an_expert_whether_they_are_accurate(tmp_path, expert, se
 THEIRS = b"someone's work"
 TINY = seeds(A=[LOWER_HALF])
 # Library calls that mark a moment. The last comes when our file is whole, but not yet in place.
-WRITING_SHEETS, DRAWING, FLUSHING = (ZipFile, "writestr"), (Figure, "savefig"), (os, "fsync")
+WRITING_SHEETS, DRAWING, FLUSHING = (ZipFile, "writestr"), (Figure, "draw"), (os, "fsync")
 
 
 def create_during(monkeypatch, moment, path):

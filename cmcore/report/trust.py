@@ -38,9 +38,9 @@ _WEIGHTED = {
     "bayes": "by a Bayesian rule that learns from test questions with known answers",
 }
 _HOW_TO_READ = (
-    "A target is a question whose answer is not known. “5 (2 to 9)” is its middle estimate and its "
-    "range, from the lowest to the highest quantile that was asked. Moves are compared as shares "
-    "of the span of all answers to the question."
+    "A seed is a test question, and a target one whose answer is not known. “5 (2 to 9)” is a "
+    "middle estimate and its range, from the lowest to the highest quantile that was asked. Moves "
+    "are compared as shares of the span of all answers to the question."
 )
 # The analyses whose own sentence is plain enough, and the question that each answers.
 _TOLD_AS_THEY_ARE = {

@@ -2,6 +2,7 @@
 
 import re
 
+import docx
 import pytest
 from openpyxl import load_workbook
 
@@ -81,6 +82,13 @@ def test_report_is_of_the_live_cells(program, tmp_path, pages_opened):
     program.click("Report", tmp_path / "report")
     assert "Typed and not saved" in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert pages_opened() == [(tmp_path / "report.html").as_uri()]
+
+
+def test_a_report_for_word_is_not_opened_in_a_browser(program, tmp_path, pages_opened):
+    program.open(saved(small_study("AB"), tmp_path))
+    program.click("Report", tmp_path / "report.docx")
+    assert docx.Document(tmp_path / "report.docx").paragraphs[2].text == "Findings"
+    assert pages_opened() == []
 
 
 def test_an_untitled_report_is_headed_by_the_workbooks_name(program, tmp_path, pages_opened):
