@@ -4,14 +4,14 @@ import json
 import math
 import statistics
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import cmcore
 from benchmarks.markdown import duration, table, times, verdict
 from benchmarks.studies import enough_to_leave_out, made_up, real_studies
-from benchmarks.timing import HERE, Command, earlier_python, in_turns, output_of, process, python
+from benchmarks.timing import HERE, Command, checked_out, in_turns, installed, output_of, process
 
 _LARGE = "72 × 400"
 # A command, its study, and how many times as fast it must be and aims to be.
@@ -29,25 +29,24 @@ def run(options: Namespace) -> dict[str, str]:
     paths = real_studies(options.studies)
     with TemporaryDirectory() as name:
         folder = Path(name)
-        earlier = earlier_python(options.against, folder / "earlier")
+        earlier = installed(checked_out(options.against, folder / "source"), folder / "earlier")
+        both = earlier, installed(HERE.parent, folder / "now")
         header = ["Command", f"Commit {options.against}", "Now", "Faster by", "Must", "Aim"]
-        commands = table(header, _commands(earlier, paths["Erie Carps"], folder))
-        return {"earlier": commands, "earlier-sweeps": _sweeps(earlier, paths)}
+        commands = table(header, _commands(both, paths["Erie Carps"], folder))
+        return {"earlier": commands, "earlier-sweeps": _sweeps(both, paths)}
 
 
-def _commands(earlier: Command, carps: Path, folder: Path) -> Iterator[list[str]]:
+def _commands(both: Sequence[Command], carps: Path, folder: Path) -> Iterator[list[str]]:
     cmcore.write(made_up(experts=72, seeds=20, targets=380), large := folder / "large.dtt")
     books = {"Erie Carps": folder / "carps.xlsx", _LARGE: folder / "large.xlsx"}
     for source, book in zip((carps, large), books.values(), strict=True):
         # A workbook of the earlier format, which both read.
-        process([*earlier, "-m", "cmcore", "convert", source, book])
+        process([*both[0], "-m", "cmcore", "convert", source, book])
     for command, study, must, aim in _COMMANDS:
         output = {"report": "out.html", "run": "out.xlsx"}.get(command)
         words = ["-m", "cmcore", command, books[study]]
         words += ["-o", folder / output, "--force"] if output else []
-        before, now = in_turns(
-            [*earlier, *words], python(*words), rounds=3 if study == _LARGE else 5
-        )
+        before, now = in_turns(*([*python, *words] for python in both), rounds=3)
         faster = before.seconds / now.seconds
         yield [
             f"`{command}`, {study}",
@@ -57,13 +56,13 @@ def _commands(earlier: Command, carps: Path, folder: Path) -> Iterator[list[str]
         ]
 
 
-def _sweeps(earlier: Command, paths: dict[str, Path]) -> str:
+def _sweeps(both: Sequence[Command], paths: dict[str, Path]) -> str:
     faster: dict[str, dict[str, float]] = {}
     for name, path in paths.items():
         if 2 ** (seeds := len(cmcore.read(path).seed_ids)) - 2 <= _MANY_CASES:
             continue
         words = HERE / "sweep_worker.py", path, str(enough_to_leave_out(seeds))
-        before, now = (json.loads(output_of(c)) for c in ([*earlier, *words], python(*words)))
+        before, now = (json.loads(output_of([*python, *words])) for python in both)
         for job, (seconds, result) in now.items():
             if not math.isclose(result, before[job][1], rel_tol=1e-7):
                 raise SystemExit(f"{job} of {name} gives {result}, and gave {before[job][1]}.")

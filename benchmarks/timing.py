@@ -1,6 +1,5 @@
 """Timing calls and processes. Noise only ever adds time, so the best of a few runs is kept."""
 
-import compileall
 import shutil
 import subprocess
 import sys
@@ -61,11 +60,17 @@ def cmcore_command(*arguments: str | Path) -> Command:
     return [Path(sys.executable).with_name("cmcore"), *arguments]
 
 
-def earlier_python(commit: str, folder: Path) -> Command:
-    """A Python that imports that commit's cmcore, unpacked into `folder`, and today's libraries."""
-    folder.mkdir()
-    output_of(["git", "archive", "-o", archive := folder / "source.zip", commit, "cmcore"])
-    shutil.unpack_archive(archive, folder)
-    compileall.compile_dir(folder, quiet=1)
+def installed(source: Path, folder: Path) -> Command:
+    """A Python with that cmcore as a user has it. Some test tools would slow openpyxl down."""
+    output_of(["uv", "venv", "--no-project", "--python", sys.executable, folder])
+    own = folder / "bin" / "python"
+    output_of(["uv", "pip", "install", "--compile-bytecode", "--python", own, source])
     # Without -P, the cmcore in the current folder would come first.
-    return ["env", f"PYTHONPATH={folder}", *python("-P")]
+    return [own, "-P"]
+
+
+def checked_out(commit: str, folder: Path) -> Path:
+    folder.mkdir()
+    output_of(["git", "archive", "-o", archive := folder / "source.zip", commit])
+    shutil.unpack_archive(archive, folder)
+    return folder

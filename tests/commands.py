@@ -1,6 +1,6 @@
 """The command line, run in this process."""
 
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from cmcore.cli import app
 

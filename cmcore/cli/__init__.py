@@ -5,50 +5,33 @@ import gc
 import io
 import os
 import sys
-from typing import Annotated
 
-import typer
+import click
 
 from cmcore.cli.addin import addin
 from cmcore.cli.commands import batch, check, convert, new, run
 from cmcore.cli.forms import collect, forms
-from cmcore.cli.options import add_command
 from cmcore.cli.report import report
 from cmcore.cli.sample import sample
-from cmcore.cli.terminal import print_result
 from cmcore.version import __version__
 
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+
+class _InOrder(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+
+@click.group(
+    cls=_InOrder,
+    commands=[new, run, check, convert, report, sample, batch, forms, collect, addin],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-
-
-def _show_version(asked: bool) -> None:
-    if asked:
-        print_result(f"cmcore {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def _top(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
-    ] = False,
-) -> None:
+@click.version_option(__version__, message="cmcore %(version)s", help="Show the version.")
+def app() -> None:
     """Cooke's classical model of structured expert judgment.
 
     Try: cmcore new study.xlsx --example, then: cmcore run study.xlsx
     """
-
-
-# Help lists the commands in this order.
-for _command in (new, run, check, convert, report, sample, batch, forms, collect):
-    add_command(app, _command)
-app.add_typer(addin, name="addin")
 
 
 def main() -> None:

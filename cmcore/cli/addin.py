@@ -4,27 +4,33 @@ import sys
 from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from cmcore.cli.terminal import BAD_INPUT, Force, print_result, reporting
+from cmcore.cli.options import (
+    PATH,
+    force_option,
+)
+from cmcore.cli.terminal import BAD_INPUT, print_result, reporting
 
 if TYPE_CHECKING:
     from cmcore.excel.installing import Finding
 
-addin = typer.Typer(
-    help="The add-in for Excel, or for LibreOffice.", no_args_is_help=True, rich_markup_mode=None
+_libreoffice_option = click.option(
+    "--libreoffice", is_flag=True, help="For LibreOffice Calc, instead of Excel."
 )
 
-LibreOffice = Annotated[
-    bool, typer.Option("--libreoffice", help="For LibreOffice Calc, instead of Excel.")
-]
+
+@click.group()
+def addin() -> None:
+    """The add-in for Excel, or for LibreOffice."""
 
 
 @addin.command()
+@_libreoffice_option
 @reporting()
-def install(libreoffice: LibreOffice = False) -> None:
+def install(libreoffice: bool) -> None:
     """Install the add-in for this user and this Python. Close the spreadsheet program first."""
     if libreoffice:
         from cmcore.libreoffice import installing as extension
@@ -41,8 +47,9 @@ def install(libreoffice: LibreOffice = False) -> None:
 
 
 @addin.command()
+@_libreoffice_option
 @reporting()
-def uninstall(libreoffice: LibreOffice = False) -> None:
+def uninstall(libreoffice: bool) -> None:
     """Remove what install added. Your studies stay."""
     if libreoffice:
         from cmcore.libreoffice import installing as extension
@@ -58,8 +65,9 @@ def uninstall(libreoffice: LibreOffice = False) -> None:
 
 
 @addin.command()
+@_libreoffice_option
 @reporting()
-def doctor(libreoffice: LibreOffice = False) -> None:
+def doctor(libreoffice: bool) -> None:
     """Check each link between the spreadsheet program and Python."""
     if libreoffice:
         from cmcore.libreoffice import installing as extension
@@ -73,7 +81,7 @@ def doctor(libreoffice: LibreOffice = False) -> None:
         for trouble in unseen(places):
             print_result(f"- {trouble}")
     if not is_sound:
-        raise typer.Exit(BAD_INPUT)
+        raise SystemExit(BAD_INPUT)
 
 
 def _all_sound(findings: Iterable["Finding"]) -> bool:
@@ -86,14 +94,13 @@ def _all_sound(findings: Iterable["Finding"]) -> bool:
 
 
 @addin.command()
+@click.argument("folder", metavar="DIR", type=PATH)
+@click.option(
+    "--python", metavar="PATH", default="", help="The Python to start. Default: this one."
+)
+@force_option
 @reporting()
-def build(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where the files go.")],
-    python: Annotated[
-        str, typer.Option(metavar="PATH", help="The Python to start. Default: this one.")
-    ] = "",
-    force: Force = False,
-) -> None:
+def build(folder: Path, python: str, force: bool) -> None:
     """Make the files for Excel and LibreOffice, on any system, without installing them."""
     from cmcore.excel import installing
     from cmcore.libreoffice import EXTENSION_NAME

@@ -1,19 +1,27 @@
 """The commands. Each imports what it needs itself, so that `cmcore --help` stays quick."""
 
 import json
-from enum import StrEnum
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from cmcore.cli.options import StudyOptions
-from cmcore.cli.report import FigureFormatOption, chosen_format
+from cmcore.cli.options import (
+    PATH,
+    AnalysingCommand,
+    ReadingCommand,
+    StudyOptions,
+    chosen_format,
+    figure_format_option,
+    folder_option,
+    force_option,
+    names_option,
+    output_option,
+    studies_argument,
+)
 from cmcore.cli.terminal import (
     BAD_INPUT,
-    Force,
-    Names,
-    Studies,
     print_notice,
     print_result,
     progress_bars,
@@ -38,17 +46,16 @@ _PRINTED = (
 _MOST_ERRORS = 5
 
 
+@click.command()
+@click.argument("file", type=PATH)
+@click.option("--example", is_flag=True, help="Fill it with a made-up study.")
+@force_option
 @reporting()
-def new(
-    file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="An .xlsx, or an .xlsm with buttons.")
-    ],
-    example: Annotated[
-        bool, typer.Option("--example", help="Fill it with a made-up study.")
-    ] = False,
-    force: Force = False,
-) -> None:
-    """Make a blank or example workbook."""
+def new(file: Path, example: bool, force: bool) -> None:
+    """Make a blank or example workbook.
+
+    FILE is an .xlsx, or an .xlsm with buttons.
+    """
     from cmcore.jobs.new import create_workbook
 
     create_workbook(file, example=example, force=force, add_buttons=add_buttons)
@@ -61,23 +68,26 @@ def add_buttons(xlsx: Path, xlsm: Path) -> None:
     macro_workbook.add_buttons(xlsx, xlsm)
 
 
+@click.command(cls=AnalysingCommand)
+@studies_argument
+@output_option("output", "OUT.xlsx", "Default: NAME.results.xlsx.")
+@click.option("--json", "print_json", is_flag=True, help="Print every result as JSON.")
+@force_option
+@names_option
 @reporting()
 def run(
-    paths: Studies,
-    output: Annotated[
-        Path | None,
-        typer.Option("-o", "--output", metavar="OUT.xlsx", help="Default: NAME.results.xlsx."),
-    ] = None,
-    print_json: Annotated[bool, typer.Option("--json", help="Print every result as JSON.")] = False,
-    force: Force = False,
-    names: Names = False,
-    *,
+    paths: Sequence[Path],
+    output: Path | None,
+    print_json: bool,
+    force: bool,
+    names: bool,
     options: StudyOptions,
 ) -> None:
     """Score the experts, pool them, and write a results workbook.
 
-    Options override the study's Settings. Any of --weights, --alpha, --range-from, --pool, --group
-    and --user-weights defines one decision maker, in place of the study's own.
+    STUDY is the file or files of one study. Options override its Settings. Any of --weights,
+    --alpha, --range-from, --pool, --group and --user-weights defines one decision maker, in place
+    of the study's own.
     """
     from cmcore.formats.files import study_files
     from cmcore.formats.leftovers import left_behind
@@ -97,7 +107,7 @@ def run(
     show_problems(left_behind(study_files(paths), study))
     if print_json:
         shown = results if names else shareable(results)
-        typer.echo(json.dumps(as_json(shown), allow_nan=False))
+        click.echo(json.dumps(as_json(shown), allow_nan=False))
     else:
         _print_summary(results)
     print_notice(f"Wrote {output}.")
@@ -110,8 +120,10 @@ def _print_summary(results: "Results") -> None:
         print_result(line)
 
 
+@click.command(cls=AnalysingCommand)
+@studies_argument
 @reporting()
-def check(paths: Studies, *, options: StudyOptions) -> None:
+def check(paths: Sequence[Path], options: StudyOptions) -> None:
     """List every problem of a study, and write nothing.
 
     It shows what each column was taken for. It takes the options of run, and finds what would stop
@@ -128,7 +140,7 @@ def check(paths: Studies, *, options: StudyOptions) -> None:
     tally = f"{counted(errors, 'error')}, {counted(len(problems) - errors, 'note')}"
     if errors or study is None:
         print_result(f"Not ready to run: {tally}.")
-        raise typer.Exit(BAD_INPUT)
+        raise SystemExit(BAD_INPUT)
     study = study.included()
     sizes = [(study.experts, "expert"), (study.seed_ids, "seed"), (study.target_ids, "target")]
     print_result(
@@ -136,27 +148,24 @@ def check(paths: Studies, *, options: StudyOptions) -> None:
     )
 
 
+@click.command(cls=ReadingCommand)
+@studies_argument
+@click.argument("destination", metavar="DEST", type=PATH)
+@force_option
 @reporting()
-def convert(
-    paths: Studies,
-    destination: Annotated[
-        Path, typer.Argument(metavar="DEST", help="The file to write: .xlsx, .csv, .dtt or .json.")
-    ],
-    force: Force = False,
-    *,
-    reading: StudyOptions,
-) -> None:
+def convert(paths: Sequence[Path], destination: Path, force: bool, options: StudyOptions) -> None:
     """Write a study in another format, chosen by the extension.
 
-    A study with faults, such as reversed quantiles, still converts to a workbook, which marks
-    their cells. One with a value that cannot be read does not, since that value would be lost.
+    DEST is an .xlsx, .csv, .dtt or .json. A study with faults, such as reversed quantiles, still
+    converts to a workbook, which marks their cells. One with a value that cannot be read does not,
+    since that value would be lost.
     """
     from cmcore.analyses.run import check_study
     from cmcore.formats.files import study_files
     from cmcore.formats.leftovers import left_behind
     from cmcore.formats.writing import write_study
 
-    study = reading.read(paths)
+    study = options.read(paths)
     problems = check_study(study)
     notes = write_study(
         study, destination, force=force, inputs=study_files(paths), problems=problems
@@ -167,53 +176,50 @@ def convert(
     print_notice(f"Wrote {destination}.")
 
 
-class Format(StrEnum):
-    xlsx = "xlsx"
-    csv = "csv"
-    dtt = "dtt"
-    json = "json"
-
-
+@click.command(cls=AnalysingCommand)
+@click.argument("paths", metavar="PATH...", type=PATH, nargs=-1, required=True)
+@output_option("folder", "DIR", "The folder to write to.", required=True)
+@click.option(
+    "--to",
+    type=click.Choice(["xlsx", "csv", "dtt", "json"], case_sensitive=False),
+    help="Only convert, to this format.",
+)
+@click.option(
+    "--workers",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Studies at a time. Default: one per processor.",
+)
+@folder_option("--figures", "With --cross-validation: draw all studies, into here.")
+@figure_format_option
+@force_option
+@names_option
 @reporting()
 def batch(
-    paths: Annotated[
-        list[Path],
-        typer.Argument(metavar="PATH...", readable=False, help="Files and folders of studies."),
-    ],
-    folder: Annotated[
-        Path, typer.Option("-o", "--output", metavar="DIR", help="The folder to write to.")
-    ],
-    to: Annotated[
-        Format | None, typer.Option(case_sensitive=False, help="Only convert, to this format.")
-    ] = None,
-    workers: Annotated[
-        int | None,
-        typer.Option(min=1, metavar="N", help="Studies at a time. Default: one per processor."),
-    ] = None,
-    figures: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="With --cross-validation: draw all studies, into here."),
-    ] = None,
-    figure_format: FigureFormatOption = None,
-    force: Force = False,
-    names: Names = False,
-    *,
+    paths: Sequence[Path],
+    folder: Path,
+    to: str | None,
+    workers: int | None,
+    figures: Path | None,
+    figure_format: str | None,
+    force: bool,
+    names: bool,
     options: StudyOptions,
 ) -> None:
     """Run many studies: NAME.results.xlsx for each, and summary.xlsx.
 
-    A bad study is listed with its cause, stops no other, and makes the exit code 1. Options
-    override the Settings of every study.
+    Each PATH is a study, or a folder of them. A bad study is listed with its cause, stops no other,
+    and makes the exit code 1. Options override the Settings of every study.
     """
     file_format = chosen_format(figure_format, figures)
     if figures and (to or not options.settings.get("cross_validation")):
-        raise typer.BadParameter("--figures needs --cross-validation, and does not go with --to.")
+        raise click.BadParameter("--figures needs --cross-validation, and does not go with --to.")
 
     from cmcore.jobs.batch import SUMMARY, Order, run_batch
     from cmcore.xlsx.summary import across
 
     reading = options.levels, options.settings, options.choices
-    order = Order(folder, to and to.value, force, names, *reading, figures, file_format)
+    order = Order(folder, to, force, names, *reading, figures, file_format)
     with progress_bars() as progress:
         outcomes, notes = run_batch(paths, order, workers=workers, progress=progress)
     show_problems(notes)
@@ -231,7 +237,7 @@ def batch(
     written = "" if to else f" Wrote {folder / SUMMARY}{drawn}."
     print_notice(f"Studies: {len(outcomes) - len(failed):,} done, {len(failed):,} failed.{written}")
     if failed:
-        raise typer.Exit(BAD_INPUT)
+        raise SystemExit(BAD_INPUT)
 
 
 def _show_failure(outcome: "Outcome") -> None:

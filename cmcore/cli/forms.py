@@ -1,16 +1,22 @@
 """The commands that send out questionnaires, and collect them."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-import typer
+import click
 
 from cmcore.cli.commands import add_buttons
-from cmcore.cli.options import StudyOptions
+from cmcore.cli.options import (
+    PATH,
+    ReadingCommand,
+    StudyOptions,
+    force_option,
+    output_option,
+    studies_argument,
+)
 from cmcore.cli.terminal import (
     BAD_INPUT,
-    Force,
-    Studies,
     print_notice,
     print_result,
     progress_bars,
@@ -20,28 +26,26 @@ from cmcore.cli.terminal import (
 from cmcore.words import counted
 
 
+@click.command(cls=ReadingCommand)
+@studies_argument
+@output_option("folder", "DIR", "The folder for the forms.", required=True)
+@click.option(
+    "--round",
+    type=click.IntRange(min=1),
+    default=1,
+    metavar="N",
+    help="A later round asks the targets again, with each expert's last answers and the panel's.",
+)
+@click.option("--only", type=click.Choice(["seeds", "targets"]), help="Ask only this part.")
+@force_option
 @reporting()
 def forms(
-    paths: Studies,
-    folder: Annotated[
-        Path, typer.Option("-o", "--output", metavar="DIR", help="The folder for the forms.")
-    ],
-    round: Annotated[
-        int,
-        typer.Option(
-            "--round",
-            min=1,
-            metavar="N",
-            help="A later round asks the targets again, with each expert's last answers and the "
-            "panel's.",
-        ),
-    ] = 1,
-    only: Annotated[
-        Literal["seeds", "targets"] | None, typer.Option("--only", help="Ask only this part.")
-    ] = None,
-    force: Force = False,
-    *,
-    reading: StudyOptions,
+    paths: Sequence[Path],
+    folder: Path,
+    round: int,
+    only: Literal["seeds", "targets"] | None,
+    force: bool,
+    options: StudyOptions,
 ) -> None:
     """Write a questionnaire for each expert.
 
@@ -51,7 +55,7 @@ def forms(
     from cmcore.forms.sending import write_forms
 
     with progress_bars() as progress:
-        study = reading.read(paths)
+        study = options.read(paths)
         sent = write_forms(
             study,
             folder,
@@ -67,44 +71,39 @@ def forms(
     print_notice(f"Wrote {counted(len(sent.files), 'form')}. Send each expert only their own.")
 
 
+@click.command(cls=ReadingCommand)
+@click.argument("study", type=PATH)
+@click.argument("returned", metavar="FORM...", type=PATH, nargs=-1, required=True)
+@output_option("output", "OUT.xlsx", "The study with the answers.", required=True)
+@click.option("--replace", is_flag=True, help="Let a form replace an earlier answer to a target.")
+@click.option(
+    "--replace-seeds/--keep-seeds",
+    default=None,
+    help="Whether an expert who has answered before may change or add answers to seeds. "
+    "Replace them only if no realization has been shown.",
+)
+@force_option
 @reporting()
 def collect(
-    study: Annotated[
-        Path, typer.Argument(metavar="STUDY", readable=False, help="The study the forms came from.")
-    ],
-    returned: Annotated[
-        list[Path],
-        typer.Argument(metavar="FORM...", readable=False, help="Returned forms, or their folder."),
-    ],
-    output: Annotated[
-        Path, typer.Option("-o", "--output", metavar="OUT.xlsx", help="The study with the answers.")
-    ],
-    replace: Annotated[
-        bool, typer.Option("--replace", help="Let a form replace an earlier answer to a target.")
-    ] = False,
-    replace_seeds: Annotated[
-        bool | None,
-        typer.Option(
-            "--replace-seeds/--keep-seeds",
-            help="Whether an expert who has answered before may change or add answers to seeds. "
-            "Replace them only if no realization has been shown.",
-            show_default=False,
-        ),
-    ] = None,
-    force: Force = False,
-    *,
-    reading: StudyOptions,
+    study: Path,
+    returned: Sequence[Path],
+    output: Path,
+    replace: bool,
+    replace_seeds: bool | None,
+    force: bool,
+    options: StudyOptions,
 ) -> None:
     """Merge returned forms into a copy of the study, and say who is missing.
 
-    A form with an error is named and left out, and the exit code is then 1.
+    Each FORM is a returned file, or their folder. A form with an error is named and left out, and
+    the exit code is then 1.
     """
     from cmcore.formats.files import study_files
     from cmcore.forms.collecting import collect_forms
 
     inputs = study_files([study])
     collected = collect_forms(
-        reading.read([study]),
+        options.read([study]),
         returned,
         output,
         replace=replace,
@@ -120,4 +119,4 @@ def collect(
         print_result(line)
     print_notice(f"Wrote {output}.")
     if collected.refused:
-        raise typer.Exit(BAD_INPUT)
+        raise SystemExit(BAD_INPUT)

@@ -1,15 +1,13 @@
-"""An option for every setting, to override a study's own."""
+"""The options that commands share, and one for every setting, to override a study's own."""
 
-import functools
-import inspect
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
-from typer.core import TyperCommand
+import click
 
 from cmcore.cli.terminal import printable
 from cmcore.study.settings import Option
@@ -20,22 +18,37 @@ if TYPE_CHECKING:
     from cmcore.study.study import Study
 
 
-Levels = Annotated[
-    str | None,
-    typer.Option(metavar="LEVELS", help="The levels, such as 5,50,95, where a file names none."),
-]
-Columns = Annotated[
-    list[str] | None,
-    typer.Option(
+# Whether a file can be read is for its reader to say.
+PATH = click.Path(path_type=Path, readable=False)
+
+studies_argument = click.argument("paths", metavar="STUDY...", type=PATH, nargs=-1, required=True)
+force_option = click.option("--force", is_flag=True, help="Replace a file that exists already.")
+names_option = click.option(
+    "--names", is_flag=True, help="Copy the experts' names into the output."
+)
+figure_format_option = click.option(
+    "--figure-format",
+    type=click.Choice(["svg", "pdf", "png"]),
+    help="The format of those files. Default: svg.",
+)
+
+_READING = (
+    click.Option(
+        ["--levels"], metavar="LEVELS", help="The levels, such as 5,50,95, where a file names none."
+    ),
+    click.Option(
+        ["--columns"],
+        multiple=True,
         metavar="ROLE=COLUMN,...",
         help='What columns hold, by header or letter: "expert=sme,item=site+year,5%=C".',
     ),
-]
-Where = Annotated[
-    list[str] | None,
-    typer.Option(metavar="COLUMN=VALUE,...", help='Keep only these rows, as in "type=Expert".'),
-]
-
+    click.Option(
+        ["--where"],
+        multiple=True,
+        metavar="COLUMN=VALUE,...",
+        help='Keep only these rows, as in "type=Expert".',
+    ),
+)
 _METAVARS = {"number": "NUMBER", "count": "N", "counts": "N,N...", "alpha": "optimal|NUMBER"}
 _METAVARS["percents"] = "P,P..."
 
@@ -67,57 +80,58 @@ class StudyOptions:
         return accepted_study(self.load(paths))
 
 
-def add_command(app: typer.Typer, command: Callable[..., None]) -> None:
-    """A parameter `options: StudyOptions` stands for all the options that it holds.
+class ReadingCommand(click.Command):
+    """A command that reads a study. Its function gets the options for that as `StudyOptions`."""
 
-    `reading: StudyOptions` stands for those of a command that reads a study and analyses nothing.
-    The analyses declare them, and need NumPy. So they are added only once this command is chosen.
-    """
-    if not inspect.signature(command).parameters.keys() & {"options", "reading"}:
-        app.command()(command)
-        return
+    def get_params(self, ctx: click.Context) -> list[click.Parameter]:
+        *own, help_option = super().get_params(ctx)
+        return [*own, *_READING, *self._setting_options, help_option]
 
-    class Deferred(TyperCommand):
-        def make_context(self, *arguments: Any, **extra: Any) -> Any:
-            alone = typer.Typer(add_completion=False, rich_markup_mode=None)
-            alone.command()(_with_study_options(command))
-            return typer.main.get_command(alone).make_context(*arguments, **extra)
+    def invoke(self, ctx: click.Context) -> Any:
+        from cmcore.formats.tabular.choices import parse_columns, parse_where
 
-    app.command(command.__name__, cls=Deferred, help=command.__doc__)(lambda: None)
-
-
-def _with_study_options(command: Callable[..., None]) -> Callable[..., None]:
-    from cmcore.formats.settings import OVERRIDES
-    from cmcore.formats.tabular.choices import parse_columns, parse_where
-
-    parameters = inspect.signature(command).parameters
-    holder = "options" if "options" in parameters else "reading"
-    offered = OVERRIDES if holder == "options" else {"confirmed": OVERRIDES["confirmed"]}
-    # An option of the command's own takes the place of the setting of that name.
-    offered = {name: option for name, option in offered.items() if name not in parameters}
-
-    @functools.wraps(command)
-    def with_options(
-        levels: str | None, columns: list[str] | None, where: list[str] | None, **arguments: Any
-    ) -> None:
-        given = {name: arguments.pop(name) for name in offered}
+        take = ctx.params.pop
         with _usage_of("columns"):
-            roles = parse_columns(columns)
+            roles = parse_columns(take("columns"))
         with _usage_of("where"):
-            filters = parse_where(where)
-        options = StudyOptions(parse_levels(levels), _settings(given), roles, filters)
-        command(**arguments, **{holder: options})
+            filters = parse_where(take("where"))
+        given = {name: take(name) for option in self._setting_options if (name := option.name)}
+        ctx.params["options"] = StudyOptions(
+            parse_levels(take("levels")), _settings(given), roles, filters
+        )
+        return super().invoke(ctx)
 
-    own = [p for p in parameters.values() if p.name != holder]
-    annotations = {"levels": Levels, "columns": Columns, "where": Where}
-    annotations |= {name: _annotation(name, option) for name, option in offered.items()}
-    added = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-        for name, annotation in annotations.items()
-    ]
-    with_options.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
-    with_options.__annotations__ = {p.name: p.annotation for p in [*own, *added]}
-    return with_options
+    def offers(self, setting: str) -> bool:
+        return setting == "confirmed"
+
+    @cached_property
+    def _setting_options(self) -> list[click.Option]:
+        """The analyses declare them, and need NumPy. So they wait until this command is chosen."""
+        from cmcore.formats.settings import OVERRIDES
+
+        return [_option(name, option) for name, option in OVERRIDES.items() if self.offers(name)]
+
+
+class AnalysingCommand(ReadingCommand):
+    def offers(self, setting: str) -> bool:
+        """Each one, unless the command has an option of its own by that name."""
+        return all(own.name != setting for own in self.params)
+
+
+def output_option(name: str, metavar: str, help: str, *, required: bool = False) -> Any:
+    return click.option(
+        "-o", "--output", name, type=PATH, metavar=metavar, required=required, help=help
+    )
+
+
+def folder_option(flag: str, help: str) -> Any:
+    return click.option(flag, type=PATH, metavar="DIR", help=help)
+
+
+def chosen_format(figure_format: str | None, figures: Path | None) -> str:
+    if figure_format and not figures:
+        raise click.BadParameter("--figure-format needs --figures DIR.")
+    return figure_format or "svg"
 
 
 def parse_levels(text: str | None) -> tuple[float, ...] | None:
@@ -137,19 +151,20 @@ def _usage_of(name: str) -> Iterator[None]:
         yield
     except BadCell as bad:
         message = printable(f"{bad.what}. {bad.remedy}")
-        raise typer.BadParameter(message, param_hint=_flag(name)) from None
+        raise click.BadParameter(message, param_hint=_flag(name)) from None
 
 
 def _flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def _annotation(name: str, option: Option) -> Any:
+def _option(name: str, option: Option) -> click.Option:
     if option.kind == "flag":
-        both = f"{_flag(name)}/{_flag(f'no_{name}')}"
-        return Annotated[bool | None, typer.Option(both, help=option.help, show_default=False)]
+        return click.Option(
+            [f"{_flag(name)}/{_flag(f'no_{name}')}"], default=None, help=option.help
+        )
     metavar = "|".join(option.choices) or _METAVARS.get(option.kind, "TEXT")
-    return Annotated[str | None, typer.Option(_flag(name), metavar=metavar, help=option.help)]
+    return click.Option([_flag(name)], metavar=metavar, help=option.help)
 
 
 def _settings(given: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,16 +1,23 @@
 """The command that writes the report, or feedback for the experts."""
 
-from enum import StrEnum
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
-from cmcore.cli.options import StudyOptions
+from cmcore.cli.options import (
+    AnalysingCommand,
+    StudyOptions,
+    chosen_format,
+    figure_format_option,
+    folder_option,
+    force_option,
+    names_option,
+    output_option,
+    studies_argument,
+)
 from cmcore.cli.terminal import (
-    Force,
-    Names,
-    Studies,
     print_notice,
     progress_bars,
     reporting,
@@ -18,59 +25,35 @@ from cmcore.cli.terminal import (
 from cmcore.words import counted, listed
 
 
-class FigureFormat(StrEnum):
-    svg = "svg"
-    pdf = "pdf"
-    png = "png"
-
-
-FigureFormatOption = Annotated[
-    FigureFormat | None, typer.Option(help="The format of those files. Default: svg.")
-]
-
-
-def chosen_format(figure_format: FigureFormat | None, figures: Path | None) -> str:
-    if figure_format and not figures:
-        raise typer.BadParameter("--figure-format needs --figures DIR.")
-    return (figure_format or FigureFormat.svg).value
-
-
-class Only(StrEnum):
-    targets = "targets"
-
-
+@click.command(cls=AnalysingCommand)
+@studies_argument
+@output_option(
+    "output", "FILE.html|FILE.docx", "Default: NAME.report.html. With --expert all, a folder."
+)
+@click.option(
+    "--expert", metavar="ID|all", help="Make this expert's feedback page, or one for each expert."
+)
+@click.option(
+    "--only",
+    type=click.Choice(["targets"]),
+    help="Feedback without the seeds, for use between rounds.",
+)
+@folder_option("--figures", "Also save each figure in this folder.")
+@figure_format_option
+@folder_option("--tables", "Also save each table in this folder, as CSV and LaTeX.")
+@force_option
+@names_option
 @reporting()
 def report(
-    paths: Studies,
-    output: Annotated[
-        Path | None,
-        typer.Option(
-            "-o",
-            "--output",
-            metavar="FILE.html|FILE.docx",
-            help="Default: NAME.report.html. With --expert all, a folder.",
-        ),
-    ] = None,
-    expert: Annotated[
-        str | None,
-        typer.Option(
-            metavar="ID|all", help="Make this expert's feedback page, or one for each expert."
-        ),
-    ] = None,
-    only: Annotated[
-        Only | None, typer.Option(help="Feedback without the seeds, for use between rounds.")
-    ] = None,
-    figures: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Also save each figure in this folder.")
-    ] = None,
-    figure_format: FigureFormatOption = None,
-    tables: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="Also save each table in this folder, as CSV and LaTeX."),
-    ] = None,
-    force: Force = False,
-    names: Names = False,
-    *,
+    paths: Sequence[Path],
+    output: Path | None,
+    expert: str | None,
+    only: str | None,
+    figures: Path | None,
+    figure_format: str | None,
+    tables: Path | None,
+    force: bool,
+    names: bool,
     options: StudyOptions,
 ) -> None:
     """Write a report to hand over: one web page or Word document, with figures.
@@ -79,7 +62,7 @@ def report(
     """
     file_format = chosen_format(figure_format, figures)
     if only and expert is None:
-        raise typer.BadParameter("--only is for feedback, and needs --expert.")
+        raise click.BadParameter("--only is for feedback, and needs --expert.")
     study = options.read(paths)
 
     from cmcore.jobs.report import default_report, names_a_page, write_feedback, write_report

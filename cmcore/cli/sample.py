@@ -1,29 +1,30 @@
 """The command that writes joint draws."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from cmcore.cli.options import StudyOptions
-from cmcore.cli.terminal import Force, Studies, print_notice, progress_bars, reporting
+from cmcore.cli.options import (
+    AnalysingCommand,
+    StudyOptions,
+    force_option,
+    output_option,
+    studies_argument,
+)
+from cmcore.cli.terminal import print_notice, progress_bars, reporting
 
 
+@click.command(cls=AnalysingCommand)
+@studies_argument
+@output_option("output", "FILE", "A .csv or .xlsx. Default: NAME.draws.csv.")
+@click.option(
+    "--dm", metavar="NAME", default="", help="A decision maker on Settings. Default: the first."
+)
+@force_option
 @reporting()
 def sample(
-    paths: Studies,
-    output: Annotated[
-        Path | None,
-        typer.Option(
-            "-o", "--output", metavar="FILE", help="A .csv or .xlsx. Default: NAME.draws.csv."
-        ),
-    ] = None,
-    dm: Annotated[
-        str, typer.Option(metavar="NAME", help="A decision maker on Settings. Default: the first.")
-    ] = "",
-    force: Force = False,
-    *,
-    options: StudyOptions,
+    paths: Sequence[Path], output: Path | None, dm: str, force: bool, options: StudyOptions
 ) -> None:
     """Write joint draws of the targets and quantities, a row for each.
 

@@ -5,10 +5,9 @@ import textwrap
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
 from cmcore.problems import Problem, StudyError, errors_in, reworded
 
@@ -30,13 +29,6 @@ _REMEDIES = {
     ),
 }
 
-Studies = Annotated[
-    list[Path],
-    typer.Argument(metavar="STUDY", readable=False, help="The file or files of one study."),
-]
-Force = Annotated[bool, typer.Option("--force", help="Replace a file that exists already.")]
-Names = Annotated[bool, typer.Option("--names", help="Copy the experts' names into the output.")]
-
 _HEADER_WIDTH = 11
 
 
@@ -47,12 +39,12 @@ def printable(text: object) -> str:
 
 def print_result(line: object = "") -> None:
     """A line of results, to standard output."""
-    typer.echo(printable(line))
+    click.echo(printable(line))
 
 
 def print_notice(line: object = "") -> None:
     """A line about the work, to standard error."""
-    typer.echo(printable(line), err=True)
+    click.echo(printable(line), err=True)
 
 
 def show_problems(problems: Iterable[Problem]) -> None:
@@ -74,10 +66,10 @@ def reporting() -> Iterator[None]:
         yield
     except StudyError as error:
         show_problems(error.problems)
-        raise typer.Exit(BAD_INPUT) from None
+        raise SystemExit(BAD_INPUT) from None
     except KeyboardInterrupt:
         print_notice("Stopped. No file was left half written.")
-        raise typer.Exit(INTERRUPTED) from None
+        raise SystemExit(INTERRUPTED) from None
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 import xlwings
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 import cmcore.excel
 from cmcore.cli import app
@@ -175,4 +175,4 @@ def test_a_compute_click_imports_no_library_that_it_does_not_use():
         set(subprocess.check_output([sys.executable, "-c", text], text=True).split())
         for text in (code, bare)
     )
-    assert not (ours - theirs) & {"openpyxl", "scipy.stats", "matplotlib", "pyopenvba", "typer"}
+    assert not (ours - theirs) & {"openpyxl", "scipy.stats", "matplotlib", "pyopenvba", "click"}
