@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import cmcore
+from cmcore.forms.matching import Asked, Matcher
 from cmcore.forms.merging import merge_forms
 from cmcore.forms.sending import write_forms
 from cmcore.study.study import Item
@@ -50,6 +51,14 @@ def test_shares_without_a_section_stay_together_and_their_name_is_not_shown(tmp_
     assert "causes" not in str(sheet_rows(form, "Questions"))
 
 
+def test_a_form_says_that_shares_add_up_only_of_the_set_that_a_run_scales(tmp_path):
+    form = write_forms(changed(T4={"shares": "Causes"}), tmp_path).files["E3"]
+    (said,) = (row[1] for row in sheet_rows(form, "Questions") if row[0] == "Sum")
+    assert said.startswith("The true values of questions 4 to 6 add up to 100.")
+    with pytest.raises(cmcore.StudyError, match="The set of shares 'cause' has only 'T4'"):
+        write_forms(changed(T4={"shares": "cause"}), tmp_path)
+
+
 def test_an_expert_who_is_asked_nothing_gets_no_form_and_is_not_missed(forms, tmp_path):
     study = changed(BLANK, **{item: {"panel": ("river",)} for item in BLANK.item_ids})
     assert list(write_forms(study, tmp_path).files) == ["E1", "E2", "E3"]
@@ -63,6 +72,9 @@ def test_an_expert_who_is_asked_nothing_gets_no_form_and_is_not_missed(forms, tm
     [
         (changed(S2={"background": "It was 135 m."}), "'S2' has its realization in its Background"),
         (changed(T1={"background": "As the 135 m of old."}), "realization of 'S2' in its Backg"),
+        (changed(T1={"question": "Wider than 135?"}), "realization of 'S2' in its wording"),
+        (changed(T1={"question": "Since 27% failed?"}), "realization of 'S3' in its wording"),
+        (ONE.with_settings(title="Seed questions first"), "title has 'Seed question'"),
         (changed(S1={"section": "Seeds"}), "has 'Seeds' in its Section"),
         (changed(S1={"section": "Part A: calibration"}), "has 'calibration' in its Section"),
         (
@@ -111,10 +123,9 @@ def test_ids_stand_in_for_questions_unless_they_tell(seeds, targets, tells, tmp_
 @pytest.mark.parametrize(
     "question",
     [
-        "How wide was the breach of 1926, at the crest?",
+        "How wide, in your view, was the breach of 1926?",
         "Please give your estimate: how wide was the breach in 1926?",
         "HOW WIDE WAS THE BRAECH IN 1926",
-        "How wide was the great dike breach of 1926?",
     ],
 )
 def test_a_plain_rewording_strands_no_form(forms, question):
@@ -134,16 +145,38 @@ def test_a_plain_rewording_strands_no_form(forms, question):
         "How wide was the second breach of 1926?",
         "How wide was the breach of 1926 on average?",
         "What was the size of the hole?",
+        "How wide was the breach of 1926, at the crest?",
+        "How wide was the northern breach of 1926?",
+        "How wide was the beach of 1926?",
+        "How wide was the breach?",
     ],
 )
 def test_what_may_be_another_question_waits_for_the_analysts_word(forms, question):
     study = changed(BLANK, S2={"question": question})
     with pytest.raises(cmcore.StudyError, match="It may now be that of 'S2'") as error:
         merge_forms(study, forms.values())
-    entry = error.value.problems[0].confirmation
+    (entry,) = (problem.confirmation for problem in error.value.problems)
     assert entry == "S2 was How wide was the breach of 1926?"
     merged = merge_forms(study.with_settings(confirmed=entry), forms.values()).study
     assert merged.replies("E4", "S2")[0].values == belief("E4", "S2")
+
+
+@pytest.mark.parametrize(
+    ("was", "now", "is_same"),
+    [
+        ("Cost to the goverment", "Cost to the government", True),
+        ("Load in 3 years", "Load in 3 yr", True),
+        ("Cost (€)", "Cost ($)", False),
+        ("Load (mg)", "Load (Mg)", False),
+        ("Deaths in the county", "Deaths in the country", False),
+        ("Deaths in the country", "Deaths in your country", False),
+        ("Deaths in the hospital", "Deaths in the hospitals", False),
+    ],
+)
+def test_only_a_change_that_keeps_the_meaning_needs_no_word(was, now, is_same):
+    matcher = Matcher(changed(S2={"question": now}))
+    rows = [Asked(was if item.id == "S2" else item.question, item.unit) for item in ONE.items]
+    assert bool(matcher.matches(rows, ONE.experts[0])[rows[1]].item) == is_same
 
 
 def test_a_deleted_items_answer_goes_to_no_other(forms):
@@ -158,7 +191,7 @@ def test_a_deleted_items_answer_goes_to_no_other(forms):
 
 
 def test_a_changed_unit_stops_the_forms_reworded_or_not(forms):
-    for question in ("How wide was the breach of 1926?", "How wide was the big breach of 1926?"):
+    for question in ("How wide was the breach of 1926?", "How wide was the breach in 1926?"):
         study = changed(BLANK, S2={"question": question, "unit": "km"})
         with pytest.raises(cmcore.StudyError, match="The unit is 'm', and item 'S2' has 'km'"):
             merge_forms(study, forms.values())
@@ -182,6 +215,22 @@ def test_what_is_plain_is_read_and_one_bad_form_is_named(forms, tmp_path):
     assert merged.values[0, [0, 2]].tolist() == [[4.5, 8, 1000], [10, 25, 40]]
     assert np.isnan(merged.values[0, 4:]).all() and np.isnan(merged.values[1]).all()
     assert merged.replies("E1", "T2")[0].rationale == "No idea"
+
+
+def test_a_percentage_is_no_number_of_days_even_on_the_first_form_that_comes(forms, tmp_path):
+    odd = filled(forms["E1"], to=tmp_path / "odd.xlsx", T2=("5%", "12%", "30%"))
+    with pytest.raises(cmcore.StudyError, match=r"odd.xlsx has a percentage: .* as 0.12 days"):
+        merge_forms(BLANK, [odd])
+    collected = merge_forms(BLANK, [odd, forms["E2"]])
+    assert (collected.returned, collected.left_out) == (["E2"], [str(odd)])
+    merged = merge_forms(BLANK.with_settings(confirmed="percentages of T2"), [odd]).study
+    assert merged.replies("E1", "T2")[0].values == (0.05, 0.12, 0.3)
+
+
+def test_millions_are_not_read_as_metres(forms, tmp_path):
+    odd = filled(forms["E1"], to=tmp_path / "odd.xlsx", S2=("90 m", "2M", 3e6))
+    with pytest.raises(cmcore.StudyError, match=r"^[^\n]*G5: The answer is the text '2M'[^\n]*$"):
+        merge_forms(BLANK, [odd])
 
 
 def test_one_form_with_percentages_does_not_put_the_plain_ones_in_doubt(forms, tmp_path):

@@ -111,6 +111,9 @@ class _QuestionsPage:
         self.first, self.last = len(fixed) + 1, len(headers)
         headers += [SAID_BACK, RATIONALE, COMMENT]
         widths: list[float] = [_WIDTHS.get(str(header), _NUMBER_WIDTH) for header in headers]
+        # A cell would break a longer word of a unit anywhere.
+        longest = max((len(word) for own in questions for word in own.unit.split()), default=0)
+        widths[2] = min(max(widths[2], longest + 3), 24)
         self.page = Page(QUESTIONS, widths=widths, frozen=(_HEADER_ROW, 0), header_row=_HEADER_ROW)
         self.letters = [column_letters(n) for n in range(self.first, self.last + 1)]
         self.rows: list[int] = []

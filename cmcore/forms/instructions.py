@@ -27,7 +27,8 @@ _AGAIN = (
     "panel's. That is all answers pooled with equal weights, and does not show who said what.",
     "You need not agree with the panel. Change an answer only if you now believe otherwise. If "
     "you do, give all its values again. If you leave a row empty, your last answer stands.",
-    "Your first answers are scored, and that may decide your weight. This round changes no score.",
+    "Your first answers are scored against true values, and that may decide your weight. We know "
+    "the true value of no question in this round.",
 )
 _STEPS = (
     "Think first of the lowest and highest values, then of the middle.",

@@ -1,14 +1,16 @@
 """Which item a question on a returned form is, though the study's wording may have changed.
 
-A form holds no key, so a reworded item cannot be told from a new one that took a deleted one's
-place. It is taken for the same only if words were just added, dropped or respelt, and no other
-question is as near. Any other rewording waits for the analyst's word.
+A reworded item cannot be told from a new one that took its place, and a key on the form would not
+help: a new question is often typed over the old one, under the same id. One added word, such as
+"child" before "deaths", makes another question. So only a change that cannot alter the meaning is
+taken for the same, and any other waits for the analyst's word.
 """
 
 import difflib
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -20,22 +22,17 @@ from cmcore.study.study import Expert, Item, Study
 from cmcore.words import listed
 
 _MOST_COMPARED = 2500
-_WORD = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+|[<>≤≥=%+/]|(?<!\w)[-−](?=\d)")
+# Numbers, words, a minus, and every sign that is not punctuation.
+_WORD = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+|(?<!\w)-(?=\d)|[^\w\s.,;:?!'’‘\"“”()\[\]–—-]")
+_COURTESIES = re.compile(
+    r"\b(in your (best )?(view|opinion|judge?ment)|do you think"
+    r"|(give )?your (best )?(estimate|guess|judge?ment))\b",
+    re.IGNORECASE,
+)
 # Not "a", which may name a site.
 _FILLERS = frozenset(
     {"the", "an", "of", "in", "at", "on", "for", "is", "are", "be", "there", "what", "which"}
-    | {"please", "estimate", "give", "your", "you", "do", "does", "that", "it"}
-)
-# One of these more or less makes another question.
-_TURNING = frozenset(
-    {"no", "not", "non", "never", "without", "except", "excluding", "including", "only"}
-    | {"if", "given", "unless", "assuming", "per", "or", "before", "after", "log", "change"}
-    | {"above", "below", "over", "under", "more", "less", "least", "most", "<", ">", "≤", "≥", "/"}
-    | {"-", "−", "%", "and", "other", "another", "each", "all", "total", "net", "gross", "extra"}
-    | {"mean", "average", "median", "peak", "maximum", "minimum", "max", "min", "additional"}
-    | {"highest", "lowest", "largest", "smallest", "longest", "shortest", "worst", "best"}
-    | {"hourly", "daily", "weekly", "monthly", "yearly", "annual", "annually", "cumulative"}
-    | {"first", "second", "third", "last", "next", "one", "two", "three", "five", "ten", "half"}
+    | {"please", "estimate", "give", "do", "does", "that"}
 )
 
 
@@ -151,50 +148,47 @@ def _other_unit(row: Asked, item: Item) -> Match:
 
 def _unknown(row: Asked, nearest: Item | None = None) -> Problem:
     found = f"No item has the question {row.question!r}."
-    remedy = "If its item was deleted, put it back with Include set to no."
+    remedy = "If its item was deleted or replaced, list it again on Items, with Include set to no."
     if not nearest:
-        return Problem(
-            "unknown_question",
-            Place(),
-            found,
-            f"{remedy} If it was reworded, put the old wording back to collect.",
-        )
+        remedy += " If it was reworded, put the old wording back to collect."
+        return Problem("unknown_question", Place(), found, remedy)
     found += f" It may now be that of {nearest.id!r}, {asked(nearest)!r}."
     entry = f"{nearest.id} was {row.question}".replace('"', "'")
-    return doubt("unknown_question", Place(), found, remedy, entry)
+    problem = doubt("unknown_question", Place(), found, remedy, entry)
+    same = f'If it asks the same, add "{problem.confirmation}" to the setting confirmed.'
+    return replace(problem, remedy=f"{same} {remedy}")
 
 
 @lru_cache(maxsize=8192)
 def _words(question: str) -> tuple[str, ...]:
-    return tuple(word for word in _WORD.findall(question.casefold()) if word not in _FILLERS)
+    """Capitals count only in a unit: mg, Mg."""
+    words = _WORD.findall(_COURTESIES.sub(" ", question))
+    return tuple(
+        unit_key(word) if is_known_unit(word) else word.casefold()
+        for word in words
+        if word.casefold() not in _FILLERS
+    )
 
 
 def _says_the_same(one: str, other: str) -> bool:
-    """The longer has all words of the shorter, in their order, and adds no number or unit."""
-    shorter, longer = sorted(map(_words, (one, other)), key=len)
-    if not shorter or 3 * len(shorter) < len(longer):
-        return False
-    matched = 0
-    for word in longer:
-        if matched < len(shorter) and _is_respelt(word, shorter[matched]):
-            matched += 1
-        elif word in _TURNING or word[0].isdigit() or (word != "a" and _is_unit(word)):
-            return False
-    return matched == len(shorter)
-
-
-_is_unit = lru_cache(maxsize=8192)(is_known_unit)
+    ours, theirs = _words(one), _words(other)
+    return 0 < len(ours) == len(theirs) and all(map(_is_respelt, ours, theirs))
 
 
 def _is_respelt(one: str, other: str) -> bool:
-    """A letter more or less, or two swapped. Another letter may be meant: nitrate, nitrite."""
+    """Two letters swapped, or one left out inside a long word.
+
+    Any other difference may be meant: nitrate, nitrite; county, country; hospital, hospitals.
+    """
     if one == other:
         return True
     if one[0] != other[0] or min(len(one), len(other)) < 5 or not (one + other).isalpha():
         return False
     shorter, longer = sorted((one, other), key=len)
-    for n in range(1, len(longer)):
-        head, tail = longer[: n - 1], longer[n + 1 :]
-        if shorter in (head + longer[n - 1] + tail, head + longer[n] + longer[n - 1] + tail):
+    for n in range(1, len(longer) - 1):
+        head, letter, after, tail = longer[:n], longer[n], longer[n + 1], longer[n + 2 :]
+        if shorter == head + after + letter + tail:
+            return True
+        if shorter == head + after + tail and len(longer) >= 8:
             return True
     return False

@@ -1,5 +1,6 @@
 """Answers in: returned forms, merged into a study. Every round is kept, and seeds stay as given."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,14 +15,28 @@ from cmcore.forms.remarks import REMARKS, Remark, new_among
 from cmcore.forms.returned import FormAnswer, Returned, read_forms
 from cmcore.forms.sending import rounds_begun
 from cmcore.forms.wording import is_seed, wording
-from cmcore.problems import Place, Problem, StudyError, errors_in, raise_errors
+from cmcore.problems import (
+    Place,
+    Problem,
+    StudyError,
+    doubt,
+    errors_in,
+    raise_errors,
+    with_confirmed,
+)
 from cmcore.saving import file_stems
 from cmcore.study.checks import study_problems
 from cmcore.study.panels import invited
-from cmcore.study.study import Pair, Reply, Study
+from cmcore.study.study import Item, Pair, Reply, Study
 from cmcore.words import listed
 
 _REMARK = "expert_comment"
+# No unit, or one in which 12% plainly is 0.12.
+_OF_A_FRACTION = re.compile(
+    r"^[-–01 ,()\[\]]*$|^(per |1? ?/)"
+    r"|\b(fraction|proportion|probability|chance|share|ratio|unitless|dimensionless)\b",
+    re.IGNORECASE,
+)
 Values = tuple[float | None, ...]
 
 
@@ -46,7 +61,7 @@ class Change:
 class Collected:
     """`kept` are the pairs whose answers differ, but stayed, and `kept_seeds` those of seeds.
 
-    `refused` are the errors of the forms that were not taken. `faults` are those of the merged
+    `refused` are the errors of the files that were `left_out`. `faults` are those of the merged
     study, such as pasted quantiles that are out of order. `missing` are the included experts who
     are asked something and have no answer at all, and `awaited` the others with none in the
     latest round.
@@ -62,6 +77,7 @@ class Collected:
     remarks: list[Remark] = field(default_factory=list)
     notes: list[Problem] = field(default_factory=list)
     refused: list[Problem] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
     faults: list[Problem] = field(default_factory=list)
 
     @property
@@ -76,7 +92,7 @@ class Collected:
     @property
     def summary(self) -> list[str]:
         lines = [f"Forms from: {listed(self.returned)}."]
-        if files := dict.fromkeys(Path(problem.place.file).name for problem in self.refused):
+        if files := dict.fromkeys(Path(file).name for file in self.left_out):
             lines.append(f"Not taken, until mended and collected again: {listed(files, 20)}.")
         rounds = Counter(change.new.round for change in self.changes if change.is_of_values)
         by_round = listed(f"{rounds[n]:,} in round {n}" for n in sorted(rounds))
@@ -135,9 +151,10 @@ def merge_forms(
         problems += check(_sound(returned, problems))
     refused = errors_in(problems)
     if not (returned := _sound(returned, refused)):
-        raise StudyError(refused)
-    collected, left_out = merger.collected, {problem.place.file for problem in refused}
-    collected.refused = refused
+        raise StudyError(_told_once(refused))
+    collected = merger.collected
+    collected.refused = _told_once(refused)
+    collected.left_out = left_out = list(dict.fromkeys(own.place.file for own in refused))
     collected.notes += _told_once(own for own in problems if own.place.file not in left_out)
     merger.merge(returned)
     raise_errors(collected.notes)
@@ -150,12 +167,13 @@ def _sound(returned: Sequence[Returned], problems: Iterable[Problem]) -> list[Re
     return [form for form in returned if form.file not in bad]
 
 
-def _told_once(notes: Iterable[Problem]) -> Iterable[Problem]:
-    """A rewording is the same on every form."""
+def _told_once(problems: Iterable[Problem]) -> list[Problem]:
+    """A change to the study's wording is the same on every form, and is mended in one place."""
     first: dict[object, Problem] = {}
-    for note in notes:
-        first.setdefault(note.found if note.code == "reworded" else note, note)
-    return first.values()
+    for own in problems:
+        is_of_study = own.code == "reworded" or own.confirmation
+        first.setdefault((own.found, own.remedy) if is_of_study else own, own)
+    return list(first.values())
 
 
 class _Merger:
@@ -326,6 +344,11 @@ class _Merger:
                     place = answer.source.place(*answer.percentages)
                     yield Problem("mixed_percentages", place, found, remedy)
                 continue
+            if not (item.shown_as_percent or _OF_A_FRACTION.search(item.unit)):
+                doubts = (_percentage_of_what(item, answer) for answer in signed)
+                if errors := errors_in(with_confirmed(doubts, study.settings.confirmed)):
+                    yield from errors
+                    continue
             sizes = [*known, *(abs(value or 0) for own in signed for value in own.values)]
             # A plain number passes for a fraction only if it is below 1, and of the others' size.
             limit = min(1, 10 * max((size for size in sizes if size > 0), default=1))
@@ -398,6 +421,16 @@ def _take_stock(collected: Collected, returned: Sequence[Returned]) -> None:
                 if ids:
                     found = f"Expert {expert.id!r} {words} {listed(ids, 8)}."
                     collected.notes.append(Problem(code, place, found, severity="note"))
+
+
+def _percentage_of_what(item: Item, answer: FormAnswer) -> Problem:
+    found = (
+        f"Item {item.id!r} is asked in {item.unit!r}, and {Path(answer.source.file).name} has a "
+        f"percentage: 12% would count as 0.12 {item.unit}."
+    )
+    remedy = "Ask for the answer in that unit, and enter it in cells formatted as General."
+    place = answer.source.place(*answer.percentages)
+    return doubt("mixed_percentages", place, found, remedy, f"percentages of {item.id}")
 
 
 def _any(values: Values) -> bool:

@@ -111,6 +111,9 @@ def _without_unit(cell: Cell, unit: str) -> Cell:
     if not isinstance(cell, str) or not (parts := _WITH_UNIT.fullmatch(_key(cell))):
         return cell
     currency, number, rest = parts.groups("")
+    # Under the unit m, 2M may be two million.
+    if rest in ("M", "k") and rest != unit:
+        return cell
     # A unit with no letter or sign, such as -, says that there is none.
     is_unit = (currency or rest) and not same_unit(unit, "") and same_unit(currency + rest, unit)
     is_percent = PERCENT_UNIT.fullmatch(rest) and PERCENT_UNIT.search(unit) and not currency

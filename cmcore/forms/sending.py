@@ -16,6 +16,7 @@ from typing import Literal
 import numpy as np
 
 from cmcore.display.tables import as_shown, plain_values
+from cmcore.formats.cells import folded
 from cmcore.forms.form import Form, Question, write_form
 from cmcore.forms.wording import asked, is_seed, layout_notes, wording, wording_problems
 from cmcore.kernel.sweep import Progress
@@ -23,6 +24,7 @@ from cmcore.problems import Place, Problem, raise_errors, refusal, with_confirme
 from cmcore.saving import check_destinations, file_stems, save
 from cmcore.study.checks import data_problems
 from cmcore.study.panels import invited, unknown_groups
+from cmcore.study.quantities import Derivation
 from cmcore.study.study import Item, Study
 from cmcore.words import listed
 
@@ -144,7 +146,7 @@ def _in_order(items: Sequence[Item]) -> list[Item]:
         if item.section:
             sections.setdefault(item.section, []).append(item)
         else:
-            loose.setdefault(item.shares or n, []).append(item)
+            loose.setdefault(folded(item.shares) or n, []).append(item)
     blocks = [*sections.values(), *sorted(loose.values(), key=lambda block: _turn(block[0]))]
     return [item for block in blocks for item in block]
 
@@ -164,7 +166,7 @@ def _question(item: Item) -> Question:
         less_than,
         item.section,
         item.background,
-        item.shares,
+        folded(item.shares),
         item.whole,
     )
 
@@ -179,7 +181,9 @@ def _early(study: Study, round: int) -> Iterator[Problem]:
 def _design_problems(study: Study) -> list[Problem]:
     """The errors that are not about answers: a study that sends out forms need have none."""
     unanswered = replace(study, values=study.values * float("nan"))
-    return [problem for problem in data_problems(unanswered) if problem.code != "no_answers"]
+    problems = [problem for problem in data_problems(unanswered) if problem.code != "no_answers"]
+    # A form would tell the experts that a faulty set of shares adds up.
+    return problems + [own for own in Derivation(unanswered).problems if own.code == "bad_shares"]
 
 
 def _emptiness(study: Study) -> Iterator[Problem]:

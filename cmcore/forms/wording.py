@@ -53,7 +53,9 @@ def wording_problems(study: Study) -> Iterator[Problem]:
     telling = [id_ for id_ in study.item_ids if _TELLING_ID.fullmatch(id_)]
     seeds = [item for item in study.items if is_seed(item)]
     # Beyond a seed's own wording, a number as plain as 5 or 20 is there by chance.
-    striking = [seed for seed in seeds if len(re.sub(r"\D", "", _size(seed)).strip("0")) > 1]
+    striking = [seed for seed in seeds if _digits(seed) > 1]
+    # Questions are full of years and sizes, so there a number needs three digits or the unit.
+    precise = [seed for seed in striking if _digits(seed) > 2 and not _is_year(seed)]
     first_with: dict[tuple[str, str], Item] = {}
     headings: set[str] = set()
     yield from _ids_as_questions(study)
@@ -66,25 +68,21 @@ def wording_problems(study: Study) -> Iterator[Problem]:
             yield Problem("same_question", study.origins.item(item.id, "question"), found, remedy)
             continue
         own = [item] if is_seed(item) else []
+        in_question = _hint_in_question(item, own + precise + _with_unit(item.question, striking))
         heading = "" if item.section in headings else item.section
         headings.add(heading)
         for field, name, text, hint in [
-            ("question", "wording", f"{item.question} {item.unit}", _hint_in_question(item)),
+            ("question", "wording", f"{item.question} {item.unit}", in_question),
             ("background", "Background", item.background, _hint(item.background, own + striking)),
             ("section", "Section", heading, _hint_in_heading(heading, own + striking)),
         ]:
             hint = hint.replace(f"the realization of {item.id!r}", "its realization")
             place, where = study.origins.item(item.id, field), f"in its {name}"
             yield from _told(place, about, where, _mentioned(telling, text), hint, item.id)
-    briefing = study.settings.briefing
-    yield from _told(
-        study.origins.setting("briefing"),
-        "The briefing",
-        "in it",
-        _mentioned(telling, briefing),
-        _hint(briefing, striking),
-        "briefing",
-    )
+    for name, text in [("title", study.settings.title), ("briefing", study.settings.briefing)]:
+        hint = _hint(text, striking if name == "briefing" else precise)
+        place = study.origins.setting(name)
+        yield from _told(place, f"The {name}", "in it", _mentioned(telling, text), hint, name)
 
 
 def layout_notes(study: Study, in_order: Sequence[Item]) -> Iterator[Problem]:
@@ -165,8 +163,14 @@ def _mentioned(ids: Sequence[str], text: str) -> str | None:
     )
 
 
-def _hint_in_question(item: Item) -> str:
-    hint = _hint(item.question, [item] if is_seed(item) else [])
+def _with_unit(text: str, seeds: Sequence[Item]) -> list[Item]:
+    """The seeds whose realization stands in the text with their unit."""
+    text = text.replace(" ", "")
+    return [seed for seed in seeds if seed.unit and f"{_size(seed)}{seed.unit}" in text]
+
+
+def _hint_in_question(item: Item, seeds: Sequence[Item]) -> str:
+    hint = _hint(item.question, seeds)
     is_led_by_id = _CODE.fullmatch(item.id) and re.match(
         rf"\W*{re.escape(item.id)}\b", item.question
     )
@@ -188,6 +192,14 @@ def _hint(text: str, seeds: Sequence[Item]) -> str:
             if size in numbers or (seed.shown_as_percent and Percentage(size).points in numbers):
                 return f"the realization of {seed.id!r}"
     return ""
+
+
+def _digits(seed: Item) -> int:
+    return len(re.sub(r"\D", "", _size(seed)).strip("0"))
+
+
+def _is_year(seed: Item) -> bool:
+    return bool(re.fullmatch(r"(19|20)\d\d", _size(seed)))
 
 
 def _size(seed: Item) -> str:

@@ -54,7 +54,7 @@ def test_two_panels_a_late_expert_a_messy_form_two_rounds_feedback_and_the_repor
         "The true values of questions 4 to 6 add up to 100. Your 50% values add up to 95." in seen
     )
     fill_in(calc, sent / "E4.xlsx", back, 1, S4=("about 40", 60, 90))
-    study.set("Items", "B6", "What is the chance of a dike breach before 2050, in your view?")
+    study.set("Items", "B6", "What is the chance of a breach before 2050, in your view?")
     calc.click("Collect", back)
     said = calc.warnings.pop()
     assert "Not taken, until mended and collected again: E4.xlsx." in said
