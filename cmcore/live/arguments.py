@@ -28,6 +28,7 @@ from cmcore.kernel.panel import Panel
 from cmcore.kernel.piecewise import Curve
 from cmcore.live.host import Range, Rows
 from cmcore.problems import Problem, StudyError, column_letters, errors_in, refusal, with_remedies
+from cmcore.study.answers import AnswerArrays, in_units
 from cmcore.study.inputs import ASSESSMENTS, DEPENDENCE, EXPERTS, ITEMS, QUANTITIES, SETTINGS
 from cmcore.study.settings import RULE_OPTIONS
 from cmcore.study.study import Item, Study, level_label
@@ -262,11 +263,22 @@ class Ranges:
             return None
         # Only what can change a number counts, so that Items!A:I serves while it gives the same.
         study = reading.study.as_of(reading.study.settings.round)
-        items = tuple(self._as_computed(item, study) for item in study.items)
+        idle = self._unclipped_shares(study)
+        items = tuple(self._as_computed(item, study, item.id in idle) for item in study.items)
         return replace(study, items=items, history={})
 
-    def _as_computed(self, item: Item, study: Study) -> Item:
-        lower, upper = item.bounds
+    def _unclipped_shares(self, study: Study) -> set[str]:
+        """Those whose range reaches neither 0 nor the whole, so that being a share changes none."""
+        if not any(item.shares for item in study.items):
+            return set()
+        overshoot = overrides(self.options, self._allowed).get("overshoot")
+        answers = AnswerArrays(study.with_settings(overshoot=overshoot))
+        lower, upper = (in_units(end, answers.is_log) for end in answers.ranges())
+        ends = zip(answers.study.items, lower, upper, strict=True)
+        return {item.id for item, low, high in ends if low > 0 and high < item.whole * (1 - 1e-12)}
+
+    def _as_computed(self, item: Item, study: Study, is_unclipped: bool) -> Item:
+        lower, upper = (replace(item, shares="") if is_unclipped else item).bounds
         return replace(
             item,
             thresholds=(),

@@ -4,6 +4,8 @@ import shutil
 
 import pytest
 
+import cmcore
+from cmcore.jobs.example import worked_example
 from cmcore.sheets.freshness import FRESH, STALE
 from tests.live.studies import assert_same_results, headless, saved, small_study
 from tests.office import edited
@@ -58,6 +60,16 @@ def test_a_formula_that_the_spreadsheet_took_for_its_own_says_what_to_do(program
     program.click("Compute")
     assert "Quantities!D2" in program.warnings[0]
     assert "without the = in front" in program.warnings[0]
+
+
+def test_the_nine_columns_of_format_1_serve_while_shares_change_no_range(excel, tmp_path):
+    def formula(options):
+        study = "Assessments!A:Z, Items!A:I, Experts!A:E, Settings!A:F"
+        return f'=CM_QUANTILE("Other", 0.01, {study}, "Global", "{options}")'
+
+    book = excel.open(saved(worked_example(), tmp_path))
+    assert book.evaluate(formula("")) == cmcore.decision_maker(worked_example()).ppf("Other", 0.01)
+    assert "Give the whole columns A:N" in book.evaluate(formula("overshoot=0.5"))
 
 
 def test_a_column_of_the_users_own_is_not_given_a_meaning_by_the_button(excel, tmp_path):
