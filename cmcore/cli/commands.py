@@ -114,9 +114,10 @@ def run(
 
 
 def _print_summary(results: "Results") -> None:
-    from cmcore.results.sheets import scores_table
+    from cmcore.results.sheets import on_panels, scores_table
 
-    for line in [*table_lines(scores_table(results), _PRINTED), "", *results.headline]:
+    caveat = [text.strip()] if (text := on_panels(results)) else []
+    for line in [*table_lines(scores_table(results), _PRINTED), *caveat, "", *results.headline]:
         print_result(line)
 
 

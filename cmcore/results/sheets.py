@@ -108,14 +108,14 @@ def scores_sheet(results: Results) -> ResultSheet:
         f"Calibration is statistical accuracy: below {SIGNIFICANCE} is poor. Information is how "
         "concentrated the answers are. Combined is calibration × information on seeds. Median "
         "error is the mean miss of the median, as a share of the item's range. The last columns "
-        f"count the realizations in each bin. {sample_size(results)}{_on_panels(results)}"
+        f"count the realizations in each bin. {sample_size(results)}{on_panels(results)}"
     )
     return ResultSheet(
         "Scores", "Scores of experts and decision makers", note, [scores_table(results)]
     )
 
 
-def _on_panels(results: Results) -> str:
+def on_panels(results: Results) -> str:
     if not results.panel.is_divided:
         return ""
     return (
@@ -171,7 +171,7 @@ def weights_sheet(results: Results) -> ResultSheet:
         "The weight of each expert in each decision maker (DM); for item weights, the mean over "
         "items. 'With DM' is the share of the combined scores when the DM joins the experts who "
         "pass alpha. On each item, weights are shared among those who answered it."
-        f"{_on_panels(results)}"
+        f"{on_panels(results)}"
     )
     if _by_erf(results.decision_makers):
         note += (

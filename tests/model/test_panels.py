@@ -9,6 +9,7 @@ import cmcore
 from cmcore.analyses.run import check_study
 from cmcore.results.sheets import as_json
 from cmcore.study.settings import Rule
+from tests import commands
 from tests.model.studies import RULES, made_up
 
 # Of the targets T6 to T10. The experts E0 to E6 are in a and b by turns, and E0 to E2 also in c.
@@ -149,6 +150,13 @@ def test_the_headline_does_not_hide_a_poor_panel_behind_the_pool_of_everyone():
         f"accurate on the seeds in the panel b: calibration {b:.4g}. It is statistically accurate "
         f"on the seeds in the panel a: calibration {a:.4g}. "
         "No expert is statistically accurate in the panel b."
+    )
+
+
+def test_the_terminal_says_whose_scores_its_table_has(tmp_path):
+    cmcore.write(divided(), path := tmp_path / "study.xlsx")
+    assert (
+        "Overall figures here are of all experts together." in commands.cmcore("run", path).stdout
     )
 
 
