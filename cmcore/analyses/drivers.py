@@ -230,19 +230,24 @@ def plot_drivers(simulation: Simulation, quantity: str, ax: "Axes | None" = None
     return ax
 
 
+def _in_brief(outcome: Outcome) -> str:
+    decimals, values = decimals_for([outcome], JUDGED), outcome.quantiles(JUDGED).tolist()
+    low, middle, high, mean = (rounded(value, decimals) for value in (*values, outcome.mean))
+    unit = f" {outcome.item.unit}".rstrip().replace(" %", "%", outcome.item.unit == "%")
+    if not outcome.sd:
+        return f"is {middle}{unit} in every draw"
+    found = f"has the median {middle}{unit}, and 5% and 95% quantiles of {low} and {high}"
+    # The quantiles of a comparison, or of a rare loss, say little.
+    return found if len(set(values)) == len(values) else f"{found}. Its mean is {mean}"
+
+
 def _sentence(simulations: Simulations) -> str:
     """On the last quantity, as a total follows its parts."""
     first = simulations.first
     name, sentences = first.dm.rule.name, []
     outcomes = [first.outcomes[id_] for id_ in first.derivation.quantities]
     if outcomes and (last := outcomes[-1]).curve:
-        decimals = decimals_for([last], JUDGED)
-        low, middle, high = (rounded(value, decimals) for value in last.quantiles(JUDGED).tolist())
-        unit = f" {last.item.unit}".rstrip().replace(" %", "%", last.item.unit == "%")
-        sentences.append(
-            f"By {name}, {last.id} has the median {middle}{unit}, and 5% and 95% quantiles of "
-            f"{low} and {high}."
-        )
+        sentences.append(f"By {name}, {last.id} {_in_brief(last)}.")
     if lacking := [outcome.id for outcome in first.outcomes.values() if not outcome.curve]:
         sentences.append(f"{name} lacks an answer that {listed(lacking, 4)} would need.")
     rough = [o.id for o in first.outcomes.values() if o.sampling_error >= GOOD_ENOUGH]

@@ -58,9 +58,12 @@ class Outcome:
     @property
     def moments_from_tails(self) -> tuple[bool, bool]:
         """Whether the mean and the standard deviation would be much changed without the tails."""
-        if not self.curve or self.within_levels[0] == self.within_levels[1]:
+        if not self.curve:
             return False, False
         low, high = self.within_levels
+        if low == high:
+            # As a loss above a high limit: all that varies lies in the tails.
+            return self.sd > 0, self.sd > 0
         mean, sd = Curve(self.curve.x.clip(low, high), self.curve.p, self.curve.is_log).moments
         return abs(self.mean - mean) > 0.1 * (high - low), self.sd > 2 * sd
 

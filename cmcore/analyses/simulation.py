@@ -52,6 +52,7 @@ USUAL_DRAWS, MOST_DRAWS = 100_000, 4_000_000
 _HELD = 20_000_000
 # Of the number that picks the experts. Beyond this, neighbouring choices are taken together.
 _MOST_CHOICES = 200
+_ROUNDING = 1e-14
 
 Values = dict[str, np.ndarray]
 
@@ -200,6 +201,10 @@ class Simulation:
     def _sorted_draws(self, ids: Sequence[str], size: int) -> np.ndarray:
         table = self.joint_draws(size, ids).T
         table.sort()
+        for row in table:
+            # The sum of a set of shares varies by rounding alone, and must not pass the whole.
+            if 0 < row[-1] - row[0] < _ROUNDING * abs(row[0]):
+                row[:] = float(f"{row[size // 2]:.13g}")
         return table
 
     def _batches(self, ids: Collection[str], size: int) -> Iterator[tuple[RandomBatch, Values]]:

@@ -126,6 +126,26 @@ def test_a_decision_maker_without_an_answer_gives_no_number():
     json.dumps(printed, allow_nan=False)
 
 
+def test_a_loss_above_a_high_limit_rests_on_the_overshoot():
+    # Above 14, the one expert's 95% value, lies a uniform tail up to 14.4.
+    study = deriving(typed([[[10, 12, 14]]]), {"Loss": "MAX(Q1 - 14.1, 0)", "Over": "Q1 > 14.1"})
+    printed = as_json(cmcore.analyse(study))
+    loss, over = printed["findings_quantities"]
+    assert loss["overshoot"] == over["overshoot"] == "Mean, SD"
+    assert (loss["mean"], over["mean"]) == pytest.approx((0.0375 * 0.15, 0.0375), rel=0.05)
+    assert f"Its mean is {over['mean']:.3f}." in " ".join(printed["headline"])
+
+
+def test_the_sum_of_a_set_of_shares_never_exceeds_the_whole():
+    share = {"unit": "%", "shares": "Causes"}
+    total = {"formula": "Q1 + Q2 + Q3", "unit": "%", "thresholds": (100.0,)}
+    study = two_experts({"All": total}, Q1=share, Q2=share, Q3=share).with_settings(draws=2000)
+    printed = as_json(cmcore.analyse(study))
+    (row,) = printed["findings_quantities"]
+    assert (row["mean"], row["sd"], printed["findings_chances"][0]["chance"]) == (100, 0, 0)
+    assert "By Equal, All is 100% in every draw." in " ".join(printed["headline"])
+
+
 def test_a_study_of_seeds_alone_has_no_findings(tmp_path):
     study = example_study()
     cmcore.write(study.without(items=study.target_ids), path := tmp_path / "s.xlsx")
