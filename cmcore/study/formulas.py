@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, reduce
+from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -78,6 +79,10 @@ class Step(NamedTuple):
     number: float = 0
     text: str = ""
 
+    @property
+    def is_digits(self) -> bool:
+        return self.action == "number" and self.text.isdecimal()
+
 
 Steps = tuple[Step, ...]
 
@@ -152,6 +157,13 @@ class _ToSteps:
             example = "IF(A > 5, B, 0)" if count > 1 else f"{name}(A)"
             found = f"gives {name} {len(arguments)} values, and it takes {count}"
             raise BadFormula(found, f"Write it as {example}, and decimals with a point.")
+        for before, after in pairwise(arguments) if _FUNCTIONS[name] is None else ():
+            # MAX(A, 0,5) and SUM(A * 0,5) are valid, but nobody means them so.
+            are_numbers = len(before) == len(after) == 1 and before[0].is_digits
+            is_times_0 = before[-2:] == (Step("number", text="0"), Step("*", 2))
+            if after[0].is_digits and (are_numbers or is_times_0):
+                split = f"{0 if is_times_0 else before[0].text},{after[0].text}"
+                raise BadFormula(f"gives {name} {split} as two values", _REMEDIES[","])
         return (*(step for steps in arguments for step in steps), Step(name, count))
 
 

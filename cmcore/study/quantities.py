@@ -21,6 +21,7 @@ from cmcore.words import listed
 MAX_QUANTITIES = 1_000
 # An expert whose medians add up to less or more than these shares of the whole is named.
 _PLAUSIBLE_SUM = (0.7, 1.3)
+_NUMBER_ID = r"[\d.]+"
 _NONLINEAR = {"*": "multiplies", "/": "divides", "^": "takes a power of"}
 _NONLINEAR |= {"SQRT": "takes the root of", "LN": "takes the logarithm of"}
 
@@ -54,7 +55,12 @@ class Derivation:
         self._odd_ids = [id_ for id_ in self.items if _needs_brackets(id_)]
         self.quantities = {id_: q for id_, row in rows.items() if (q := self._quantity(id_, row))}
         self.order = self._order()
-        doubts = [p for q in self.quantities.values() for p in _percent_problems(q, self.items)]
+        doubts = [
+            problem
+            for quantity in self.quantities.values()
+            for problem in [*_percent_problems(quantity, self.items)]
+            or _limit_problems(quantity, study)
+        ]
         self.problems += with_confirmed(doubts, study.settings.confirmed)
 
     @staticmethod
@@ -128,8 +134,9 @@ class Derivation:
                 raise BadFormula("is empty", "Enter one such as T1 + T2, or clear the row.")
             self._require_brackets(text[: formulas.LONGEST_FORMULA])
             steps = tuple(map(self._as_listed, formulas.parse(text)))
+            self._require_clear_numbers(steps)
             if not ids_in(steps):
-                remedy = "Type it without = in front. Put an id that is a number in [ ]."
+                remedy = "Enter one such as T1 + T2, without = in front."
                 raise BadFormula("uses no target", remedy)
         except BadFormula as bad:
             found = f"The formula of {id_!r} {bad.found}."
@@ -144,6 +151,16 @@ class Derivation:
             if re.search(rf"(?<![\w.]){re.escape(id_.casefold())}(?![\w.])", outside):
                 found = f"has the id {id_!r}, which is not a plain word"
                 raise BadFormula(found, f"Write it as [{id_.replace(']', ']]')}].")
+
+    def _require_clear_numbers(self, steps: Steps) -> None:
+        """Questions are often numbered. Whoever brackets one such id has shown what they mean."""
+        if any(re.fullmatch(_NUMBER_ID, id_) for id_ in ids_in(steps)):
+            return
+        for text in (step.text for step in steps if step.action == "number"):
+            if (item := self.items.get(text)) and item.realization is None and item.include:
+                number = f"{text}0" if "." in text else f"{text}.0"
+                found = f"has {text}, which is both a number and an id"
+                raise BadFormula(found, f"Write [{text}] for the id, or {number} for the number.")
 
     def _as_listed(self, step: Step) -> Step:
         if step.action != "id":
@@ -196,7 +213,7 @@ def _loosely(text: str) -> str:
 
 def _needs_brackets(id_: str) -> bool:
     """Ids such as 2 or 1.5 are left alone: a formula may well mean the number."""
-    return not re.fullmatch(rf"{formulas.PLAIN_WORD}|[\d.]+|\W", id_)
+    return not re.fullmatch(rf"{formulas.PLAIN_WORD}|{_NUMBER_ID}|\W", id_)
 
 
 def _described(row: Record) -> Item:
@@ -238,6 +255,30 @@ def _percent_problems(quantity: Quantity, items: Mapping[str, Item]) -> Iterator
         found = f"Quantity {id_!r} is in %, and its formula gives a fraction: 58% is 0.58 there."
         remedy = "Multiply it by 100, or clear the unit."
     yield doubt("mixed_percentages", quantity.place, found, remedy, f"percentages of {id_}")
+
+
+def _limit_problems(quantity: Quantity, study: Study) -> Iterator[Problem]:
+    """A percentage that is held against 0.3 where its answers are about 30, or the reverse."""
+    steps, id_ = quantity.steps, quantity.item.id
+    for *pair, last in zip(steps, steps[1:], steps[2:], strict=False):
+        target, limit = sorted(pair, key=lambda step: step.action)
+        is_held = last.action in (*COMPARISONS, "MIN", "MAX") and last.takes == 2
+        if not is_held or limit.action != "number" or target.action != "id":
+            continue
+        if target.text not in study.item_ids:
+            continue
+        position, number = study.item_ids.index(target.text), limit.number
+        item, answers = study.items[position], study.values[:, position]
+        if item.unit_is_percent:
+            meant, is_far = 100 * number, 0 < number < 1 and not (answers <= number).any()
+        else:
+            meant, is_far = number / 100, item.shown_as_percent and number > 1
+            is_far &= not (answers >= number).any()
+        if is_far:
+            found = f"The formula of {id_!r} compares {item.id!r} with {limit.text}, "
+            found += "which lies outside all its answers."
+            remedy = f"For {max(meant, number):g}%, write {meant:g}."
+            yield doubt("mixed_percentages", quantity.place, found, remedy, f"percentages of {id_}")
 
 
 class _Powers(frozenset[float]):

@@ -49,11 +49,12 @@ def test_formulas_give_what_libreoffice_gives(tmp_path):
         ("= Q1 + Q2", 5),
         ("MAX(Q1; 2,5)", 2.5),
         ("IF(Q1>1,5,0)", 5),
+        ("MAX(Q2-5,0) + MAX(0,2*Q1) + MIN(Q1*2,5)", 8),
         ("[Q1] × [ Q2 ] − 1", 5),
         ("Q1 +\n Q2", 5),
         ("(" * 3000 + "Q1" + ")" * 3000, 2),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_other_spellings(formula, value):
     assert value_of(formula) == value
@@ -77,6 +78,9 @@ def test_any_text_is_a_formula_or_is_refused(text):
         ("1 < Q1 < 3", "Compare two things at a time"),
         ("Q1 * 0,5", "Write decimals with a point"),
         ("MIN(Q1, 1,000)", "has the number 000"),
+        ("MIN(Q1, 1,500)", "gives MIN 1,500 as two values. Write decimals with a point"),
+        ("MAX(Q1, 0,5)", "gives MAX 0,5 as two values"),
+        ("SUM(Q2, Q1 * 0,5)", "gives SUM 0,5 as two values"),
         ("SUM(Q1:Q3)", "Name each id"),
         ("AVERAGE(Q1, Q2)", "unknown function AVERAGE. There are SUM, MIN"),
         ("IF(Q1 > 1, 2)", "gives IF 2 values, and it takes 3"),
@@ -110,6 +114,29 @@ def test_an_id_that_reads_as_arithmetic_needs_its_brackets():
     assert (draws["Total"] == draws["Q1-2"] + (draws["Q1"] - 2)).all()
 
 
+@pytest.mark.parametrize(("id_", "number"), [("2", "2.0"), ("1.1", "1.10")])
+def test_an_id_that_is_a_number_is_not_taken_for_that_number(id_, number):
+    def study(formula):
+        return two_experts({"Total": formula}, Q2={"id": id_})
+
+    (problem,) = errors_of(study(f"Q1 + {id_}"))
+    assert problem.remedy == f"Write [{id_}] for the id, or {number} for the number."
+    draws = cmcore.simulate(study(f"Q1 + {number}"), "equal", draws=5).draws
+    assert (draws["Total"] == draws["Q1"] + float(id_)).all()
+    draws = cmcore.simulate(study(f"[{id_}] / {id_}"), "equal", draws=5).draws
+    assert (draws["Total"] == draws[id_] / float(id_)).all()
+
+
+def test_cells_that_show_percentages_are_compared_with_fractions():
+    def study(formula):
+        shown = {"shown_as_percent": True}
+        return deriving(typed([[[0.1, 0.3, 0.5]]], draws=1000), {"Y": formula}, Q1=shown)
+
+    assert errors_of(study("Q1 > 30"))[0].remedy.startswith("For 30%, write 0.3.")
+    chance = cmcore.simulate(study("Q1 > 30%"), "equal").outcome("Y").mean
+    assert chance == pytest.approx(0.5, abs=0.05)
+
+
 def test_only_included_targets_may_be_used():
     (seed,) = errors_of(two_experts({"Total": "Q1 + Q2"}, Q1={"realization": 12.5}))
     assert "has the seed 'Q1'" in seed.found
@@ -135,6 +162,11 @@ def test_only_included_targets_may_be_used():
         ("Q1 / Q2", "", True),
         ("IF(Q1 > 50%, Q3, 0)", "m", False),
         ("IF(Q1 > 15, Q3, 0)", "m", True),
+        ("IF(Q1 > 0.15, Q3, 0)", "m", False),
+        ("0.15 < Q1", "", False),
+        ("MIN(Q1, 0.15)", "%", False),
+        ("Q1 / 100 > 0.15", "", True),
+        ("MAX(Q1, 0)", "%", True),
     ],
 )
 def test_a_percentage_is_not_taken_for_a_fraction(formula, unit, passes):
@@ -182,6 +214,13 @@ def test_each_mistake_on_the_sheets_has_its_cell(tmp_path):
         "Dependence!B3: 'Damage' is not a target.",
     ]:
         assert line in told
+
+
+def test_an_error_in_place_of_an_id_is_told_plainly(tmp_path):
+    cmcore.write(two_experts({"Total": "Q1 + Q2"}), clean := tmp_path / "clean.xlsx")
+    path = edited(clean, tmp_path / "s.xlsx", {"Quantities!A2": "#REF!"})
+    told = commands.cmcore("check", path, exits=1).stderr
+    assert "Quantities!A2: Quantity is the error #REF!." in told
 
 
 def test_the_formula_column_keeps_a_typed_equals_sign_as_text(tmp_path):

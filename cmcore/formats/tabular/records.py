@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 from cmcore.formats.cells import Grid, folded, is_blank
 from cmcore.formats.tabular.header_checks import unused_note
-from cmcore.formats.tabular.headers import top_rows
+from cmcore.formats.tabular.headers import header_text, top_rows
 from cmcore.formats.tabular.layout import Layout
 from cmcore.formats.tabular.rows import TableBody, with_thresholds_in_unit
 from cmcore.formats.tabular.vocabulary import field_of, spellings_of, split_remark, squeezed
@@ -46,7 +46,7 @@ def read_records(grid: Grid, table: InputTable, problems: list[Problem]) -> tupl
     problems += _column_problems(layout, table)
     records = []
     for row in body:
-        id_ = str(row.cells[layout.fields[table.columns[0].field]] or "")
+        id_ = header_text(row.cells[layout.fields[table.columns[0].field]])
         values = {name: body.field(row, name, id_) for name in layout.fields}
         given = {c.field: values.get(c.field) for c in table.columns}
         known = {name: value for name, value in given.items() if value not in (None, "", ())}

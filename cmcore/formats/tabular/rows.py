@@ -181,7 +181,8 @@ class TableBody:
     def field(self, row: Row, name: str, id_: str, column: int | None = None) -> Any:
         column = self.layout.fields[name] if column is None else column
         parse = self._parsers.get(name, cells.text)
-        return self.cell(parse, row, column, f"{self.headers[column]} of {id_!r}")
+        whose = f" of {id_!r}" if id_ else ""
+        return self.cell(parse, row, column, f"{self.headers[column]}{whose}")
 
     def cell(self, parse: Callable[[Cell], Any], row: Row, column: int, what: str) -> Any:
         try:
