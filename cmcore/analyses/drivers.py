@@ -162,6 +162,8 @@ def _note(simulations: Simulations) -> str:
             " Disagreement is the share that would go if you knew which expert to believe. It is 0 "
             "where one expert has all the weight."
         )
+    if any(o.is_unsettled for s in simulations.values() for o in s.outcomes.values()):
+        note += " A quantity whose variance hangs on a few extreme draws is given no shares."
     if simulations.on_weighted_range:
         note += (
             " Experts with no weight still stretch each range, and so the tails: the last table "
@@ -214,6 +216,8 @@ def plot_drivers(simulation: Simulation, quantity: str, ax: "Axes | None" = None
     maker, items = maker_label(simulation.dm.rule, simulation.dm.study), simulation.derivation.items
     title = f"{label(simulation.known(quantity))}, by {label(maker)}"
     ax = style.prepared(ax, title, 1.2 + 0.3 * len(sources))
+    if simulation.outcome(quantity).is_unsettled:
+        return style.say_instead(ax, "Its variance hangs on a few extreme draws")
     if np.isnan(shares).all():
         return style.say_instead(ax, "It is the same in every draw")
     colours = [style.ORANGE if source == DISAGREEMENT else style.BLUE for source in sources]
@@ -250,6 +254,11 @@ def _sentence(simulations: Simulations) -> str:
         sentences.append(f"By {name}, {last.id} {_in_brief(last)}.")
     if lacking := [outcome.id for outcome in first.outcomes.values() if not outcome.curve]:
         sentences.append(f"{name} lacks an answer that {listed(lacking, 4)} would need.")
+    if unsettled := [outcome.id for outcome in first.outcomes.values() if outcome.is_unsettled]:
+        sentences.append(
+            f"The mean and SD of {listed(unsettled, 4)} hang on a few extreme draws, and change "
+            "with the seed: use the quantiles."
+        )
     rough = [o.id for o in first.outcomes.values() if o.sampling_error >= GOOD_ENOUGH]
     if rough:
         sentences.append(

@@ -15,6 +15,8 @@ from cmcore.study.study import Item, Study
 JUDGED = np.array([0.05, 0.5, 0.95])
 # The knots of a curve through draws: closer together in the tails.
 _GRID = normal_grid(4, 321)
+# Among at least so many draws, one that carries this share of the variance is extreme.
+_MANY_DRAWS, _EXTREME_SHARE = 1_000, 0.1
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,14 @@ class Outcome:
             return math.nan
         largest = max(self.errors[p] for p in JUDGED.tolist())
         return largest and largest / (float(np.ptp(self.quantiles(JUDGED))) or largest)
+
+    @property
+    def is_unsettled(self) -> bool:
+        """Whether its variance hangs on a few draws, as where a divisor can come near 0."""
+        if not self.curve or self.draws < _MANY_DRAWS or not self.sd:
+            return False
+        furthest = max(self.mean - self.curve.x[0], self.curve.x[-1] - self.mean)
+        return bool(furthest > self.sd * math.sqrt(_EXTREME_SHARE * self.draws))
 
     @cached_property
     def within_levels(self) -> tuple[float, float]:

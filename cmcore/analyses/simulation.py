@@ -122,7 +122,10 @@ class Simulation:
         return np.where(np.isnan(x), np.nan, share_above(rising, np.asarray(x, dtype=float)))[()]
 
     def drivers(self, id: str) -> "pd.Series":
-        """The share of a quantity's variance that each target, or disagreement, accounts for."""
+        """The share of a quantity's variance that each target, or disagreement, accounts for.
+
+        NaN if it has no variance, or one that hangs on a few extreme draws.
+        """
         ratios = self.ratios_of(id)
         return data_frame({id: list(ratios.values())}, list(ratios), "source")[id]
 
@@ -267,7 +270,11 @@ class Simulation:
                 for source, (bins, counts) in by_source.items():
                     sums[id_].setdefault(source, CorrelationRatio(len(counts))).add(bins, counts, y)
         ratios = {
-            id_: [(source, s.value) for source, s in own.items()] for id_, own in sums.items()
+            id_: [
+                (source, math.nan if self.outcomes[id_].is_unsettled else s.value)
+                for source, s in own.items()
+            ]
+            for id_, own in sums.items()
         }
         return {id_: dict(sorted(own, key=lambda pair: -pair[1])) for id_, own in ratios.items()}
 

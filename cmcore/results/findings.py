@@ -24,6 +24,7 @@ from cmcore.display.tables import (
 from cmcore.study.study import level_label
 
 FINDINGS = "Findings"
+_CHANCES = "Chances of exceeding a threshold"
 _MARKED = Column("overshoot", "Rests on the overshoot", "text")
 _ERROR = Column("sampling_error", "Sampling error", "error")
 _DRAWS = Column("draws", "Draws", "count")
@@ -103,6 +104,8 @@ def _summary(
             low, high = outcome.outer
             marks = [*outcome.moments_from_tails, *(not low <= p <= high for p in shown)]
             marked = ", ".join(compress(labels, marks)) if outcome.curve else "(no answer)"
+            if outcome.is_unsettled:
+                marked = f"{marked} (Mean and SD hang on a few draws)".lstrip()
             sampling = plain_values([outcome.sampling_error, outcome.draws]) if is_sampled else []
             figures = as_shown(outcome.item, values if outcome.curve else [None] * len(values))
             rows.append((*naming, *figures, marked or None, *sampling))
@@ -121,9 +124,11 @@ def _chances(outcomes: Iterable[Outcomes]) -> Table:
     columns += [Column("threshold", "Above", "value"), Column("chance", "Chance", "chance")]
     columns += [_ERROR, _MARKED]
     rows: list[Sequence[Value]] = []
-    starts = []
+    starts, title = [], _CHANCES
     for by_maker in outcomes:
-        item = next(iter(by_maker.values())).item
+        first = next(iter(by_maker.values()))
+        if (item := first.item).shares and item.thresholds and first.draws:
+            title = f"{_CHANCES}, with shares scaled to add up"
         for n, threshold in enumerate(as_shown(item, item.thresholds)):
             starts += [len(rows)] if len(by_maker) > 1 else []
             for naming, outcome in _named(by_maker):
@@ -135,4 +140,4 @@ def _chances(outcomes: Iterable[Outcomes]) -> Table:
                 is_within = low <= item.thresholds[n] <= high
                 marked = "(no answer)" if not outcome.curve else None if is_within else "yes"
                 rows.append((*naming, threshold, *plain_values([chance, error]), marked))
-    return Table("findings_chances", "Chances of exceeding a threshold", columns, rows, starts)
+    return Table("findings_chances", title, columns, rows, starts)

@@ -12,6 +12,7 @@ from openpyxl import load_workbook
 
 import cmcore
 from cmcore.jobs.example import example_study, worked_example
+from cmcore.results.findings import findings_tables
 from cmcore.results.sheets import as_json
 from tests import commands
 from tests.derived.studies import deriving, two_experts
@@ -144,6 +145,24 @@ def test_the_sum_of_a_set_of_shares_never_exceeds_the_whole():
     (row,) = printed["findings_quantities"]
     assert (row["mean"], row["sd"], printed["findings_chances"][0]["chance"]) == (100, 0, 0)
     assert "By Equal, All is 100% in every draw." in " ".join(printed["headline"])
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_a_ratio_without_a_variance_is_given_no_drivers(seed):
+    study = typed([[[10, 12, 14], [0.5, 5, 50]]], draws=20_000, seed=seed)
+    results = cmcore.analyse(deriving(study, {"Ratio": "Q1 / Q2", "Y": "Q2 / Q1"}, Q2={"lower": 0}))
+    printed, simulation = as_json(results), results.simulation["Equal"]
+    assert simulation.drivers("Ratio").isna().all() and simulation.drivers("Y")["Q2"] > 0.9
+    marks = [row["overshoot"] for row in printed["findings_quantities"]]
+    assert marks[0].endswith("(Mean and SD hang on a few draws)") and marks[1] is None
+    assert "The mean and SD of Ratio hang on a few extreme draws" in " ".join(printed["headline"])
+
+
+def test_the_chance_that_a_share_exceeds_a_threshold_is_said_to_be_of_the_scaled_one():
+    share = {"unit": "%", "shares": "Causes", "thresholds": (30.0,)}
+    results = cmcore.analyse(two_experts(Q1=share, Q2=share).with_settings(draws=100))
+    (table,) = (table for table in findings_tables(results) if table.key == "findings_chances")
+    assert table.title.endswith("with shares scaled to add up") and table.rows[0][5] > 0.9
 
 
 def test_a_study_of_seeds_alone_has_no_findings(tmp_path):
