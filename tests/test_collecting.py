@@ -173,6 +173,7 @@ def test_formulas_charts_and_tables_are_kept_and_libreoffice_brings_them_up_to_d
     formulas = load_workbook(output)["Assessments"]
     assert (formulas["F3"].value, formulas["C3"].font.b) == ("=E3-C3", True)
     assert formulas.tables["Answers"].ref == "A1:F6"
+    assert load_workbook(output, read_only=True)["Assessments"].calculate_dimension() == "A1:F6"
     assert (sheet_rows(output, "Sums"), read(output).items[0].realization) == ([(12,)], 12)
     assert sheet_rows(output, "Mine") == [(None,), (None,)], "no stale value is stored"
     (opened,) = resaved([output], tmp_path / "opened")

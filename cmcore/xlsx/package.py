@@ -165,10 +165,14 @@ class Package:
             head = re.sub(r' spans="[^"]*"|/$', "", row[: row.index(">")])
             stored[number] = f"{head}>{''.join(cells[n] for n in sorted(cells))}</row>"
         before, _, after = xml.partition(data[0])
-        # Both are optional: the sheet's extent, and the order in which its formulas are worked.
-        before = re.sub(r"<dimension\b[^>]*?(/>|></dimension>)", "", before)
+        # The order in which the formulas are worked is optional.
         self._remove("calcChain")
         cells_xml = "".join(stored[n] for n in sorted(stored))
+        # So is the sheet's extent, but without it openpyxl parses the whole sheet on opening.
+        letters = set(re.findall(r' r="([A-Z]+)\d', cells_xml))
+        last = max(letters, key=lambda own: (len(own), own), default="A")
+        extent = f'<dimension ref="A1:{last}{max(stored, default=1)}"/>'
+        before = re.sub(r"<dimension\b[^>]*?(/>|></dimension>)", extent, before)
         self.parts[self.sheets[sheet]] = (
             f"{before}<sheetData>{cells_xml}</sheetData>{after}".encode()
         )
