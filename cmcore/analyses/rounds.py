@@ -62,6 +62,7 @@ _BY_ROUND = (
     Column("targets", "Targets compared", "count"),
     Column("closer", "Came closer", "count"),
     Column("further", "Moved apart", "count"),
+    Column("left_alone", "Targets left as they were", "count"),
     Column("spread_ratio", "Median spread ratio", "score"),
     _COMPARED,
     _CHANGED,
@@ -113,6 +114,9 @@ class Round:
         self.experts, self.targets = study.expert_ids, [study.items[n] for n in chosen]
         both = [AnswerArrays(study.as_of(round_)) for round_ in (previous, number)]
         given = np.array([answers.responded & asked for answers in both])[:, :, chosen]
+        # A form says that an empty row lets the last answer stand, so these did not move.
+        stood = both[0].responded & asked & ~now.is_seed
+        self.left_alone = int(((stood.sum(axis=0) > 1) & ~(stood & again).any(axis=0)).sum())
         values = np.array([answers.values for answers in both])
         outlines = np.empty((3, *given.shape))
         for column, item in enumerate(chosen.tolist()):
@@ -151,9 +155,9 @@ class Round:
     def verdict(self) -> str:
         if not self.judged:
             return "cannot be compared"
-        if 2 * self.closer > self.judged:
+        if 2 * self.closer > self.judged + self.left_alone:
             return "converged"
-        if 2 * self.further > self.judged:
+        if 2 * self.further > self.judged + self.left_alone:
             return "diverged"
         return "converged only in part" if self.closer > self.further else "did not converge"
 
@@ -234,6 +238,9 @@ def round_sentence(step: Round) -> str:
         sentences.append(f"The panel {step.verdict}: the experts' medians {_spread_words(step)}.")
         if (step.closer or step.further) and np.isfinite(step.typical_ratio):
             sentences.append(f"Their spread is typically {step.typical_ratio:.0%} of what it was.")
+        if step.left_alone:
+            others = counted(step.left_alone, "other target")
+            sentences.append(f"The answers to {others} stand as they were.")
     aside = {"new answer": int(step.new.sum()), "faulty answer": int(step.faulty.sum())}
     if any(aside.values()):
         kinds = listed(counted(count, kind) for kind, count in aside.items() if count)
@@ -260,8 +267,8 @@ def _spread_words(step: Round) -> str:
 
 def _round_row(step: Round) -> tuple[Value, ...]:
     counts = (int(f.sum()) for f in (step.compared, step.changed, step.new, step.faulty))
-    figures = step.judged, step.closer, step.further, *plain_values([step.typical_ratio])
-    return step.number, step.verdict, *figures, *counts
+    targets = step.judged, step.closer, step.further, step.left_alone
+    return step.number, step.verdict, *targets, *plain_values([step.typical_ratio]), *counts
 
 
 def _expert_rows(step: Round) -> Iterator[tuple[Value, ...]]:

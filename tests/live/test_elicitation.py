@@ -102,11 +102,11 @@ def test_a_later_round_makes_a_workbook_of_format_1_one_of_format_2(
     assert saved_study(book, tmp_path).as_of(1) == cmcore.read(path)
 
 
-def test_no_realization_goes_out_while_an_expert_owes_the_seeds(program, tmp_path):
-    program.open(saved(TWO, tmp_path))
-    program.click("Next round", tmp_path / "early")
-    assert "no answers of round 1, so round 2 cannot start" in program.warnings.pop()
-    program.click("Collect", returned(tmp_path))
-    program.click("Final feedback", tmp_path / "early")
-    assert "the seeds are still to be answered by E4." in program.warnings.pop()
+def test_no_realization_goes_out_while_an_expert_owes_the_seeds(excel, tmp_path):
+    excel.open(saved(TWO, tmp_path))
+    excel.click("Next round", tmp_path / "early")
+    assert "no answers of round 1, so round 2 cannot start" in excel.warnings.pop()
+    excel.click("Collect", returned(tmp_path))
+    excel.click("Final feedback", tmp_path / "early")
+    assert "the seeds are still to be answered by E4." in excel.warnings.pop()
     assert not (tmp_path / "early").exists()

@@ -69,11 +69,24 @@ def test_a_late_expert_does_not_hide_convergence():
     for number, item in [(2, "Q2"), (2, "Q3"), (3, "Q1")]:
         study = revised(study, number, item, C=around(90))
     assert (
-        "In round 2, 1 of 2 experts changed an answer to a target. The panel converged: the "
-        "experts' medians came closer on the one target answered again. Their spread is typically "
-        "50% of what it was. This comparison leaves out 2 new answers. "
+        "In round 2, 1 of 2 experts changed an answer to a target. The panel converged only in "
+        "part: the experts' medians came closer on the one target answered again. Their spread is "
+        "typically 50% of what it was. The answers to 2 other targets stand as they were. "
+        "This comparison leaves out 2 new answers. "
         "Round 3 has no answer to a target to compare with an earlier one."
     ) in cmcore.analyse(study).headline
+
+
+@pytest.mark.parametrize(
+    ("moved", "to", "verdict"),
+    [(1, 25, "converged only in part"), (2, 25, "converged"), (1, 2, "did not converge")],
+)
+def test_an_empty_row_counts_as_the_same_answer_typed_again(moved, to, verdict):
+    empty = again = typed([[around(10)] * 3, [around(40)] * 3])
+    for n, item in enumerate(empty.item_ids):
+        again = revised(again, 2, item, A=around(to if n < moved else 10))
+        empty = revised(empty, 2, item, A=around(to)) if n < moved else empty
+    assert [cmcore.analyse(study).rounds[0].verdict for study in (empty, again)] == [verdict] * 2
 
 
 @pytest.mark.parametrize(
