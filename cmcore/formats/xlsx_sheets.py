@@ -19,7 +19,7 @@ from openpyxl.xml.constants import SHEET_MAIN_NS
 
 from cmcore.formats.cells import UNSTORED_FORMULA, Cell, Grid, Percentage, Unreadable
 from cmcore.formats.other_workbooks import Sheets, require_room
-from cmcore.problems import Place
+from cmcore.problems import Place, refusal
 from cmcore.xlsx.package import shows_percentage
 
 _DATA, _CELL, _VALUE, _FORMULA, _INLINE, _RUN, _TEXT = (
@@ -34,15 +34,23 @@ _column_number = cache(column_index_from_string)
 def xlsx_sheets(file: IO[bytes], place: Place) -> Sheets:
     reader = ExcelReader(file, read_only=True, data_only=True, keep_links=False)
     reader.read()
+    if not reader.wb.worksheets:
+        found = "The workbook shows no sheets, as happens with the type Strict Open XML."
+        raise refusal("unknown_format", found, "Save it as a plain Excel Workbook (.xlsx).", place)
     cells = _CellReader(reader.wb, reader.shared_strings)
     return {sheet.title: partial(_grid, sheet, cells, place) for sheet in reader.wb.worksheets}
+
+
+def _plain(text: str) -> str:
+    """A Windows line break is stored with an escape, which openpyxl leaves in."""
+    return text.replace("_x000D_\n", "\n")
 
 
 class _CellReader:
     """Styles go by their numbers as the file writes them. openpyxl has no public table of those."""
 
     def __init__(self, book: Any, texts: Sequence[str]) -> None:
-        self._texts, self._epoch = texts, book.epoch
+        self._texts, self._epoch = list(map(_plain, texts)), book.epoch
         formats = BUILTIN_FORMATS | dict(enumerate(book._number_formats, BUILTIN_FORMATS_MAX_SIZE))
         styles = {str(n): style for n, style in enumerate(book._cell_styles)}
         fonts = {n for n, font in enumerate(book._fonts) if font.strike}
@@ -59,7 +67,7 @@ class _CellReader:
             text = inline.findtext(_TEXT, "")
             for run in inline.findall(_RUN):
                 text += run.findtext(_TEXT, "")
-            return text
+            return _plain(text)
         stored = cell.findtext(_VALUE)
         if stored and kind == "n":
             number = float(stored) if "." in stored or "e" in stored.lower() else int(stored)
@@ -94,10 +102,12 @@ def _grid(sheet: Any, cells: _CellReader, place: Place, last_row: int | None) ->
     rows: list[Sequence[Cell]] = []
     struck, hidden, number, count = set[tuple[int, int]](), set[int](), 0, 0
     for row in _row_elements(xml):
-        number = int(float(row.get("r", number + 1)))
+        if (stated := row.get("r")) is None:  # Then a cell may say it, or else it is the next.
+            stated = re.sub(r"\D", "", row[0].get("r", "") if len(row) else "")
+        number = int(float(stated or number + 1))
         if last_row and number > last_row:
             break
-        filled, column = {}, 0
+        filled, column = dict[int, Cell](), 0
         for cell in row.findall(_CELL):
             address = cell.get("r")
             column = _column_number(address.rstrip("0123456789")) if address else column + 1
@@ -109,7 +119,9 @@ def _grid(sheet: Any, cells: _CellReader, place: Place, last_row: int | None) ->
             count += (width := max(filled))
             require_room(count, number, place, sheet.title)
             rows += [()] * (number - len(rows))
-            rows[number - 1] = list(map(filled.get, range(1, width + 1)))
+            if earlier := rows[number - 1]:
+                filled = dict(enumerate(earlier, 1)) | filled
+            rows[number - 1] = list(map(filled.get, range(1, max(width, len(earlier)) + 1)))
         if row.get("hidden") in ("1", "true"):
             hidden.add(number - 1)
     is_hidden = sheet.sheet_state != "visible"

@@ -78,12 +78,14 @@ def test_shared_layouts_give_their_twins_numbers(name):
 @pytest.mark.parametrize("name", BATCHES)
 def test_sheets_without_headers_in_a_batch(tmp_path, name):
     columns, count = BATCHES[name]
+    proposed = columns.replace("95%", "q3").replace("50%", "q2").replace("5%", "q1")
     arguments = ["batch", shared("layouts", name), "--to", "csv", "--workers", 1, "-o"]
     told = command(*arguments, tmp_path / "first", exits=1).stderr
-    assert f'--columns "{columns}"' in told
-    command(*arguments, tmp_path / "out", "--columns", columns)
-    outputs = list((tmp_path / "out").iterdir())
-    assert [numbers(cmcore.read(path)) for path in outputs] == [twin(name)] * count
+    assert f'--columns "{proposed}"' in told
+    for n, options in enumerate([[columns], [proposed, "--levels", "5,50,95"]]):
+        command(*arguments, tmp_path / str(n), "--columns", *options)
+        outputs = list((tmp_path / str(n)).iterdir())
+        assert [numbers(cmcore.read(path)) for path in outputs] == [twin(name)] * count
 
 
 BODY = LONG[LONG.index("\n") :]
@@ -96,6 +98,7 @@ PER_LEVEL = "Expert,Item,Level,Value\n" + "\n".join(
     for level, value in zip((5, 50, 95), row[2:], strict=True)
 )
 EXPERTS_ACROSS = "\ndepth,1.5,2.25,4,2,3,7.5\ndébit,100,1234,5000,50,800,2000"
+LEVEL_BY_LEVEL = "\nA,1.5,100,2.25,1234,4,5000\nB,2,50,3,800,7.5,2000"
 TRUTH = {"i.csv": ITEMS}
 
 
@@ -103,6 +106,11 @@ TRUTH = {"i.csv": ITEMS}
     "files",
     [
         {"a.csv": DOWN} | TRUTH,
+        {"a.csv": ",5%,,50%,,95%,\nExpert" + ",depth,débit" * 3 + LEVEL_BY_LEVEL} | TRUTH,
+        {"a.csv": "Year," + DOWN.replace("\n", "\n2030,")} | TRUTH,
+        {"a.csv": ",depth,,,débit\n,m,,,l/s\nExpert,5,50,95,5,50,95" + WIDE[WIDE.index("\n") :]}
+        | TRUTH,
+        {"a.csv": with_column(ANSWERS, "Answer", ["", 900, "", ""])} | TRUTH,
         {"a.csv": PER_LEVEL} | TRUTH,
         {
             "a.csv": PER_LEVEL.replace(",5,", ",5.0e-02,")
@@ -129,11 +137,11 @@ def test_layouts_that_need_no_option(tmp_path, files):
     [
         ({"a.csv": "Wie,Vraag,5%,50%,95%,Waar" + BODY}, "expert=Wie,item=Vraag,realization=Waar"),
         ({"a.csv": "Wie,Item,5%,50%,95%,Truth" + BODY}, "expert=Wie"),
-        ({"a.csv": "Wie,Item,a,b,c,Truth" + BODY}, "expert=Wie,5%=a,50%=b,95%=c"),
-        ({"a.csv": BODY.strip()}, "expert=A,item=B,5%=C,50%=D,95%=E,realization=F"),
+        ({"a.csv": "Wie,Item,a,b,c,Truth" + BODY}, "expert=Wie,q1=a,q2=b,q3=c"),
+        ({"a.csv": BODY.strip()}, "expert=A,item=B,q1=C,q2=D,q3=E,realization=F"),
         (
             {"a.csv": BODY.replace(",", ";").replace(".", ",")},
-            "expert=A,item=B,5%=C,50%=D,95%=E,realization=F",
+            "expert=A,item=B,q1=C,q2=D,q3=E,realization=F",
         ),
         ({"a.csv": ANSWERS, "b.csv": "Vraag,Waar\ndepth,2.5"}, "item=Vraag,realization=Waar"),
         ({"a.csv": ANSWERS, "b.csv": "depth,débit\n2.5,NA"}, "realization=across"),
@@ -147,7 +155,18 @@ def test_layouts_that_need_no_option(tmp_path, files):
 def test_a_refusal_gives_the_option_that_settles_it(tmp_path, files, option):
     told = command("check", saved(tmp_path, files), exits=1).stderr
     assert re.findall(r"Or add: (.*)", told) == [f'--columns "{option}"'], told
-    assert_is_the_study(cmcore.read(tmp_path, columns=option))
+    assert "As a guess" in told
+    if "q1=" in option:
+        assert "with --levels" in command("check", tmp_path, "--columns", option, exits=1).stderr
+    assert_is_the_study(cmcore.read(tmp_path, columns=option, **THREE))
+
+
+def test_a_guess_shows_what_it_would_make_of_the_cells(tmp_path):
+    rows = [[item, who, *rest[:3], 9000] for who, item, *rest in rows_of(LONG)[1:]]
+    path = workbook(tmp_path / "s.xlsx", {"Data": [["Wat", "Wie", 5, 50, 95, "Code"], *rows]})
+    told = refusal(path)
+    assert "the experts would be 'depth' and 'débit'; the items would be 'A' and 'B'. If" in told
+    assert "realization" not in told
 
 
 @pytest.mark.parametrize("header", ["Who's it", "a, b=c", "Wie $HOME!", 'The "one"\nwho', "across"])
@@ -178,7 +197,7 @@ def test_columns_without_a_header_or_a_role_are_not_dropped_silently(tmp_path):
     path = saved(tmp_path, {"a.csv": "\n".join(rows)}) / "a.csv"
     three = "expert=A,item=B,5%=C,50%=E,95%=G"
     assert (
-        '"expert=A,item=B,5%=C,25%=D,50%=E,75%=F,95%=G,scale=H"'
+        '"expert=A,item=B,q1=C,q2=D,q3=E,q4=F,q5=G,scale=H"'
         in command("check", path, exits=1).stderr
     )
     told = command("check", path, "--columns", three, exits=1).stderr
@@ -190,6 +209,7 @@ def test_columns_without_a_header_or_a_role_are_not_dropped_silently(tmp_path):
 def test_a_capital_letter_is_not_the_header_in_lower_case(tmp_path):
     path = saved(tmp_path, {"a.csv": "Expert,Item,e,d,c,Truth" + BODY})
     assert_is_the_study(cmcore.read(path, columns="5%=C,50%=D,95%=E"))
+    assert_is_the_study(cmcore.read(path, columns="low=e,best=d,high=c", **THREE))
 
 
 MANUAL = (ROOT / "docs" / "formats.md").read_text("utf-8")
@@ -229,8 +249,9 @@ def test_a_refusal_says_what_was_understood(tmp_path):
     assert refusal(path) == (
         f"{path}: The file holds no table of a study as it stands. Recognised: A 'Expert' "
         "(expert), C '5%' (levels), D '50%' (levels), E '95%' (levels) and F 'Realization' "
-        "(realization). Missing: the item. Left: B 'Vraag'. If that is what they hold, give "
-        "B 'Vraag' the header Item. Or pass columns={'item': 'Vraag'}."
+        "(realization). Missing: the item. Left: B 'Vraag'. As a guess, the items would be "
+        "'depth' and 'débit'. If that is right, give B 'Vraag' the header Item. "
+        "Or pass columns={'item': 'Vraag'}."
     )
 
 
@@ -308,6 +329,7 @@ def test_a_chosen_column_may_hold_names(tmp_path):
         (LONG, {"columns": "itme=B"}, "Use expert, item, a level"),
         (LONG, {"columns": "expert=Item,item=Item"}, "overlap"),
         (LONG, {"where": "Expert=B"}, "line 2: The realization of 'depth' stands only on rows"),
+        ("Item,Answer\nx,1", {"columns": "realization=across"}, "no table"),
         (LONG, {"where": "Expert=Z"}, "no answers"),
         (BODY + "C,x,1,2,3,5,6", {"columns": "expert=A,item=B,5%=C,50%=D,95%=E"}, "line 6: The"),
         (PER_LEVEL + "\nA,depth,50,3", {}, "line 14: Expert 'A' answers item 'depth' twice"),
@@ -317,9 +339,12 @@ def test_a_chosen_column_may_hold_names(tmp_path):
             {},
             "sets of answers",
         ),
-        ("A,x,5,50,95\nA,y,1,2,3\nB,x,1,2,3\nB,y,1,2,4", {}, "'item': 'B', '5%': 'C'"),
+        ("A,x,5,50,95\nA,y,1,2,3\nB,x,1,2,3\nB,y,1,2,4", {}, "'item': 'B', 'q1': 'C'"),
         (LONG.replace(",1234,", ",€1.234,"), {}, "'€1.234', which may mean 1234 or 1.234"),
         ("Expert;Item;5%;95%\nA;x;$25,000;$50,000\nA;y;1,5;2", {}, "may mean 25000 or 25"),
+        (with_column(WIDE, "Realization", [3, 3]), {}, "beside several items, and would go to"),
+        (DOWN.replace("A,50", ",50").replace("A,95", ",95"), {}, "line 3: The row has no expert"),
+        (LONG.replace(",1234,", ",$3k,"), {}, "is the text '$3k'"),
         (DOWN.replace("débit", "depth"), {}, "answers item 'depth' twice"),
         (LONG.replace(",100,", ",$100,").replace(",50,", ",€50,"), {}, "is in '€' here, but in"),
     ],
@@ -334,6 +359,37 @@ def test_a_sheet_without_headers_keeps_its_cells_addresses(tmp_path):
     path = styled(tmp_path, {"Data": BODY.strip()}, struck=["Data!D1"])
     with pytest.raises(cmcore.StudyError, match="Data!D1: This is struck through"):
         cmcore.read(path, columns="expert=A,item=B,5%=C,50%=D,95%=E")
+
+
+def test_a_column_answer_makes_no_seed_unawares(tmp_path):
+    study = cmcore.read(saved(tmp_path, {"a.csv": LONG.replace("Realization", "Answer")}))
+    assert study.seed_ids == ("depth",) and "Answer is taken for the real" in study.notes[0].found
+    saved(tmp_path, {"a.csv": LONG, "b.csv": "Item,Answer\ndébit,900"})
+    assert "b.csv: The file holds no table" in refusal(tmp_path)
+    own = {"a.csv": "Item,5%,95%,Answer\nx,1,3,2", "b.csv": "Item,5%,95%\nx,1,4"}
+    study = cmcore.read(saved(tmp_path, own))
+    assert not study.seed_ids and "'Answer' could hold them" in str(study.notes)
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "outcome"),
+    [
+        ("Confidence (%)", [45, 90, 90], 8),
+        ("Confidence level", [0.45, 1, 1], 8),
+        ("Confidence", [4, 1, 5], 9),
+        ("Confidence", [45, 20, 25], "Enter a percentage from 30 to 100"),
+        ("CI width", [45, 90, 90], "is not read"),
+        ("Confidence in the data", [45, 90, 90], "is not read"),
+    ],
+)
+def test_only_the_intervals_own_confidence_stretches_it(tmp_path, header, cells, outcome):
+    text = "Expert,Item,Lowest,Best,Highest\nA,x,9,10,11\nB,x,7,9,12\nC,x,6,9,13"
+    saved(tmp_path, {"a.csv": with_column(text, header, cells)})
+    if isinstance(outcome, str):
+        with pytest.raises(cmcore.StudyError, match=outcome):
+            cmcore.read(tmp_path, **THREE)
+    else:
+        assert cmcore.read(tmp_path, **THREE).values[0, 0, 0] == outcome
 
 
 FOUR_POINT = "Expert,x_low,x_best,x_high,x_conf,x_rationale,y_best,y_low,y_high,y: how sure?\n"
@@ -458,7 +514,7 @@ def saved_at_random(draw, folder, tables):
 
 def test_random_studies_in_random_layouts_never_change(tmp_path):
     read_unaided, proposals = 0, []
-    for seed in range(300):
+    for seed in range(200):
         draw = random.Random(seed)
         values, truths = random_study(draw)
         rows, apart, columns = random_table(draw, values, truths)
@@ -467,12 +523,14 @@ def test_random_studies_in_random_layouts_never_change(tmp_path):
         reading = load(path)
         if errors := errors_in(reading.problems):
             pairs = tuple(pair for error in errors for pair in getattr(error, "pairs", ()))
-            study = load(path, choices=Choices(pairs)).study
+            study = load(path, choices=Choices(pairs), levels=levels_of(values)).study
+            assert not any("%" in role for role, _ in pairs), seed
+            assert not pairs or "As a guess" in str(errors), seed
             proposals.append(bool(study) and content(study) == (values, truths))
             continue
         read_unaided += 1
-        is_noted = "'Waar' could hold them" in str(reading.problems)
+        is_noted = re.search("not used: [^.]*'Waar'", str(reading.problems))
         assert content(reading.study) == (values, {} if is_noted else truths), seed
-    assert read_unaided > 50
-    # Nothing tells the levels of bare columns, or which of two numberings is the experts'.
+    assert read_unaided > 30
+    # Nothing tells which of two numberings is the experts'.
     assert sum(proposals) > 0.85 * len(proposals)

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import cmcore
 from cmcore.analyses.run import check_study
+from cmcore.formats.files import load_grids
 from tests.formats.samples import (
     ANSWERS,
     DTT,
@@ -50,7 +51,7 @@ WHOLE = "Expert,Item,5%,50%,95%\nA,q,1,2,3\nB,q,1,2,{}\n"
         ({"s.csv": WIDE + "Mean,1,2,3,4,5,6\n"}, "line 4: The row of 'Mean' looks like a summary"),
         ({"s.csv": LONG.replace("Realization", "Realizaton")}, "near to 'realization'"),
         ({"s.csv": LONG.replace("50%", "5O%")}, "'5O%' stands with the levels"),
-        ({"s.csv": LONG.replace("95%", "")}, "'' stands with the levels"),
+        ({"s.csv": LONG.replace("95%", "")}, "Column E stands with the levels"),
         ({"s.csv": LONG.replace("50%", "5%")}, "not distinct levels"),
         ({"s.csv": LONG.replace("5%,50%,95%", "low,best,high")}, "Pass the levels"),
         ({"s.csv": LONG.replace("A,débit", 'A,"débit')}, "line 3: The line cannot be read"),
@@ -175,6 +176,25 @@ def test_formatted_empty_rows_and_formulas_that_give_empty_text_are_empty(tmp_pa
     assert_is_the_study(cmcore.read(with_rows(workbook(tmp_path / "s.xlsx", {"Data": LONG}), rows)))
 
 
+def test_rows_stand_where_their_cells_say(tmp_path):
+    rows = [b'<row><c r="A9"><v>1</v></c><c><v>2</v></c></row><row r="9"><c r="D9" t="inlineStr">']
+    rows += [b"<is><t>two_x000D_\nlines</t></is></c></row><row><c><v>3</v></c></row>"]
+    (grid,) = load_grids(with_rows(workbook(tmp_path / "s.xlsx", {"Data": LONG}), rows))
+    assert grid.rows[8:] == [[1, 2, None, "two\nlines"], [3]]
+
+
+def test_a_strict_workbook_is_told_from_an_empty_one(tmp_path):
+    plain = b"schemas.openxmlformats.org/officeDocument/2006/relationships"
+    with (
+        zipfile.ZipFile(workbook(tmp_path / "s.xlsx", {"Data": LONG})) as old,
+        zipfile.ZipFile(path := tmp_path / "strict.xlsx", "w") as new,
+    ):
+        for name in old.namelist():
+            strict = b"purl.oclc.org/ooxml/officeDocument/relationships"
+            new.writestr(name, old.read(name).replace(plain, strict))
+    assert "Strict Open XML. Save it as a plain Excel Workbook" in refusal(path)
+
+
 def check_under_caps(path):
     """`cmcore check` with 1.5 GB of address space and 30 seconds of processor time."""
     resource = pytest.importorskip("resource")
@@ -189,9 +209,9 @@ def check_under_caps(path):
     return " ".join(done.stderr.split())
 
 
-def test_a_workbook_that_unpacks_to_gigabytes_is_refused(tmp_path):
-    path = with_rows(workbook(tmp_path / "s.xlsx", {"Data": LONG}), [b" " * 10**7] * 200)
-    assert "unpacks to 2,000 MB" in check_under_caps(path)
+def test_a_workbook_that_unpacks_beyond_the_limit_is_refused(tmp_path):
+    path = with_rows(workbook(tmp_path / "s.xlsx", {"Data": LONG}), [b" " * 10**7] * 41)
+    assert "unpacks to 410 MB" in check_under_caps(path)
 
 
 def test_cells_far_to_the_right_are_refused(tmp_path):

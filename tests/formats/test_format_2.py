@@ -199,10 +199,31 @@ def test_a_format_1_workbook_with_the_users_own(tmp_path, own):
 
 
 @pytest.mark.parametrize(
-    "own", [own_column("Items", "Share", [0.2, 0.8]), {"Plan": "Item,Panel\ndepth,Monday"}]
+    "own",
+    [
+        own_column("Items", "Share", [0.2, 0.8]),
+        own_column("Items", "SME", ["A", "B"]),
+        own_column("Items", "Answer", [3, 900]),
+        own_column("Experts", "Q_ID", ["depth", "débit"]),
+        {"Plan": "Item,Panel\ndepth,Monday"},
+        {"Plan": "SME,Include\nA,no"},
+        {"Plan": "Item,depth,débit\nRealization,1,2"},
+    ],
 )
 def test_a_format_1_workbook_with_names_that_are_near(tmp_path, own):
     assert_is_the_study(cmcore.read(workbook(tmp_path / "s.xlsx", FORMAT_1 | own)))
+
+
+def test_format_1_gets_no_seed_from_answer_and_no_stretch_from_confidence(tmp_path):
+    sheets = FORMAT_1 | {
+        "Items": "Item,Answer\ndepth,2.5\ndébit,900",
+        "Assessments": with_column(ANSWERS, "Confidence", [50] * 4).replace(
+            "5%,50%,95%", "low,best,high"
+        ),
+    }
+    path = workbook(tmp_path / "s.xlsx", sheets)
+    study = cmcore.read(path, levels="5,50,95", confirmed="ignore confidence")
+    assert not study.seed_ids and study.values[0, 0].tolist() == [1.5, 2.25, 4]
 
 
 def test_what_is_added_to_format_1_on_purpose(study, tmp_path):

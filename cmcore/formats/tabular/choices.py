@@ -13,7 +13,7 @@ from typing import Any
 
 from cmcore.formats.cells import BadCell, Cell, Grid, Unreadable, folded, looks_numeric, text
 from cmcore.formats.tabular.headers import header_text, likeliest_row, shown, stacked_headers
-from cmcore.formats.tabular.layout import cell_at, find_layout
+from cmcore.formats.tabular.layout import Layout, cell_at, find_layout
 from cmcore.formats.tabular.vocabulary import (
     fractions,
     is_full_set,
@@ -33,6 +33,8 @@ _ROLES = "Use expert, item, a level such as 5%, level, value, realization, ignor
 _ROLES += "Items or Experts, as in expert=sme,item=site+year,5%=C."
 
 Pairs = tuple[tuple[str, str], ...]
+# A header or letter as it was given, with its role and its columns.
+_Roles = list[tuple[str, str, list[int]]]
 Given = str | Sequence[str] | Mapping[Any, Any] | None
 
 
@@ -86,6 +88,11 @@ def can_name(header: str, headers: Sequence[str]) -> bool:
     )
 
 
+def name_in_option(layout: Layout, column: int) -> str:
+    header = layout.header(column)
+    return header if can_name(header, layout.headers) else column_letters(column + 1)
+
+
 def parse_where(given: Given) -> Pairs:
     """From `a=x,b=y|z`, several such texts, or a mapping. Raises `BadCell`."""
     if isinstance(given, Mapping):
@@ -107,7 +114,7 @@ def parse_where(given: Given) -> Pairs:
 def parse_columns(given: Given) -> Pairs:
     pairs = parse_where(given)
     for role, column in pairs:
-        if not column or not (meaning_of(role) or level_in(role) or role == IGNORE):
+        if not column or not (role_of(role) or _holds_answers(role) or role == IGNORE):
             raise BadCell(repr(f"{role}={column}"), _ROLES)
         if column == ACROSS and meaning_of(role) not in ("expert", "item", "realization"):
             raise BadCell(repr(f"{role}={column}"), "Only expert, item and realization run across.")
@@ -191,8 +198,8 @@ class _Edit:
         )
         return next(found, None)
 
-    def _roles(self, pairs: Pairs) -> list[tuple[str, str, list[int]]]:
-        """Each name that this table has, with its role and its columns."""
+    def _roles(self, pairs: Pairs) -> _Roles:
+        """Of the names that this table has."""
         by_header, by_letter = [], []
         for role, name in pairs:
             parts = [name] if self._by_header(name) is not None else name.split("+")
@@ -211,7 +218,7 @@ class _Edit:
             return by_header + by_letter * self._find_data(by_header + by_letter)
         return by_header + by_letter * (not self.layout or bool(self.layout.answers))
 
-    def _letters_fit(self, roles: Sequence[tuple[str, str, list[int]]]) -> bool:
+    def _letters_fit(self, roles: _Roles) -> bool:
         """Letters describe one layout. A table whose known headers say otherwise is another."""
         headers, used = self.headers, self.layout.used if self.layout else []
         known = {n: meaning_of(headers[n]) for n in used if n < len(headers)}
@@ -226,7 +233,7 @@ class _Edit:
             for _, role, columns in roles
         )
 
-    def _find_data(self, roles: Sequence[tuple[str, str, list[int]]]) -> bool:
+    def _find_data(self, roles: _Roles) -> bool:
         """The headers are to stand just above the first row with ids and a number."""
         ids = [own[0] for _, role, own in roles if role_of(role) in ("expert", "item")]
         numbers = [
@@ -275,7 +282,7 @@ class _Edit:
             hidden_rows={row + 1 for row in grid.hidden_rows},
         )
 
-    def _rename(self, roles: Sequence[tuple[str, str, list[int]]]) -> None:
+    def _rename(self, roles: _Roles) -> None:
         headers = self.headers + [""] * (1 + max(max(own) for *_, own in roles) - len(self.headers))
         meanings = [meaning_of(role) or role for _, role, _ in roles if role != IGNORE]
         taken = [n for *_, own in roles for n in own]
@@ -300,9 +307,7 @@ class _Edit:
                 row[n] = None
         self.grid = replace(self.grid, rows=rows, former_headers=former)
 
-    def _filters(
-        self, pairs: Pairs, roles: Sequence[tuple[str, str, list[int]]]
-    ) -> dict[int, set[str]]:
+    def _filters(self, pairs: Pairs, roles: _Roles) -> dict[int, set[str]]:
         given = {folded(role): own[0] for _, role, own in roles if len(own) == 1}
         is_list = self.layout and not self.layout.answers and not roles
         kept_by: dict[int, set[str]] = {}

@@ -7,13 +7,13 @@ from itertools import count
 from pathlib import PurePath
 
 from cmcore.formats.cells import Cell, folded, is_blank
-from cmcore.formats.tabular.choices import Pairs, Unsettled, can_name
+from cmcore.formats.tabular.choices import Pairs, Unsettled, name_in_option
 from cmcore.formats.tabular.headers import header_text, shown
 from cmcore.formats.tabular.layout import Layout, cell_at
 from cmcore.formats.tabular.register import Register
 from cmcore.formats.tabular.rows import Contents
 from cmcore.formats.tabular.vocabulary import split_remark, squeezed
-from cmcore.problems import Place, Problem, column_letters, doubt
+from cmcore.problems import Place, Problem, doubt
 from cmcore.words import listed
 
 _SHEET = "sheet|blad|feuil|tabelle|hoja|foglio"
@@ -224,8 +224,8 @@ def _marked_rows(layout: Layout) -> Iterator[tuple[str, Place, str, tuple[str, s
         for expert, (number, text) in marked.items():
             if unmarked and expert not in unmarked:
                 place, others = layout.grid.place(number, column), "|".join(sorted(usual))
-                name = header if can_name(header, layout.headers) else column_letters(column + 1)
-                yield expert, place, f": its {header} is {text!r}", (name, others)
+                where = name_in_option(layout, column), others
+                yield expert, place, f": its {header} is {text!r}", where
 
 
 def join_by_name(contents: Contents) -> None:

@@ -32,6 +32,8 @@ def pass_over_own_columns(layouts: Sequence[Layout], is_format_1: bool) -> Itera
     has_groups = any(own.filled(own.fields["groups"]) for own in layouts if "groups" in own.fields)
     for layout in layouts:
         layout.is_current = is_input_sheet(layout.grid.sheet) and not is_format_1
+        if is_format_1:
+            layout.fields.pop("confidence", None)  # It is then asked about, as any other.
         for name in [] if layout.is_current else [n for n in layout.fields if n in NEWER_COLUMNS]:
             why, remedy = "", _UPGRADE
             if name == "shares" and is_format_1:

@@ -11,6 +11,7 @@ from cmcore.formats.tabular.layout import CHOOSING, EXCLUDE, Layout, cell_at, co
 from cmcore.formats.tabular.vocabulary import (
     CONFIDENCE,
     FIELDS,
+    MUST_AGREE,
     NEWER_COLUMNS,
     SCALES,
     Written,
@@ -26,12 +27,9 @@ from cmcore.formats.tabular.vocabulary import (
     written_level,
 )
 from cmcore.problems import Place, Problem, column_letters, doubt
-from cmcore.study.inputs import DETAILS
 from cmcore.study.study import level_label
 from cmcore.words import listed
 
-# Passing over one of these would change the results.
-_MUST_NOT_MISS = ("expert", *(name for name, column in DETAILS.items() if column.changes_results))
 # Columns that tell one set of answers from another.
 _VERSION = re.compile(
     r"(elicitation|delphi|survey)?(round|phase|stage|wave|iteration|revision|version|scenario)"
@@ -57,6 +55,11 @@ def header_problems(layout: Layout) -> Iterator[Problem]:
         found = f"{listed(map(repr, labels), 4)} would be items, but look like sets of answers."
         remedy = "Give each set its own rows, with columns Item and Round."
         yield doubt("versions_across", layout.grid.place(layout.row), found, remedy, "items across")
+    if layout.across == "item" and len(layout.answers) > 1 and "realization" in layout.fields:
+        place = layout.grid.place(layout.row, layout.fields["realization"])
+        found = "This column of realizations stands beside several items, and would go to each."
+        remedy = "Put the realizations in a table of their own, headed Item and Realization."
+        yield Problem("doubtful_column", place, found, remedy)
     if layout.answers and "include" in layout.fields:
         place = layout.grid.place(layout.row, layout.fields["include"])
         remedy = "Put it on the table of experts or of items."
@@ -115,11 +118,12 @@ def qualifier_problems(layout: Layout, levels: Collection[float]) -> Iterator[Pr
             found += ": all these rows would be pooled alike."
             remedy, entry = "Keep only the rows that are to count.", f"ignore {header}"
         elif CONFIDENCE.search(folded(header)):
-            if all(math.isclose(own, covered) for own in confidences(layout.filled(n))):
+            if all(math.isclose(own, covered) for own in confidences(layout.filled(n), 0.7)):
                 continue
             found = f"The column {header!r} gives each interval its own confidence, and is not "
             found += f"read: every interval would count as one of {covered:.10g}%."
-            remedy = f"Rescale the intervals to {covered:.10g}%, and delete the column."
+            remedy = f"Rescale the intervals to {covered:.10g}%, and delete the column. Or, for "
+            remedy += "four-point answers, use the headers Lowest, Best, Highest and Confidence."
             entry = "ignore confidence"
         else:
             continue
@@ -204,7 +208,8 @@ def _fault_of_unused(layout: Layout, headers: list[str], column: int) -> tuple[s
         found = f"The header {header!r} is not known, but is near to {meant!r}."
         return found, "Correct it, or rename the column if it is your own."
     if _may_be_a_level(layout, column, header):
-        found = f"The header {header!r} stands with the levels, and is not one."
+        what = f"The header {header!r}" if header else f"Column {column_letters(column + 1)}"
+        found = f"{what} stands with the levels, and is not one."
         return found, "Write it as, say, 95%, or move the column away."
     return None
 
@@ -234,7 +239,7 @@ def _near_miss(layout: Layout, header: str) -> str | None:
     """A slip of the keyboard, or further words after the name."""
     for key in squeezed(header), squeezed(re.split(r"[\s(\[_,]", header)[0]):
         near = difflib.get_close_matches(key, FIELDS, 1, 0.8) if len(key) > 3 else []
-        wanted = _MUST_NOT_MISS if key == squeezed(header) else ("realization", "scale")
+        wanted = ("expert", *MUST_AGREE) if key == squeezed(header) else ("realization", "scale")
         if near and FIELDS[near[0]] in wanted and FIELDS[near[0]] not in layout.fields:
             return near[0] if layout.is_current or FIELDS[near[0]] not in NEWER_COLUMNS else None
     return None

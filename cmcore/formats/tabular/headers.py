@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 
 from cmcore.formats.cells import Cell, Grid, Percentage, Unreadable, folded, looks_numeric, text
-from cmcore.formats.tabular.units import without_unit
+from cmcore.formats.tabular.units import is_known_unit, without_unit
 from cmcore.formats.tabular.vocabulary import (
     is_full_set,
     level_in,
@@ -59,6 +59,7 @@ def stacked_headers(grid: Grid, row: int, names: Collection[str] = ()) -> list[s
     """With what the row above adds. A merged cell has its text in its first column or row only.
 
     That is a role where this row has nothing, and a name over each set of levels: `depth - 5%`.
+    A row of units may stand between the two.
     """
     headers = [header_text(cell) for cell in grid.rows[row]]
     above = [header_text(cell) for cell in grid.rows[row - 1]] if row else []
@@ -66,13 +67,30 @@ def stacked_headers(grid: Grid, row: int, names: Collection[str] = ()) -> list[s
         if not any(headers[n : n + 1]) and (role_of(upper) or folded(upper) in names):
             headers += [""] * (n + 1 - len(headers))
             headers[n] = upper
+    starts = [n for n, upper in enumerate(above) if written_level(upper)]
+    names_below = headers[starts[0] : starts[1]] if len(starts) > 1 else []
+    size = len(names_below)
+    repeats = all(headers[n : n + size] == names_below for n in starts)
+    if size > 1 and repeats and all(own and not written_level(own) for own in names_below):
+        # The other way round, as a pivot table has it: a level over each set of names.
+        for n in starts:
+            headers[n : n + size] = [_joined(name, above[n]) for name in names_below]
+        return headers
     blocks = _blocks(headers) if any(above) else []
-    labels = [{above[n] for n in block if n < len(above)} - {""} for block in blocks]
-    if all(len(own) == 1 for own in labels):
-        for block, (label,) in zip(blocks, labels, strict=True):
-            for n in block:
-                headers[n] = _joined(label, headers[n])
+    labels = _labels(above, blocks)
+    if row > 1 and labels and all(map(is_known_unit, labels)):
+        names = _labels(list(map(header_text, grid.rows[row - 2])), blocks)
+        labels = [f"{name} ({unit})" for name, unit in zip(names, labels, strict=False)] or labels
+    for block, label in zip(blocks, labels, strict=False):
+        for n in block:
+            headers[n] = _joined(label, headers[n])
     return headers
+
+
+def _labels(above: Sequence[str], blocks: Sequence[list[int]]) -> list[str]:
+    """The one text over each block. None at all, unless each has one."""
+    texts = [{above[n] for n in block if n < len(above)} - {""} for block in blocks]
+    return [own.pop() for own in texts] if all(len(own) == 1 for own in texts) else []
 
 
 def _blocks(headers: Sequence[str]) -> list[list[int]]:

@@ -25,16 +25,17 @@ from cmcore.formats.tabular.headers import (
 )
 from cmcore.formats.tabular.units import without_unit
 from cmcore.formats.tabular.vocabulary import (
-    CONFIDENCE,
     EXPERT_FIELDS,
     ITEM_FIELDS,
     NEWER_COLUMNS,
     SCALES,
     Columns,
     Written,
+    asks_confidence,
     field_columns,
     field_of,
     first_gap,
+    is_borrowed,
     is_full_set,
     long_columns,
     role_of,
@@ -42,7 +43,7 @@ from cmcore.formats.tabular.vocabulary import (
     wide_columns,
     written_level,
 )
-from cmcore.study.inputs import ANSWER_DETAILS, ASSESSMENTS
+from cmcore.study.inputs import ANSWER_DETAILS, INPUT_TABLES
 
 EXCLUDE = ("exclude", "excluded")
 # Other headers that may say which rows count. They could as well be a column of remarks.
@@ -215,10 +216,16 @@ def _across(grid: Grid, row: int, headers: list[str], chosen: str) -> Layout | N
         # An item may well be called Scale or Share.
         fields = {k: n for k, n in fields.items() if not _may_be_an_item(layout, k, n, across)}
         fields["level"] = level
-        for n, header in enumerate(headers):
-            is_free = header and n not in fields.values() and role_of(header) != "confidence"
-            if is_free and layout.has_numbers(n):
-                answers.setdefault(without_unit(header)[0], {})[n] = _LEVEL_OF_ROW
+        free = [
+            n
+            for n, header in enumerate(headers)
+            if header and n not in fields.values() and role_of(header) != "confidence"
+            if layout.has_numbers(n)
+        ]
+        # Among the ids and levels stand the likes of a year or a row number.
+        last = max(fields.get(name, 0) for name in (down, "level"))
+        for n in [n for n in free if n > last] or free:
+            answers.setdefault(without_unit(headers[n])[0], {})[n] = _LEVEL_OF_ROW
         if "value" in map(role_of, answers):
             return None
     layout = Layout(grid, row, "answers", headers, fields, answers, across, down * (not has_ids))
@@ -234,10 +241,10 @@ def _may_be_an_item(layout: Layout, name: str, column: int, across: str) -> bool
 
 def _has_levels_down(layout: Layout, *ids: str) -> bool:
     """A list of experts may have a column Level too, but its ids do not come again."""
-    levels = {header_text(cell) for cell in layout.filled(layout.fields["level"])}
+    levels = list(map(header_text, layout.filled(layout.fields["level"])))
     columns = (layout.filled(layout.fields[name]) for name in ids if name in layout.fields)
-    repeats = all(len(set(own)) < len(own) for own in columns)
-    return repeats and sum(written_level(level) is not None for level in levels) > 1
+    repeats = all(len(set(own)) < max(len(own), len(levels)) for own in columns)
+    return repeats and sum(written_level(level) is not None for level in set(levels)) > 1
 
 
 def _take_details(layout: Layout) -> None:
@@ -256,25 +263,26 @@ def _take_details(layout: Layout) -> None:
         fields = layout.details.setdefault(label, {}) if label else layout.fields
         if label and field_of(rest) == "rationale":
             fields.setdefault("rationale", n)
-        elif CONFIDENCE.search(rest) and (
+        elif asks_confidence(rest) and (
             (has_three and n in layout.grid.former_headers)
-            or (is_four_point and confidences(layout.filled(n)))
+            or (is_four_point and confidences(layout.filled(n), 0))
         ):
             fields.setdefault("confidence", n)
 
 
-def confidences(cells: Sequence[Cell]) -> list[float]:
-    """In percent, from 80, 80% or 0.8. A rating from 1 to 10 is none, nor is a width."""
+def confidences(cells: Sequence[Cell], share: float) -> list[float]:
+    """In percent, from 80, 80% or 0.8, if over that `share` are such. A rating is none."""
     numbers = [number for number in map(number_or_nan, cells) if not math.isnan(number)]
-    percents = [100 * number if number < 1 else number for number in numbers]
+    are_fractions = any(0 < number < 1 for number in numbers)
+    percents = [100 * number if are_fractions and number <= 1 else number for number in numbers]
     likely = [percent for percent in percents if 30 <= percent <= 100]
-    return likely if len(likely) > 0.7 * len(numbers) else []
+    return likely if len(likely) > share * len(numbers) else []
 
 
 def _take_answer_as_realization(layout: Layout) -> None:
-    """Our own workbook keeps realizations on Items, so an Answer on Assessments is the user's."""
+    """Our own sheets have the header Realization, so an Answer on them is the user's."""
     column = layout.headed("answer")
-    is_ours = folded(layout.grid.sheet) == folded(ASSESSMENTS.name)
+    is_ours = folded(layout.grid.sheet) in map(folded, INPUT_TABLES)
     if column is not None and not is_ours and layout.has_numbers(column):
         layout.fields.setdefault("realization", column)
 
@@ -315,8 +323,7 @@ def _items(grid: Grid, row: int, headers: list[str]) -> Layout | None:
         if not layout.headers[0]:
             fields.setdefault("item", 0)
     is_list = about_items or _chooses(layout) or folded(grid.sheet) == "items"
-    has_ids = "item" in fields and "expert" not in fields
-    return layout if is_list and has_ids else None
+    return layout if is_list and _lists_only(layout, "item", "expert") else None
 
 
 def _experts(grid: Grid, row: int, headers: list[str]) -> Layout | None:
@@ -325,8 +332,16 @@ def _experts(grid: Grid, row: int, headers: list[str]) -> Layout | None:
     details = fields.keys() & EXPERT_FIELDS
     is_list = "user_weight" in details or _chooses(layout) or folded(grid.sheet) == "experts"
     _stand_in(fields, "expert", "id", *(["name"] if is_list else []))
-    has_ids = "expert" in fields and "item" not in fields
-    return layout if (is_list or details) and has_ids else None
+    return layout if (is_list or details) and _lists_only(layout, "expert", "item") else None
+
+
+def _lists_only(layout: Layout, kind: str, other: str) -> bool:
+    """On our own sheet, another program's word for the `other`, such as SME, is the user's."""
+    fields = layout.fields
+    is_ours = folded(layout.grid.sheet) == f"{kind}s"
+    if is_ours and other in fields and is_borrowed(layout.headers[fields[other]]):
+        del fields[other]
+    return kind in fields and other not in fields
 
 
 def _chooses(layout: Layout) -> bool:

@@ -7,14 +7,12 @@ from typing import Any
 
 from cmcore.formats.cells import NO_VALUES, folded
 from cmcore.formats.tabular.rows import Fact
-from cmcore.formats.tabular.vocabulary import squeezed
+from cmcore.formats.tabular.vocabulary import MUST_AGREE, squeezed
 from cmcore.problems import Place, Problem
-from cmcore.study.inputs import DETAILS, ITEMS
+from cmcore.study.inputs import ITEMS
 from cmcore.study.study import Source
 from cmcore.words import listed
 
-# Wording may differ from row to row. These change numbers, so they may not.
-MUST_AGREE = {name for name, column in DETAILS.items() if column.changes_results}
 # By id: the other id on each of its rows, with that row's round and level.
 _Partners = dict[str, set[tuple[str, Hashable]]]
 
@@ -142,8 +140,10 @@ class Register:
         gaps: dict[tuple[str, Hashable], str] = {}
         for part in {part for _, part in everyone}:
             every = {row for row in everyone if row[1] == part}
-            lacking = ((every - own, id_) for id_, own in partners.items() if len(every) > 2)
-            gaps |= {rows.pop(): id_ for rows, id_ in lacking if len(rows) == 1}
+            nearly = (
+                id_ for id_, own in partners.items() if len(every & own) == len(every) - 1 > 1
+            )
+            gaps |= {min(every - partners[id_]): id_ for id_ in nearly}
         for typed, own in partners.items():
             meant = gaps.get(min(own)) if len(own) == 1 else None
             if meant and squeezed(meant) != squeezed(typed):

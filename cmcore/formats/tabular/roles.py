@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import combinations, zip_longest
 
 from cmcore.formats.cells import Grid, folded, looks_numeric
-from cmcore.formats.tabular.choices import ACROSS, Unsettled, can_name, meaning_of
+from cmcore.formats.tabular.choices import ACROSS, Unsettled, can_name, meaning_of, name_in_option
 from cmcore.formats.tabular.headers import header_text, likeliest_row, stacked_headers
-from cmcore.formats.tabular.layout import Layout, cell_at, rising_columns
+from cmcore.formats.tabular.layout import Layout, cell_at, number_or_nan, rising_columns
 from cmcore.formats.tabular.vocabulary import (
     SCALES,
     fractions,
@@ -24,6 +24,7 @@ from cmcore.words import counted, listed
 
 HEADERS_WANTED = "Give it headers such as Expert, Item, 5%, 50%, 95%; or Item, Realization."
 _ROWS_STUDIED = 2000
+_RANKS = ("q1", "q2", "q3", "q4", "q5")
 _NAMES = {name: column.header.lower() for name, column in DETAILS.items()} | {"role": "item's type"}
 
 
@@ -76,19 +77,25 @@ def _lines(layout: Layout) -> Iterator[str]:
             yield f"{what}: {listed(map(named, sorted(columns)), 12)}"
 
 
-def missing_role(grid: Grid, item_ids: Collection[str]) -> Unsettled | None:
+def missing_role(grid: Grid, item_ids: Collection[str], opening: str = "") -> Unsettled | None:
     """For a table that cannot be read. None if nothing in it is like a study."""
     table = _Puzzle(grid, item_ids) if grid.rows else None
-    return table.problem() if table and table.rows and (table.known or table.guesses) else None
+    kind = "sheet" if grid.sheet else "file"
+    opening = opening or f"The {kind} holds no table of a study as it stands."
+    return (
+        table.problem(opening) if table and table.rows and (table.known or table.guesses) else None
+    )
 
 
 def likely_realizations(layout: Layout) -> Iterator[Unsettled]:
     """For a study without any: a column that is not used, and has one number for each item."""
     table = _Puzzle(layout.grid, ())
     for n in set(table.guesses.get("realization", ())).intersection(layout.unused):
-        name = own if can_name(own := layout.header(n), layout.headers) else column_letters(n + 1)
         found = f"The study has no realizations, and {_named(n, layout.header(n))} could hold them."
-        remedy, pairs = "If so, give it the header Realization.", (("realization", name),)
+        remedy, pairs = (
+            "If so, give it the header Realization.",
+            (("realization", name_in_option(layout, n)),),
+        )
         yield Unsettled(
             "likely_realizations", layout.grid.place(), found, remedy, "note", pairs=pairs
         )
@@ -121,7 +128,7 @@ class _Puzzle:
         self.columns += [("",) * len(self.rows)] * (len(headers) - len(self.columns))
         self.headers = headers + [""] * (len(self.columns) - len(headers))
         roles = {n: role for n, header in enumerate(headers) if (role := role_of(header))}
-        self.known = {n: _NAMES.get(role, role) for n, role in roles.items() if role != "id"}
+        self.known = {n: _NAMES.get(r, r) for n, r in roles.items() if r not in ("id", "answer")}
         self.guesses: dict[str, list[int]] = {}
         self.wanted = ["expert", "item"]
         if self.rows:
@@ -153,7 +160,7 @@ class _Puzzle:
         self._propose("scale", [n for n, own in words.items() if own <= SCALES.keys()][:1])
         is_wide = self._find_levels()
         of_items = [n for n in self._free() if not words[n].isdisjoint(self.item_ids)]
-        if self._of("levels", "level", "5%"):
+        if self._of("levels", "level", "q1"):
             self._guess_answers(is_wide, of_items)
         elif len(self.rows) == 1 and any(folded(own) in self.item_ids for own in self.headers):
             self.wanted, self.guesses = ["realization"], {"realization": []}
@@ -163,7 +170,9 @@ class _Puzzle:
             self._propose("item", of_items[:1])
         else:
             self.wanted.append("levels")
-        self._propose("realization", self._one_for_each(self._of("item"))[:1])
+        self._propose(
+            "realization", [*filter(self._is_near, self._one_for_each(self._of("item")))][:1]
+        )
         if "value" in self.wanted:
             self._propose("value", self._numeric()[:1])
 
@@ -179,13 +188,12 @@ class _Puzzle:
             self.columns[n] = tuple(meaning_of(cell) or cell for cell in self.columns[n])
         if wide or is_full_set(long) or (len(long) > 1 and not self._of("level")):
             self.known |= {n: "levels" for own in wide.values() or [long] for n in own}
-        for usual in ("5%", "25%", "50%", "75%", "95%"), ("5%", "50%", "95%"):
-            rising = (
-                () if self._of("levels", "level", "5%") else rising_columns(self.grid, len(usual))
-            )
-            if rising and {*rising} <= {*self.left}:
+        for size in () if self._of("levels", "level") else (5, 3):
+            if (rising := rising_columns(self.grid, size)) and {*rising} <= {*self.left}:
+                # Numbers show their order, and never their levels.
                 self.wanted.append("levels")
-                self.guesses |= {level: [n] for level, n in zip(usual, rising, strict=True)}
+                self.guesses |= {f"q{rank}": [n] for rank, n in enumerate(rising, 1)}
+                break
         return bool(wide)
 
     def _guess_answers(self, is_wide: bool, of_items: Collection[int]) -> None:
@@ -242,7 +250,28 @@ class _Puzzle:
             found += [n] * (len(pairs) == len({row[1:] for row in pairs}) and n > max(ids))
         return found
 
-    def problem(self) -> Unsettled:
+    def _is_near(self, column: int) -> bool:
+        """Some realization lies among the answers. A year or a serial number seldom does."""
+
+        def numbers(*columns: int) -> list[float]:
+            cells = {cell for n in columns for cell in self.columns[n]}
+            return [own for own in map(number_or_nan, cells) if not math.isnan(own)]
+
+        answers = numbers(*self._of("levels", "value", *_RANKS))
+        least, most = min(answers, default=-math.inf), max(answers, default=math.inf)
+        return any(least <= own <= most for own in numbers(column))
+
+    def _outcome(self) -> Iterator[str]:
+        """What the guesses would make of the cells, so that a wrong one shows."""
+        for role, columns in self.guesses.items():
+            cells = [" ".join(own) for own in zip(*(self.columns[n] for n in columns), strict=True)]
+            if not columns:
+                cells = [*wide_columns(self.headers)] or [self.headers[n] for n in self._numeric()]
+            if role in ("expert", "item") or (role == "realization" and columns):
+                samples = (repr(own[:20]) for own in dict.fromkeys(cells) if own)
+                yield f"the {role}s would be {listed(samples, 3)}"
+
+    def problem(self, opening: str) -> Unsettled:
         headers, grid = self.headers, self.grid
         columns = [n for own in self.guesses.values() for n in own]
         by_letter = not all(can_name(headers[n], headers) for n in columns)
@@ -250,21 +279,22 @@ class _Puzzle:
         guesses = sorted(self.guesses.items(), key=lambda pair: pair[1])
         pairs = tuple((role, "+".join(names[n] for n in own) or ACROSS) for role, own in guesses)
         known = (f"{_named(n, headers[n])} ({role})" for n, role in sorted(self.known.items()))
-        found = f"The {'sheet' if grid.sheet else 'file'} holds no table of a study as it stands. "
-        found += f"Recognised: {listed(known, 8) or 'no header'}. "
+        found = f"{opening} Recognised: {listed(known, 8) or 'no header'}. "
         missing = (f"the {role}" for role in self.wanted if role not in self.known.values())
         found += f"Missing: {listed(missing) or 'the answers'}. "
         found += f"Left: {listed((_named(n, headers[n]) for n in self.left), 8) or 'no column'}."
         changes = [
             f"{_named(own[0], headers[own[0]])} the header {role.capitalize()}"
             for role, own in guesses
-            if len(own) == 1
+            if role not in _RANKS and len(own) == 1
         ]
+        if ranked := [_named(n, headers[n]) for n in self._of(*_RANKS)]:
+            changes.append(f"each of {listed(ranked)} its level from the questionnaire, such as 5%")
         remedy = HEADERS_WANTED
-        if changes and len(changes) == len(pairs):
-            remedy = f"If that is what they hold, give {listed(changes)}."
+        if changes and all(len(own) == 1 for _, own in guesses):
+            remedy = f"If that is right, give {listed(changes)}."
         elif dict(pairs).get("item") == ACROSS:
             remedy += " Its headers may name items, or experts: then it is expert that runs across."
-        if "5%" in self.guesses:
-            remedy += " The levels are only the usual ones: check them against the questionnaire."
+        if pairs:
+            found += f" As a guess, {'; '.join(self._outcome()) or 'those hold the answers'}."
         return Unsettled("missing_role", grid.place(), found, remedy, pairs=pairs)

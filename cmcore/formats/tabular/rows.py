@@ -119,7 +119,7 @@ class TableBody:
         self._ids: dict[Cell, str] = {}
 
     def number(self, cell: Cell) -> float | None:
-        if not isinstance(cell, str) or not CURRENCY.search(cell):
+        if not (isinstance(cell, str) and CURRENCY.search(cell) and cells.looks_numeric(cell)):
             return self._plain(cell)
         self._has_currency = True
         if _DOLLARS.fullmatch(cell) and not self._plain.has_decimal_commas:

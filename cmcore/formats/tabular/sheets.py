@@ -7,10 +7,10 @@ from typing import Any, Literal
 from cmcore.formats.cells import Grid, Percentage, folded, is_blank
 from cmcore.formats.tabular.headers import ROWS_SEARCHED
 from cmcore.formats.tabular.layout import Layout, find_layout
-from cmcore.formats.tabular.register import MUST_AGREE, Register
+from cmcore.formats.tabular.register import Register
 from cmcore.formats.tabular.rows import Contents, Fact, TableReader
 from cmcore.formats.tabular.units import unit_key
-from cmcore.formats.tabular.vocabulary import NEWER_COLUMNS
+from cmcore.formats.tabular.vocabulary import MUST_AGREE, NEWER_COLUMNS, is_borrowed
 from cmcore.problems import Place, Problem, doubt
 from cmcore.results.sheets import RESULT_SHEET_NAMES
 from cmcore.sheets.explorer.data import DATA_SHEET
@@ -77,7 +77,9 @@ def passed_over_problems(
             yield Problem("answers_passed_over", grid.place(), found, remedy, "note")
             continue
         if is_format_1:
-            layout.details = {}
+            ids = layout.fields.get(layout.kind.removesuffix("s"))
+            if ids is None or is_borrowed(layout.header(ids)):
+                continue  # It was no list to the version that saved the workbook.
             newer = layout.headed("answer"), *map(layout.fields.get, NEWER_COLUMNS)
             layout.fields = {k: n for k, n in layout.fields.items() if n not in newer}
         TableReader(layout, contents := Contents()).read(None)

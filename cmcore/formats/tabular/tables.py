@@ -1,18 +1,17 @@
 """The tables among a study's sheets and files, and what is said of those that hold none."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import PurePath
 
-from cmcore.formats.cells import Cell, Grid, folded
+from cmcore.formats.cells import Cell, Grid, folded, is_blank
 from cmcore.formats.tabular.choices import Unsettled
 from cmcore.formats.tabular.headers import header_text, row_of_levels, top_rows
 from cmcore.formats.tabular.layout import Layout, cell_at, expert_count, find_layout, rising_columns
 from cmcore.formats.tabular.records import table_named
-from cmcore.formats.tabular.register import MUST_AGREE
 from cmcore.formats.tabular.roles import HEADERS_WANTED, likely_realizations, missing_role
 from cmcore.formats.tabular.sheets import holds_settings, is_input_sheet
-from cmcore.formats.tabular.vocabulary import field_of, wide_columns
+from cmcore.formats.tabular.vocabulary import MUST_AGREE, field_of, wide_columns
 from cmcore.problems import Place, Problem, doubt
 from cmcore.words import listed
 
@@ -22,7 +21,7 @@ _IDS = ("expert", "name", "first_name", "last_name", "item", "level", "round")
 def find_tables(
     grids: Sequence[Grid], problems: list[Problem], may_stray: Collection[str]
 ) -> list[Layout]:
-    found = [(grid, find_layout(grid)) for grid in grids]
+    found = list(zip(grids, _with_answer_settled(grids, problems), strict=True))
     has_answers = any(layout and layout.answers for _, layout in found)
     listed_items = _ids([own for _, own in found if own and not own.answers], "item")
     layouts = [
@@ -50,9 +49,10 @@ def find_tables(
         elif not is_needed and not grid.hidden and _may_hold_answers(grid, layouts):
             said = "The sheet looks like answers, but has no headers that cmcore knows."
             entry = "pass over sheets without headers"
-            problem = doubt("sheet_not_read", grid.place(), said, HEADERS_WANTED, entry)
-            puzzle = missing_role(grid, ())
-            problems.append(Unsettled(**vars(problem), pairs=puzzle.pairs) if puzzle else problem)
+            bare = Unsettled("sheet_not_read", grid.place(), said, HEADERS_WANTED)
+            told = missing_role(grid, (), said) or bare
+            problem = doubt(told.code, told.place, told.found, told.remedy, entry)
+            problems.append(Unsettled(**vars(problem), pairs=told.pairs))
         elif is_filled:
             said = "The sheet holds no table that cmcore knows, and is not read."
             plain = Problem("sheet_not_read", grid.place(), said, HEADERS_WANTED)
@@ -60,10 +60,38 @@ def find_tables(
                 missing_role(grid, _ids(layouts, "item")) if is_needed or not has_answers else None
             )
             problems.append(puzzle or (plain if is_needed else replace(plain, severity="note")))
-    if not any("realization" in own.fields or own.kind == "items" for own in layouts):
+    if not any(map(_realization_columns, layouts)):
         for layout in [own for own in layouts if "item" in own.fields and own.unused][:1]:
             problems += likely_realizations(layout)
     return layouts
+
+
+def _realization_columns(layout: Layout) -> list[int]:
+    roles = [layout.fields, *layout.details.values()]
+    return [own["realization"] for own in roles if "realization" in own]
+
+
+def _with_answer_settled(grids: Sequence[Grid], problems: list[Problem]) -> Iterator[Layout | None]:
+    """Each grid's layout. A column Answer must not make seeds of targets unawares.
+
+    It is the user's own if the study has realizations elsewhere, and on one expert's table.
+    """
+    layouts = list(map(find_layout, grids))
+    has_others = any(
+        {*_realization_columns(own)} - {own.headed("answer")} for own in layouts if own
+    )
+    for layout in layouts:
+        if not layout or layout.headed("answer") != layout.fields.get("realization", -1):
+            yield layout
+        elif has_others or layout.lacks_expert_column:
+            del layout.fields["realization"]
+            yield layout if len(layout.used) > 1 else None
+        else:
+            found = "The column Answer is taken for the realizations, so its items are seeds."
+            remedy = "If it holds something else, give it another header."
+            place = layout.grid.place(layout.row, layout.fields["realization"])
+            problems.append(Problem("answer_as_realization", place, found, remedy, "note"))
+            yield layout
 
 
 def _lacks_a_role(
@@ -73,11 +101,13 @@ def _lacks_a_role(
     is_suspect = not has_answers
     if (layout.lacks_expert_column and "item" in layout.fields) or "level" in layout.fields:
         ids = [n for role, n in layout.fields.items() if role in _IDS]
-        rows = [tuple(cell_at(row, n) for n in ids) for _, row in layout.body if any(row)]
+        who = layout.fields.get("expert")  # An empty one, as under a merged cell, is told later.
+        named = (row for _, row in layout.body if who is None or not is_blank(cell_at(row, who)))
+        rows = [tuple(cell_at(row, n) for n in ids) for row in named if any(row)]
         levels = layout.answers.get("", {}).values()
         is_suspect = len(rows) > 1.4 * len(set(rows)) or len({*map(repr, levels)}) < len(levels)
     puzzle = missing_role(layout.grid, item_ids) if is_suspect else None
-    if puzzle and not {"expert", "level", "5%", "value"}.isdisjoint(dict(puzzle.pairs)):
+    if puzzle and not {"expert", "level", "q1", "value"}.isdisjoint(dict(puzzle.pairs)):
         problems.append(puzzle)
         return True
     return False

@@ -59,11 +59,15 @@ def _details_of(table: InputTable) -> tuple[str, ...]:
 
 EXPERT_FIELDS = _details_of(EXPERTS)
 ITEM_FIELDS = (*_details_of(ITEMS), "role")
+# Wording may differ from row to row. These change numbers, so they may not, nor be passed over.
+MUST_AGREE = {name for name, column in DETAILS.items() if column.changes_results}
 NEWER_COLUMNS = {name: c for name, c in (DETAILS | ANSWER_DETAILS).items() if c.since > 1}
+# Other programs' words for the ids.
+_BORROWED = {"expert": ["sme"], "item": ["qid", "calibrationid"]}
 # Each field's headers; of two in one table, the earlier wins. The last are other programs' only.
 _HEADERS = {
-    "expert": [*spellings_of(EXPERTS.columns[0]), "sme"],
-    "item": [*spellings_of(ITEMS.columns[0]), "qid", "calibrationid"],
+    "expert": [*spellings_of(EXPERTS.columns[0]), *_BORROWED["expert"]],
+    "item": [*spellings_of(ITEMS.columns[0]), *_BORROWED["item"]],
     **{name: spellings_of(column) for name, column in DETAILS.items()},
     **{name: spellings_of(column) for name, column in ANSWER_DETAILS.items()},
     "id": ["id"],
@@ -90,6 +94,17 @@ def split_remark(header: str) -> tuple[str, str]:
 
 def field_of(header: str) -> str | None:
     return FIELDS.get(squeezed(header)) or FIELDS.get(squeezed(split_remark(header)[0]))
+
+
+def is_borrowed(header: str) -> bool:
+    return any(squeezed(split_remark(header)[0]) in own for own in _BORROWED.values())
+
+
+def asks_confidence(header: str) -> bool:
+    """That of an interval. `CI width` and `Confidence in the data` only mention the word."""
+    others = set(re.findall(r"[^\W_]+", CONFIDENCE.sub(" ", header))) - {"level", "in", "pct"}
+    is_bare = bool(CONFIDENCE.search(header)) and all(len(word) < 2 for word in others)
+    return is_bare or bool(re.search(r"how (sure|confident)", header))
 
 
 def role_of(header: str) -> str | None:
