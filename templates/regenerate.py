@@ -9,7 +9,7 @@ TEMPLATES = {"template.xlsx": False, "template.xlsm": False, "example.xlsx": Tru
 
 def regenerate(folder: Path) -> None:
     for name, example in TEMPLATES.items():
-        new(folder / name, example=example, force=True)
+        new.main([str(folder / name), "--force", *["--example"] * example], standalone_mode=False)
 
 
 if __name__ == "__main__":

@@ -260,7 +260,7 @@ def test_no_text_above_an_answer_can_complete_a_typed_number(tmp_path):
     command("new", path := tmp_path / "study.xlsx", "--example")
     command("forms", path, "-o", tmp_path)
     form = load_workbook(tmp_path / "E1.xlsx")["Questions"]
-    for headers in load_workbook(path)["Assessments"][1][2:], form[3][-4:-1]:
+    for headers in load_workbook(path)["Assessments"][1][2:], form[3][-6:-3]:
         shown = [(cell.value, cell.number_format) for cell in headers]
         assert shown == [(0.05, "0%"), (0.5, "0%"), (0.95, "0%")]
 
