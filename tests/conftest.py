@@ -1,6 +1,7 @@
 import gc
 import os
 
+import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
 
@@ -21,3 +22,14 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
 )
 settings.load_profile("seeded")
+
+# Folders and files.
+_SLOW = {"excel", "libreoffice", "live", "windows", "test_in_libreoffice", "test_in_chromium"}
+_SLOW |= {"test_docs", "test_freshness", "test_open_xml"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if _SLOW & {item.path.parent.name, item.path.stem}:
+            item.add_marker("slow")

@@ -187,16 +187,24 @@ def _painted(base: Sequence[Style], areas: Sequence[Area]) -> list[Style]:
     return row
 
 
-# What we add to it: the fonts' order, and the charts' points
+# What we add to it: the fonts' order, a prefix, and the charts' points
 
 
 def _completed(name: str, part: bytes, book: PagedWorkbook) -> bytes | str:
     if name == "xl/styles.xml":
         return re.sub("(?<=<font>).*?(?=</font>)", _in_font_order, part.decode())
+    if name == "xl/workbook.xml":
+        return _with_prefix(part.decode())
     if name.startswith("xl/charts/chart"):
         pages = {page.name: page for _, page, _ in book.pages}
         return _CHART_CELLS.sub(lambda cells: cells[0] + _cache(cells, pages), part.decode())
     return part
+
+
+def _with_prefix(xml: str) -> str:
+    """Excel declares `r:` at the root, and the library that adds buttons relies on that."""
+    root = r"<(?:workbook|worksheet) (?![^>]*xmlns:r=)"
+    return re.sub(root, rf'\g<0>xmlns:r="{REL_NS}" ', xml, count=1)
 
 
 def _in_font_order(font: re.Match[str]) -> str:
@@ -226,9 +234,9 @@ def _with_cells(empty_sheet: str, page: Page, style_ids: StyleIds) -> Iterator[s
     """The XML that openpyxl wrote for a sheet, with the page's cells put in."""
     before, after = re.split("<sheetData></sheetData>|<sheetData ?/>", empty_sheet)
     whole = Area(Style(), 1, 1, len(page.rows) or 1, len(style_ids[1]))
-    # Excel declares this prefix on every sheet, and the library that adds buttons relies on it.
-    before = before.replace("<worksheet ", f'<worksheet xmlns:r="{REL_NS}" ')
-    yield re.sub('<dimension ref="[^"]*"', f'<dimension ref="{whole.address}"', before)
+    yield re.sub(
+        '<dimension ref="[^"]*"', f'<dimension ref="{whole.address}"', _with_prefix(before)
+    )
     yield from sheet_data(page, style_ids)
     yield after
 

@@ -70,7 +70,7 @@ def test_a_click_that_is_killed_says_so_and_the_next_works(libreoffice, tmp_path
     assert book.ask("about")["undo_steps"] == []
     book = libreoffice.open(path)
     libreoffice.click("Compute")
-    assert book.active_sheet == "Scores"
+    assert book.active_sheet == "Findings"
     book.set("Scores", "Z1", MEDIAN)
     assert book.get("Scores", "Z1") > 0
 

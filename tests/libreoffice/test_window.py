@@ -66,7 +66,7 @@ def test_new_study_compute_a_formula_and_cancel(path, tmp_path, locale, mark):
         # No Enter: the click has to take the number that is being typed.
         screen.do("type", f"31{mark}25")
         screen.press(calc, "my study", "Compute")
-        until(lambda: book.active_sheet == "Scores")
+        until(lambda: book.active_sheet == "Findings")
         expected = headless(edited(path, path.with_name("typed.xlsx"), {"Items!E2": 31.25}))
         assert_same_results(book, expected)
         assert book.look("Scores", "B6", "String").startswith(f"0{mark}")
