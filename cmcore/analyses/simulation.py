@@ -1,9 +1,8 @@
 """One decision maker's joint draws, and what follows from them for quantities and shares."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
-from itertools import count
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -24,7 +23,7 @@ from cmcore.kernel.draws import BATCH, Marginal, RandomBatch, copulas, count_bel
 from cmcore.kernel.piecewise import Curve
 from cmcore.kernel.pooled import PooledItems
 from cmcore.kernel.sensitivity import CorrelationRatio, cuts_of
-from cmcore.kernel.sweep import Progress
+from cmcore.kernel.sweep import Progress, sweep
 from cmcore.problems import Problem, StudyError, errors_in, raise_errors, refusal
 from cmcore.study import formulas
 from cmcore.study.dependence import Dependence
@@ -195,10 +194,14 @@ class Simulation:
         ids = self.ids if ids is None else ids
         table = np.full((len(ids), size), np.nan)
         rows = [(n, id_) for n, id_ in enumerate(ids) if self.has_answer(id_)]
-        batches = self._batches({id_ for _, id_ in rows}, size)
-        for start, (_, values) in zip(count(0, BATCH), batches):
+        draw = self._drawer({id_ for _, id_ in rows})
+
+        def fill(start: int, stop: int) -> None:
+            values = draw(start, stop)[1]
             for row, id_ in rows:
-                table[row, start : start + BATCH] = values[id_]
+                table[row, start:stop] = values[id_]
+
+        list(sweep(fill, size, BATCH, f"Draws of {self.dm.rule.name}", progress=self._progress))
         return table.T
 
     def _sorted_draws(self, ids: Sequence[str], size: int) -> np.ndarray:
@@ -210,21 +213,23 @@ class Simulation:
                 row[:] = float(f"{row[size // 2]:.13g}")
         return table
 
-    def _batches(self, ids: Collection[str], size: int) -> Iterator[tuple[RandomBatch, Values]]:
+    def _drawer(self, ids: Collection[str]) -> Callable[[int, int], tuple[RandomBatch, Values]]:
+        """What gives these, and all that they rest on, for the draws of one batch."""
         derivation, needed = self.derivation, self.derivation.needed_for(ids)
         in_order = (id_ for id_ in self.study.target_ids if id_ in needed)
         targets = {id_: target for id_ in in_order if (target := self._target(id_))}
-        for number, start in enumerate(range(0, size, BATCH)):
-            batch = RandomBatch(self.settings.seed, number, min(BATCH, size - start))
+
+        def draw(start: int, stop: int) -> tuple[RandomBatch, Values]:
+            batch = RandomBatch(self.settings.seed, start // BATCH, stop - start)
             values = batch.draw(targets, self._copulas, self.study.expert_ids)
             for members in (own for own in derivation.share_sets.values() if own[0] in needed):
                 total = sum(values[id_] for id_ in members) / derivation.items[members[0]].whole
                 values |= {id_: values[id_] / total for id_ in members}
             for id_ in (id_ for id_ in derivation.order if id_ in needed):
                 values[id_] = self._evaluated(derivation.quantities[id_], values)
-            yield batch, values
-            if self._progress:
-                self._progress(f"Draws of {self.dm.rule.name}", start + batch.size, size)
+            return batch, values
+
+        return draw
 
     def _target(self, id_: str) -> Marginal | Curve | None:
         if id_ not in self._targets:
@@ -255,7 +260,9 @@ class Simulation:
         sources = {id_: self.derivation.inputs_of(id_) for id_ in quantities}
         cuts: dict[str, np.ndarray] = {}
         sums: dict[str, dict[str, CorrelationRatio]] = {id_: {} for id_ in sources}
-        for batch, values in self._batches(sources, self.size):
+        draw = self._drawer(sources)
+        for start in range(0, self.size, BATCH):
+            batch, values = draw(start, min(start + BATCH, self.size))
             binned = {}
             for target in {target for own in sources.values() for target in own}:
                 if target not in cuts:
