@@ -378,7 +378,8 @@ def cases(page, key):
 def test_the_report_has_the_headline_and_the_worst_cases_first(tmp_path):
     page = report(tmp_path, PANEL, "--robustness-items", 2)
     # The pair S1, S4 is worse than S4, but the headline is about one seed at a time.
-    assert not missing(PANEL_HEADLINE, findings(page))
+    labelled = [line.replace("Global", "“Global weights”") for line in PANEL_HEADLINE]
+    assert not missing(labelled, findings(page))
     caption = page.select_one("table.robustness_items caption").text
     assert caption == "Table 6. Leaving out seeds: 15 of 21 cases, the largest divergence first"
     # In the other six cases A stays alone, so the divergence is 0.

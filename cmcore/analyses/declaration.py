@@ -64,7 +64,7 @@ class Analysis(Generic[Own, Result]):
     run if any of those is on, or there are none, and it `applies` to the study. `input_problems`
     are told with the study's own, and `check` follows once that is sound. `run` gives None where
     `check` has noted that it is skipped. `sheet_names` are all that `sheets` may give. `sentence`
-    goes into the headline.
+    goes into the headline. One that names a decision maker has a `report_sentence`, with its label.
     """
 
     key: str
@@ -78,6 +78,7 @@ class Analysis(Generic[Own, Result]):
     sheets: Callable[[Result], Sequence[ResultSheet]]
     sections: Callable[[Result], Sequence[Section]]
     sentence: Callable[[Result], str] = lambda result: ""
+    report_sentence: Callable[[Result], str] | None = None
     button: ButtonFace | None = None
     # Its sheets and sections are part of the answer, and so stand before the scores.
     leads: bool = False

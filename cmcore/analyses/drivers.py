@@ -11,7 +11,7 @@ from cmcore.analyses.decision_maker import DecisionMaker
 from cmcore.analyses.declaration import Analysis, Basis
 from cmcore.analyses.outcomes import JUDGED, Outcome, decimals_for
 from cmcore.analyses.simulation import DISAGREEMENT, GOOD_ENOUGH, Simulation, derivation_problems
-from cmcore.display.naming import maker_label, question_label, titled
+from cmcore.display.naming import maker_label, question_label, quoted_label, titled
 from cmcore.display.tables import (
     DECISION_MAKER,
     QUESTION,
@@ -245,10 +245,10 @@ def _in_brief(outcome: Outcome) -> str:
     return found if len(set(values)) == len(values) else f"{found}. Its mean is {mean}"
 
 
-def _sentence(simulations: Simulations) -> str:
+def _sentence(simulations: Simulations, name: str = "") -> str:
     """On the last quantity, as a total follows its parts."""
     first = simulations.first
-    name, sentences = first.dm.rule.name, []
+    name, sentences = name or first.dm.rule.name, []
     outcomes = [first.outcomes[id_] for id_ in first.derivation.quantities]
     if outcomes and (last := outcomes[-1]).curve:
         sentences.append(f"By {name}, {last.id} {_in_brief(last)}.")
@@ -280,5 +280,6 @@ ANALYSIS: Analysis[QuantitySettings, Simulations] = Analysis(
     sheets=_sheets,
     sections=_sections,
     sentence=_sentence,
+    report_sentence=lambda own: _sentence(own, quoted_label(own.first.dm.rule, own.first.dm.study)),
     leads=True,
 )

@@ -9,7 +9,7 @@ import numpy as np
 
 from cmcore.analyses.decision_maker import DecisionMaker
 from cmcore.analyses.declaration import Analysis, Basis, ButtonFace
-from cmcore.display.naming import titled
+from cmcore.display.naming import quoted_label, titled
 from cmcore.display.tables import (
     HALF,
     ITEM,
@@ -132,12 +132,16 @@ def _drawn_fits(outcome: "Outcome", curve: Curve) -> ItemFits:
 
 @dataclass(frozen=True, repr=False)
 class Fits:
-    """`items` are by id. `unfitted` says, by id, why there is nothing to fit."""
+    """`items` are by id. `unfitted` says, by id, why there is nothing to fit.
+
+    `label` is what the report calls the `maker`.
+    """
 
     maker: str
     levels: tuple[float, ...]
     items: dict[str, ItemFits]
     unfitted: dict[str, str]
+    label: str
 
     @property
     def verdict(self) -> str:
@@ -173,11 +177,11 @@ def _run(basis: Basis, _: FitSettings) -> Fits | None:
     simulations = basis.further.get("simulation")
     outcomes = simulations.first.outcomes if simulations else {}
     ids = list(dict.fromkeys([*dm.study.target_ids, *outcomes]))
-    result = Fits(dm.rule.name, dm.study.levels, {}, {})
+    result = Fits(dm.rule.name, dm.study.levels, {}, {}, quoted_label(dm.rule, dm.study))
     for done, id_ in enumerate(ids, 1):
         curve = outcomes[id_].curve if id_ in outcomes else curves.get(id_)
         if not curve:
-            result.unfitted[id_] = f"{result.maker} has no answer."
+            result.unfitted[id_] = "The decision maker has no answer."
         elif curve.x[0] == curve.x[-1]:
             result.unfitted[id_] = f"It is {curve.x[0]:.6g} on every draw."
         elif id_ in outcomes:
@@ -259,8 +263,12 @@ def _sheet(result: Fits) -> ResultSheet:
     )
 
 
+def _labelled(result: Fits) -> Fits:
+    return replace(result, maker=result.label)
+
+
 def _section(result: Fits) -> Section:
-    drawn, note = list(result.items.values())[:_MOST_DRAWN], _note(result)
+    drawn, note = list(result.items.values())[:_MOST_DRAWN], _note(_labelled(result))
     note += " The sheet Fits has every family's parameters, and text to paste into other programs."
     if len(drawn) < len(result.items):
         note += f" Only the first {len(drawn)} of {len(result.items):,} are drawn."
@@ -314,6 +322,7 @@ ANALYSIS: Analysis[FitSettings, Fits] = Analysis(
     sheets=lambda result: [_sheet(result)],
     sections=lambda result: [_section(result)],
     sentence=lambda result: result.verdict,
+    report_sentence=lambda result: _labelled(result).verdict,
     button=ButtonFace(
         "Fits", "Compute, and fit named distributions to the targets.", "ChartTrendline"
     ),

@@ -25,9 +25,9 @@ _MOST_NAMED = 3
 _UNSCORED = "has too few seeds for a score"
 
 
-def opening_lines(results: "Results") -> list[str]:
+def opening_lines(results: "Results", name: str = "") -> list[str]:
     """About a run's first decision maker. Each further analysis adds a line of its own."""
-    name, dm = results.first.rule.name, results.first
+    name, dm = name or results.first.rule.name, results.first
     accuracy = _accuracy_by_panel if results.panel.is_divided else accuracy_sentence
     lines = [
         [accuracy(name, dm), no_accurate_expert(results), outscored_sentence(name, results)],
@@ -218,7 +218,7 @@ def slips_sentence(slips: list[Problem]) -> str:
 
 def told_apart(first: float, *others: float) -> list[str]:
     """To three digits, or as many more as it takes for the first to look unlike the others."""
-    for digits in range(3, 17):
+    for digits in range(3, 16):
         texts = [f"{value:.{digits}g}" for value in (first, *others)]
         if texts[0] not in texts[1:]:
             break

@@ -4,10 +4,12 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from cmcore.analyses.outcomes import Outcome
 from cmcore.display.naming import estimate, question_of
 from cmcore.display.text import numbers
 from cmcore.kernel.pooled import PooledBlock, PooledItems
 from cmcore.study.answers import quietly
+from cmcore.study.study import Item
 
 # As a share of an item's range. A smaller move is rounding.
 _NO_MOVE = 1e-9
@@ -35,6 +37,11 @@ class Moves:
         # By case: the medians that leave the original range.
         self.outside = ((after[1] < self.before[0]) | (after[1] > self.before[2])).sum(axis=0)
 
+    @property
+    def is_upset(self) -> bool:
+        """Whether in some case a median leaves its range, or an answer is lost."""
+        return bool(self.outside.any() or np.isinf(self.size).any())
+
     @staticmethod
     def between(original: PooledItems, other: PooledItems) -> "Moves | None":
         """None for a study without targets."""
@@ -50,14 +57,33 @@ class Moves:
         item, position = self.targets[target], self._positions[target]
         both = self.before[:, target, 0], self.after[:, target, case]
         before, after = (self._original.in_units(position, v[~np.isnan(v)]).tolist() for v in both)
-        texts = numbers([*before, *after], 3, item.shown_as_percent)
-        own, moved = texts[: len(before)], texts[len(before) :]
-        return estimate(own, item), estimate(moved, item) if moved else ""
+        return _in_words(before, after, item)
 
     def question(self, target: int) -> str:
         """The findings give a share as it is scaled, so its numbers here differ from theirs."""
         item = self.targets[target]
         return f"“{question_of(item)}”" + ", before the shares are scaled," * bool(item.shares)
+
+
+class QuantityMove:
+    """A quantity by two decision makers. It has no intrinsic range, so `size` is the largest
+    shift of its three quantiles as a share of the span of all six.
+    """
+
+    def __init__(self, before: Outcome, after: Outcome) -> None:
+        self.before, levels = before, [before.outer[0], 0.5, before.outer[1]]
+        own, moved = before.quantiles(levels), after.quantiles(levels)
+        self.size = np.abs(moved - own).max() / (np.ptp([own, moved]) or 1)
+        self.is_outside = not own[0] <= moved[1] <= own[2]
+        self.in_words = _in_words(own.tolist(), moved.tolist(), before.item)
+
+
+def _in_words(before: list[float], after: list[float], item: Item) -> tuple[str, str]:
+    for digits in range(3, 14):
+        own, moved = (numbers(values, digits, item.shown_as_percent) for values in (before, after))
+        if own != moved or before == after:
+            break
+    return estimate(own, item), estimate(moved, item) if moved else ""
 
 
 def outline(pool: PooledBlock) -> np.ndarray:

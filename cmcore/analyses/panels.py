@@ -7,6 +7,7 @@ from itertools import compress
 import numpy as np
 
 from cmcore.analyses.declaration import Analysis, Basis
+from cmcore.display.naming import maker_label
 from cmcore.display.tables import (
     ALPHA,
     CALIBRATION,
@@ -80,7 +81,7 @@ class Panels:
             for groups, fit in pooled.by_subpanel.items()
         ]
         self.table = Table("panels", "The decision maker of each panel", _COLUMNS, rows)
-        name, first = next(iter(basis.pooled.items()))
+        first = next(iter(basis.pooled.values()))
         members: list[tuple[Value, ...]] = [
             (
                 panel_name(groups),
@@ -90,7 +91,8 @@ class Panels:
             )
             for groups, flags in basis.panel.subpanels.items()
         ]
-        headers = {"experts": "Experts", "targets": "Targets", "weights": f"Most weight in {name}"}
+        most = f"Most weight in {maker_label(first.rule, study)}"
+        headers = {"experts": "Experts", "targets": "Targets", "weights": most}
         columns = [_PANEL, *(Column(key, header, "text") for key, header in headers.items())]
         self.members = Table("panel_members", "Who was asked what", columns, members)
 

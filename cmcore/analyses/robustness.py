@@ -12,7 +12,7 @@ import numpy as np
 from cmcore.analyses.declaration import Analysis, Basis, ButtonFace, panel_and_weighting
 from cmcore.analyses.discrepancy import Discrepancy
 from cmcore.analyses.influence import Moves, outline
-from cmcore.display.naming import maker_label
+from cmcore.display.naming import maker_label, quoted_label
 from cmcore.display.tables import (
     ALPHA,
     CALIBRATION,
@@ -152,15 +152,16 @@ class Robustness:
 
     def yardstick(self, divergence: float) -> str:
         """A sentence that sets a divergence beside the disagreement among the experts."""
-        said = f"Its size, the divergence, is {number(divergence, 2)}"
+        size = number(divergence, 2)
+        said = f"Its size, the divergence, is {size}"
         if not len(own := self.discrepancies):
             return f"{said}."
         above = int((own > divergence).sum())
         some = {0: "none", len(own): "all"}.get(above, f"{above:,}")
         span = " to ".join(dict.fromkeys(number(end, 2) for end in (own.min(), own.max())))
         return (
-            f"{said}. For comparison, the {len(own):,} experts differ from their own average by "
-            f"{span}, {some} of them by more than that."
+            f"{said}. For comparison, the {len(own):,} experts differ from their joint average by "
+            f"{span}: {some} of them by more than {size}."
         )
 
     @property
@@ -502,11 +503,11 @@ def _most_extreme(robustness: Robustness) -> np.ndarray:
     return listed
 
 
-def sensitivity_sentence(robustness: Robustness) -> str:
+def sensitivity_sentence(robustness: Robustness, name: str = "") -> str:
     """About leaving out one at a time."""
     what = "seed" if robustness.leave_out == "items" else "expert"
     divergences = robustness.single_divergences
-    name = robustness.rule.name
+    name = name or robustness.rule.name
     case = int(np.argmax(divergences))
     id_ = robustness.ids[case]
     if np.isnan(divergences[case]):
@@ -662,6 +663,10 @@ ANALYSIS: Analysis[RobustnessSettings, dict[str, Robustness]] = Analysis(
     sheets=lambda both: [*map(robustness_sheet, both.values())],
     sections=lambda both: [*map(_section, both.values())],
     sentence=lambda both: " ".join(map(sensitivity_sentence, both.values())),
+    report_sentence=lambda both: " ".join(
+        sensitivity_sentence(cases, quoted_label(cases.rule, cases.original.panel.study))
+        for cases in both.values()
+    ),
     button=ButtonFace(
         "Robustness",
         "Compute, and leave out each seed and each expert in turn.",

@@ -23,6 +23,11 @@ def maker_label(rule: Rule, study: Study | None = None) -> str:
     return f"{rule.name} (DM)" if label in taken else label
 
 
+def quoted_label(rule: Rule, study: Study) -> str:
+    """For a sentence, whose verb would not agree with a bare `Item weights`."""
+    return f"“{maker_label(rule, study)}”"
+
+
 def with_maker_labels(table: Table, study: Study) -> Table:
     """In the column Decision maker."""
     if DECISION_MAKER not in table.columns:

@@ -1,13 +1,14 @@
 """The methods paragraph, written from what was run, and the record by which to repeat it."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain
 from typing import cast
 
 from cmcore.analyses.catalogue import SETTING_OPTIONS, Settings
 from cmcore.analyses.decision_maker import DecisionMaker
 from cmcore.analyses.run import Results
-from cmcore.display.naming import maker_label
+from cmcore.display.naming import quoted_label
 from cmcore.display.tables import Column, Section, Table, Value
 from cmcore.display.text import number
 from cmcore.results.record import record_tables
@@ -49,7 +50,8 @@ WEIGHTINGS = {
     "equal": "weights the experts equally",
     "user": "uses weights set by the analyst",
     "best": "takes the expert with the highest product of calibration and information",
-    "bayes": "is the Bayesian combination of Mendel and Sheridan",
+    "bayes": "is the Bayesian combination of Mendel and Sheridan, on a range without the "
+    "realization, and was scored with each seed left out of its own fit",
     "erf": "weights each expert by expected relative frequency (Flandoli et al., 2011)",
 }
 _RANGES = {
@@ -78,6 +80,7 @@ def _data(results: Results) -> Iterator[str]:
     levels = listed(map(level_label, study.levels))
     yield "We used Cooke's classical model of structured expert judgment (Cooke, 1991)."
     yield f"{counted(len(study.experts), 'expert')} gave {levels} quantiles for {listed(items)}."
+    yield from _excluded(results.panel.given)
     answers = results.panel.answers
     if not answers.asked[answers.answered.any(axis=0)].all():
         yield "Not every quantile was asked on every variable."
@@ -88,6 +91,14 @@ def _data(results: Results) -> Iterator[str]:
         yield f"Of {answers.answered.size:,} answers, {lacking:,} {verb} missing or incomplete."
     if study.settings.round or study.last_round > 1:
         yield f"Answers were taken as they stood after round {study.last_round}."
+
+
+def _excluded(whole: Study) -> Iterator[str]:
+    out = [item.realization is None for item in whole.items if not item.include]
+    counts = {"expert": sum(not expert.include for expert in whole.experts)}
+    counts |= {"seed variable": out.count(False), "target variable": out.count(True)}
+    if some := [counted(count, noun) for noun, count in counts.items() if count]:
+        yield f"That does not count {listed(some)}, which we excluded from the analysis."
 
 
 def _scoring(results: Results) -> Iterator[str]:
@@ -130,7 +141,7 @@ def _pooling(results: Results) -> Iterator[str]:
         sentence = f"{but}a decision maker is a weighted mixture of the experts' distributions."
         yield sentence[0].upper() + sentence[1:]
     for dm in makers:
-        yield f"The decision maker “{maker_label(dm.rule, dm.study)}” {_how(dm, results)}."
+        yield f"The decision maker {quoted_label(dm.rule, dm.study)} {_how(dm, results)}."
     if len(makers) > 1:
         yield "The findings are those of the first."
 
@@ -154,15 +165,12 @@ def _how(dm: DecisionMaker, results: Results) -> str:
 
 def _further_analyses(results: Results) -> Iterator[str]:
     study, further = results.study, results.further
-
-    def of(rule: Rule) -> str:
-        return f"“{maker_label(rule, study)}”"
-
+    of = partial(quoted_label, study=study)
     if simulations := further.get("simulation"):
         yield from _simulation(results, simulations.first.follows_experts)
     if further.get("fits"):
         yield "Named distributions were fitted by least squares between the outer quantiles."
-    if further.get("discrepancy"):
+    if further.get("discrepancy") and len(study.experts) > 1:
         yield "Discrepancy was each expert's mean relative information against equal weights."
     if both := further.get("robustness"):
         sets = []
@@ -199,8 +207,11 @@ def _simulation(results: Results, follows_experts: bool) -> Iterator[str]:
     source = "each following one expert, chosen by weight" if follows_experts else "from the pool"
     linked = bool(results.study.records.get("Dependence"))
     dependence = "linked by a Gaussian copula where a dependence was given, and " * linked
+    derived, targets = results.derived_outcomes.keys(), results.exact_outcomes.keys()
+    what = ["derived quantities"] * bool(derived - targets)
+    what += ["scaled shares"] * bool(derived & targets)
     yield (
-        f"Derived quantities and shares came from {count} Monte Carlo draws, {source}, with the "
+        f"{listed(what).capitalize()} came from {count} Monte Carlo draws, {source}, with the "
         f"targets {dependence}{'otherwise ' * (linked or follows_experts)}independent."
     )
 

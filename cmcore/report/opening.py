@@ -45,6 +45,8 @@ def findings_section(results: Results) -> Section:
     )
     if len(told) < len(outcomes):
         which = "Those worked out from the answers" if quantities else f"The first {len(told)}"
+        if len(told) < len(quantities):
+            which = f"Of the {len(quantities):,} worked out from the answers, {len(told)}"
         note += f" There are {len(outcomes):,} findings. {which} are spelled out above; "
         note += "the section The findings in numbers has them all."
     drawn = figures.side_by_side(results, outcomes) if any(own.curve for own in outcomes) else []
@@ -69,6 +71,10 @@ def _finding(outcome: Outcome) -> str:
         article = "an" if chance.startswith("8") else "a"
         between = with_unit("{} and {}", [low, high], item)
         sentence += f", with {article} {chance} chance of lying between {between}"
+    if outcome.sd and middle in (low, high) and levels[0] < 0.5 < levels[-1]:
+        # The quantiles of a comparison, or of a rare loss, say little.
+        mean = numbers([outcome.mean], 3, item.shown_as_percent)
+        sentence += f". Its mean is {with_unit('{}', mean, item)}"
     return " ".join([f"{sentence}.", *_chances(outcome)])
 
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from cmcore.analyses.decision_maker import DecisionMaker
 from cmcore.analyses.experts import SIGNIFICANCE
+from cmcore.analyses.headline import opening_lines
 from cmcore.analyses.run import Results
-from cmcore.display.naming import maker_label
+from cmcore.display.naming import maker_label, quoted_label
 from cmcore.display.tables import (
     EXPERT,
     ITEM,
@@ -47,7 +48,7 @@ def scores_section(results: Results, names: bool) -> Section:
     note = f"{_TERMS} {sample_size(results)} {_WEIGHTS}"
     if results.panel.is_divided:
         note += " These DMs pool all experts together. A target with a panel has its own."
-    parts: list[Part] = [Findings(results.headline), note]
+    parts: list[Part] = [_headline(results), note]
     if names:
         rows = [(expert.id, expert.name) for expert in study.experts]
         parts.append(Table("names", "The experts", [EXPERT, Column("name", "Name", "text")], rows))
@@ -67,6 +68,12 @@ def scores_section(results: Results, names: bool) -> Section:
         id_ = study.expert_ids[n]
         parts += figures.of_expert(study, id_, study.seed_ids, f"expert {n + 1} {id_}")
     return Section("Scores and weights", parts)
+
+
+def _headline(results: Results) -> Findings:
+    lines = opening_lines(results, quoted_label(results.first.rule, results.study))
+    lines += [(own.report_sentence or own.sentence)(result) for own, result in results.done]
+    return Findings(list(filter(None, lines)))
 
 
 def _labelled_scores(results: Results) -> Table:

@@ -8,15 +8,16 @@ import numpy as np
 from cmcore.analyses import headline
 from cmcore.analyses.cross_validation import CrossValidation
 from cmcore.analyses.experts import SIGNIFICANCE
-from cmcore.analyses.influence import Moves
+from cmcore.analyses.influence import Moves, QuantityMove
+from cmcore.analyses.outcomes import Outcome
 from cmcore.analyses.panels import target_weights
 from cmcore.analyses.robustness import Robustness
 from cmcore.analyses.run import Results
-from cmcore.display.naming import maker_label
+from cmcore.display.naming import maker_label, question_of
 from cmcore.display.tables import Findings, Part, Section
 from cmcore.display.text import number
 from cmcore.kernel.pooled import SeedFit
-from cmcore.kernel.weighting import needs_seeds
+from cmcore.report.figures import equal_beside
 from cmcore.study.panels import Groups
 from cmcore.study.settings import PERFORMANCE_WEIGHTS, Rule
 from cmcore.study.study import level_label
@@ -71,7 +72,7 @@ def caution(results: Results) -> str:
     cv = results.further.get("cross_validation")
     if cv and cv.rule == results.first.rule and cv.outcome == "lose to":
         sentences.append(
-            "On questions that its weights were not fitted to, equal weights did better."
+            "On questions that its weights were not fitted to, equal weights did better on average."
         )
     if results.slips:
         sentences.append("Some of the input may hold slips.")
@@ -87,12 +88,11 @@ def trust_section(results: Results) -> Section:
 
 
 def _points(results: Results) -> Iterator[tuple[str, str]]:
-    dm, further = results.first, results.further
+    further = results.further
     yield "Is it accurate?", _accuracy(results)
     yield "Whose judgment is it?", _whose(results)
     yield "Does the weighting matter?", _against_equal_weights(results)
-    is_fitted = dm.rule.weights in PERFORMANCE_WEIGHTS and len(results.study.experts) > 1
-    if (cv := further.get("cross_validation")) or is_fitted:
+    if (cv := further.get("cross_validation")) or _is_fitted(results):
         yield "Would the weights work on new questions?", _out_of_sample(cv, results)
     for key, noun in [("experts", "expert"), ("items", "test question")]:
         if cases := (further.get("robustness") or {}).get(key):
@@ -102,6 +102,11 @@ def _points(results: Results) -> Iterator[tuple[str, str]]:
             yield _TOLD_AS_THEY_ARE[analysis.key], analysis.sentence(result)
     yield "Is the input sound?", headline.slips_sentence(results.slips)
     yield "What does it not say?", _limits(results)
+
+
+def _is_fitted(results: Results) -> bool:
+    """To the seeds that it is scored on. The Bayesian pool leaves each out of its own fit."""
+    return results.first.rule.weights in PERFORMANCE_WEIGHTS and len(results.study.experts) > 1
 
 
 def _verdicts(results: Results) -> dict[str, list[Groups]]:
@@ -128,13 +133,17 @@ def _accuracy(results: Results) -> str:
         score, _ = headline.told_apart(dm.calibration, SIGNIFICANCE)
         sentences += [
             _hits(dm.pooled.everyone),
-            f"Its score, the calibration, is {number(float(score), 16)}; "
-            f"below {SIGNIFICANCE} fails.",
+            f"Its score, the calibration, is {_as_written(score)}; below {SIGNIFICANCE} fails.",
         ]
-    if "passes" in _verdicts(results) and needs_seeds(dm.rule) and len(results.study.experts) > 1:
+    if "passes" in _verdicts(results) and _is_fitted(results):
         sentences.append("It was fitted to those same questions, which flatters it.")
     sentences += [headline.no_accurate_expert(results), headline.cut_sample_sentence(results)]
     return " ".join(filter(None, sentences))
+
+
+def _as_written(digits: str) -> str:
+    """A 16th digit would be noise: 0.6830000000000001."""
+    return number(float(digits), 15)
 
 
 def _hits(fit: SeedFit) -> str:
@@ -182,6 +191,7 @@ def _against_equal_weights(results: Results) -> str:
     if (moves := Moves.between(dm.pooled, equal.pooled)) and moves.answered.any():
         unmoved = "With equal weights, no target changes."
         sentences += _moves(moves, ["with equal weights"]) if moves.size.any() else [unmoved]
+        sentences = _with_quantities(sentences, moves.is_upset, results)
     if results.panel.is_divided:
         sentences.append(headline.outscored_sentence(_IT, results))
     elif not np.isnan(dm.combined + equal.combined):
@@ -198,12 +208,45 @@ def _against_equal_weights(results: Results) -> str:
             if own > theirs
             else "worse than"
         )
-        figures = " against ".join(number(float(text), 16) for text in texts)
+        figures = " against ".join(map(_as_written, texts))
         sentences.append(
             f"On the test questions the pooled answer scores {how} equal weights: {figures}, by a "
             "score that rewards ranges that are both accurate and narrow."
         )
     return " ".join(filter(None, sentences))
+
+
+def _with_quantities(of_targets: list[str], says_yes: bool, results: Results) -> list[str]:
+    """The quantities lead the findings, and may move far more than any of their targets."""
+    name, beside = results.first.rule.name, equal_beside(results)
+    moves = [QuantityMove(own[name], own[eq]) for own in _quantities(results) for eq in beside]
+    if not moves:
+        return _only_on_targets(of_targets, says_yes, results)
+    most = max(moves, key=lambda move: (move.is_outside, move.size))
+    before, after = most.in_words
+    said = f"“{question_of(most.before.item)}” goes from {before} to {after}"
+    said += ", so its middle estimate leaves its range" * most.is_outside
+    if most.is_outside and not says_yes:
+        return [f"Yes: with equal weights, {said}.", *of_targets]
+    return [*of_targets, f"Of the findings worked out from the targets, {said}."]
+
+
+def _quantities(results: Results) -> list[dict[str, Outcome]]:
+    """Those that the first decision maker has an answer on, each by decision maker."""
+    name, targets = results.first.rule.name, results.exact_outcomes
+    derived = results.derived_outcomes.items()
+    return [own for id_, own in derived if id_ not in targets and own[name].curve]
+
+
+def _only_on_targets(sentences: list[str], says_yes: bool, results: Results) -> list[str]:
+    """Says first what was not tested, unless the answer is yes already."""
+    if not (ids := [own[results.first.rule.name].id for own in _quantities(results)]):
+        return sentences
+    limit = (
+        f"This was tested on the targets, not on {listed(ids, 4)}: what is worked out from them "
+        "may move more."
+    )
+    return [*sentences, limit] if says_yes else [limit, *sentences]
 
 
 def _out_of_sample(cv: CrossValidation | None, results: Results) -> str:
@@ -231,7 +274,8 @@ def _influence(cases: Robustness, noun: str, results: Results) -> str:
     if (moves := cases.moves) and moves.answered.any():
         conditions = [f"without {noun} {id_}" for id_ in cases.ids]
         unmoved = f"No target changes when any one {noun} is left out."
-        sentences += _moves(moves, conditions) if moves.size.any() else [unmoved]
+        moved = list(_moves(moves, conditions)) if moves.size.any() else [unmoved]
+        sentences += _only_on_targets(moved, moves.is_upset, results)
     if divergences.max() > 0:
         id_, most = cases.ids[int(divergences.argmax())], float(divergences.max())
         sentences.append(f"Over all questions, the change is largest without {noun} {id_}.")
@@ -247,22 +291,25 @@ def _moves(moves: Moves, conditions: Sequence[str]) -> Iterator[str]:
     `conditions` has the words for each case.
     """
     lost, condition = np.isinf(moves.size), ""
+    worst = int(lost.sum(axis=0).argmax())
+    ids = listed((item.id for item in compress(moves.targets, lost[:, worst])), 4)
     if most := int(moves.outside.max()):
         of = counted(int(moves.answered.sum()), "target")
         condition = conditions[int(moves.outside.argmax())]
         yield f"Yes: {condition}, the middle estimate leaves its range on {most:,} of {of}."
-    elif moves.has_medians and not lost.any():
+    elif lost.any():
+        yield f"Yes: {conditions[worst]}, there is no answer on {ids}."
+    elif moves.has_medians:
         yield "No target's middle estimate leaves its range."
     if (sizes := np.where(lost, 0, moves.size)).any():
         target, case = divmod(int(sizes.argmax()), len(conditions))
         before, after = moves.in_words(target, case)
         what = moves.question(target)
-        when = f" is {conditions[case]}" * (conditions[case] != condition)
+        joint = " is" * (len(conditions) > 1)
+        when = f"{joint} {conditions[case]}" * (conditions[case] != condition)
         yield f"The largest move{when}: {what} goes from {before} to {after}."
-    if lost.any():
-        case = int(lost.sum(axis=0).argmax())
-        ids = listed((item.id for item in compress(moves.targets, lost[:, case])), 4)
-        yield f"There is no answer on {ids} {conditions[case]}."
+    if most and lost.any():
+        yield f"There is no answer on {ids} {conditions[worst]}."
 
 
 def _limits(results: Results) -> str:

@@ -84,7 +84,8 @@ def findings_tables(results: Results, only: str = "") -> list[Table]:
 def _median_sum(as_asked: Sequence[Outcomes]) -> str:
     name = next(iter(as_asked[0]))
     total = sum(own[name].quantiles([0.5])[0] / own[name].item.whole for own in as_asked)
-    return "" if np.isnan(total) else f"As asked, the medians of {name} add up to {total:.0%}"
+    whose = f" of {name}" * (len(as_asked[0]) > 1)
+    return "" if np.isnan(total) else f"As asked, the medians{whose} add up to {total:.0%}"
 
 
 def _summary(

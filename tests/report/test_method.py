@@ -48,6 +48,7 @@ def only(**rule):
         ({"accuracy": "ad"}, "Anderson-Darling test (Marsaglia and", "Marsaglia (2004)"),
         ({"accuracy": "crps"}, "on each expert's own number of seeds", "Nane and Cooke (2024)"),
         (only(weights="erf"), "expected relative frequency (", "Flandoli et al. (2011)"),
+        (only(weights="bayes"), "scored with each seed left out of its own fit", ""),
         (only(alpha=0.01), "(alpha) fixed at 0.01", ""),
         (only(pool="quantiles"), "averages their quantiles", ""),
         (only(range_from="weighted"), "only by the answers of the experts with weight.", ""),
@@ -65,6 +66,16 @@ def test_a_setting_is_told_and_cited(changes, words, cited):
     assert words in text and cited in references
 
 
+def test_who_and_what_was_excluded_is_told():
+    experts = (replace(STUDY.experts[0], include=False), *STUDY.experts[1:])
+    items = (*(replace(item, include=False) for item in STUDY.items[:2]), *STUDY.items[2:])
+    assert (
+        "2 experts gave 5%, 50% and 95% quantiles for 4 seed variables with known values and 1 "
+        "target variable. That does not count 1 expert and 2 seed variables, which we excluded"
+    ) in method(replace(STUDY, experts=experts, items=items))[0]
+    assert "excluded" not in method(STUDY)[0]
+
+
 def test_the_round_is_told():
     first = STUDY.replies("E0", "Q6")[0]
     study = STUDY.with_replies({("E0", "Q6"): [first, Reply(2, (1.0, 2.0, 3.0))]})
@@ -75,7 +86,8 @@ def test_the_round_is_told():
 def test_quantities_and_their_dependence_are_told():
     study = worked_example().with_settings(draws=1000, **NO_ROBUSTNESS)
     assert "1,000 Monte Carlo draws, each following one expert" in (text := method(study)[0])
-    assert "Gaussian copula" in text
+    assert "Gaussian copula" in text and "Derived quantities and scaled shares came" in text
+    assert "Scaled shares came from" in method(replace(study, records={}))[0]
     apart = replace(study, records={"Quantities": study.records["Quantities"]})
     text, _ = method(apart.with_settings(propagate="pooled"))
     assert "draws, from the pool, with the targets independent." in text

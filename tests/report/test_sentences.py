@@ -1,5 +1,6 @@
 """What the report's opening concludes. The made-up studies are those of test_conclusions.py."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,13 +9,23 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cmcore
-from cmcore.display.tables import Findings
+from cmcore.display.tables import Drawing, Findings, Table
+from cmcore.display.text import number
 from cmcore.jobs.example import worked_example
 from cmcore.report.pieces import table_parts
 from cmcore.study.settings import Rule
+from tests.derived.studies import deriving, two_experts
+from tests.model.studies import typed
 from tests.model.test_panels import divided
 from tests.needs import shared
-from tests.report.studies import around_ten, described, parts_of, random_study, with_answer
+from tests.report.studies import (
+    NO_ROBUSTNESS,
+    around_ten,
+    described,
+    parts_of,
+    random_study,
+    with_answer,
+)
 from tests.test_conclusions import ABOVE, LOWER_HALF, PANEL, UPPER_HALF, seeds, write_study
 
 CAUTION, ACCURATE = "How far to trust this:", "Is it accurate?"
@@ -154,9 +165,85 @@ def test_a_target_that_nobody_answered_is_not_said_to_hold_still():
     assert "target" not in said[WEIGHTING] + said[ONE_EXPERT]
 
 
-def test_a_share_that_moves_is_said_to_be_unscaled():
-    said = told(worked_example().with_settings(draws=1000))
+def test_shares_and_quantities_are_not_passed_off_as_tested():
+    study = worked_example().with_settings(draws=1000)
+    said = told(study)
     assert "(Piping)”, before the shares are scaled, goes from" in said[ONE_SEED]
+    untested = "This was tested on the targets, not on Flooding and Damage: what is worked out"
+    assert said[ONE_EXPERT].startswith(untested) and said[ONE_SEED].startswith(untested)
+    # With equal weights its 95% quantile is nine times as high, which no target's is.
+    high = cmcore.analyse(study).simulation["Equal"].outcomes["Flooding"].quantiles([0.95])[0]
+    assert "the targets, “Yearly chance that piping floods the town (Flooding)”" in said[WEIGHTING]
+    assert f" to {number(high, 3)}) per year." in said[WEIGHTING]
+    alone = study.with_settings(decision_makers=study.settings.decision_makers[:1])
+    assert told(alone)[WEIGHTING].startswith(untested)
+
+
+def test_a_total_may_leave_its_range_while_none_of_its_parts_does():
+    """The parts' medians go from 10 to about 11, and the total's range is 200 ± 9."""
+    parts = typed([[[8, 10, 12]] * 20, [[10, 12, 14]] * 20])
+    rules = Rule("Own", "user", user_weights={"A": 1}), Rule("Equal", "equal")
+    study = deriving(parts, {"Total": "+".join(parts.item_ids)})
+    said = told(study.with_settings(decision_makers=rules, draws=1000))[WEIGHTING]
+    assert said.startswith("Yes: with equal weights, “Total” goes from 20")
+    assert "leaves its range. No target's middle estimate leaves its range." in said
+
+
+def test_a_rare_loss_is_not_told_as_nothing():
+    """Only B goes above 26, in 5% of the draws."""
+    said = told(two_experts({"Loss": "1000 * (Q1 > 26)"}).with_settings(draws=10_000))["Loss:"]
+    mean = re.fullmatch(r"the middle estimate is 0\.?0*\. Its mean is (.*)\.", said)[1]
+    assert float(mean) == pytest.approx(25, abs=5)
+
+
+def test_quantities_that_are_not_spelled_out_are_not_said_to_be():
+    study = two_experts({f"T{n}": f"Q1 + {n}" for n in range(5)}).with_settings(draws=1000)
+    note = parts_of(described(study), "Findings")[1]
+    assert "8 findings. Of the 5 worked out from the answers, 4 are spelled out" in note
+
+
+def test_a_target_that_only_one_expert_answered_hangs_on_them():
+    study = with_answer(typed([[[10, 12, 14]] * 2, [[9, 12, 15]] * 2]), 1, 1, np.nan)
+    assert told(study)[ONE_EXPERT].startswith("Yes: without expert A, there is no answer on Q2.")
+
+
+def test_a_move_has_no_more_digits_than_it_needs():
+    study = typed([[[1, 5, 20]], [[1.0001, 8, 20.0001]]])
+    assert "goes from 7.05 (1 to 20) to 5 (1 to 20)." in told(study)[ONE_EXPERT]
+
+
+def test_the_bayesian_pool_is_not_said_to_be_fitted_to_the_seeds_it_is_scored_on():
+    said = told(random_study(3, 8, 1, decision_makers=(Rule("B", "bayes"),)))[ACCURATE]
+    assert "passes" in said and "flatters" not in said
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [("Nogal.dtt", "is 0.683; below"), ("puig-gdp.dtt", " 0.567 against 0.0275,")],
+)
+def test_a_score_has_no_tail_of_noise(name, words):
+    study = cmcore.read(shared("studies", name)).with_settings(**NO_ROBUSTNESS)
+    assert words in " ".join(told(study).values())
+
+
+@pytest.mark.parametrize("study", [worked_example, lambda: divided(panels=[("a",), ("b",)])])
+def test_a_decision_maker_called_item_is_never_named_bare(study):
+    rules = Rule("Item", "item"), Rule("Equal", "equal")
+    page = described(study().with_settings(decision_makers=rules, draws=1000, fits=True))
+    texts = []
+    # The last section has the names as they are on Settings.
+    for section in page.sections[:-1]:
+        texts.append(section.title)
+        for part in section.parts:
+            if isinstance(part, Table):
+                texts += [part.title, *(str(cell) for row in part.rows for cell in row)]
+                texts += [c.header for c in part.columns if c.key not in ("item", "id")]
+            elif isinstance(part, Findings):
+                texts += part.sentences
+            else:
+                texts.append(part.caption if isinstance(part, Drawing) else part)
+    assert [text for text in texts if re.search(r"\bItem\b(?! weights)", text)] == []
+    assert any("moves “Item weights” most" in text for text in texts)
 
 
 def test_with_panels_the_pool_of_everyone_is_not_passed_off_as_the_targets():
@@ -188,7 +275,7 @@ def test_erie_carps_hangs_on_expert_4():
         f"{outside(study.without(experts=['4']))} of 64 targets."
     )
     above = (cmcore.discrepancy(study).discrepancy_all > 1.9).sum()
-    assert said[ONE_EXPERT].endswith(f"{above} of them by more than that.")
+    assert said[ONE_EXPERT].endswith(f"{above} of them by more than 1.9.")
     assert "There is no answer on hydrogun" in said[ONE_SEED]
     lost = cmcore.decision_maker(study.without(items=["WBy11"])).quantiles.loc["hydrogun"]
     assert lost.isna().all()
