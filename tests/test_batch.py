@@ -12,8 +12,9 @@ from cmcore.jobs.workers import in_processes
 from tests.commands import cmcore as command
 from tests.needs import shared
 from tests.office import edited, sheet_rows
+from tests.report.studies import NO_ROBUSTNESS, small_study
 
-STUDY = example_study()
+STUDY = small_study().with_settings(**NO_ROBUSTNESS)
 
 
 def summary(folder):
@@ -110,7 +111,7 @@ def test_a_note_typed_in_the_summary_stays(tmp_path):
 
 
 def test_converting_twice_gives_the_same_files(tmp_path):
-    cmcore.write(STUDY, tmp_path / "s.xlsx")
+    cmcore.write(example_study(), tmp_path / "s.xlsx")
     for _ in range(2):
         result = command("batch", tmp_path, "-o", tmp_path / "out", "--to", "dtt", "--force")
         assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["s.dtt", "s.rls"]

@@ -5,6 +5,7 @@ import shlex
 import shutil
 from contextlib import chdir
 from functools import cache
+from io import BytesIO
 
 import matplotlib
 import pytest
@@ -69,16 +70,20 @@ def folder(tmp_path_factory):
 
 
 @cache
-def sheets_of(path):
-    with path.open("rb") as file:
-        return {sheet.title: list(sheet.values) for sheet in load_workbook(file, read_only=True)}
+def workbook(path):
+    return load_workbook(BytesIO(path.read_bytes()), read_only=True)
+
+
+@cache
+def rows_of(path, sheet):
+    return list(workbook(path)[sheet].values)
 
 
 def cell(path, sheets, labels, header):
     """Under the header, in the first row that starts with the labels."""
     for sheet in sheets:
         column = None
-        for row in sheets_of(path)[sheet]:
+        for row in rows_of(path, sheet):
             if header in row[1:] and all(isinstance(text, str | None) for text in row):
                 column = row.index(header, 1)
             elif column and list(row[: len(labels)]) == labels:
@@ -116,7 +121,7 @@ def test_every_file_and_sheet_is_there(folder, paper):
     for files, sheets in promises(paper).values():
         assert files and all((folder / file).stat().st_size for file in files)
         for file in (file for file in files if file.endswith(".xlsx")):
-            assert sheets and all(len(sheets_of(folder / file)[sheet]) > 6 for sheet in sheets)
+            assert sheets and all(len(rows_of(folder / file, sheet)) > 6 for sheet in sheets)
 
 
 def test_the_published_numbers_are_in_those_sheets(folder):

@@ -97,13 +97,15 @@ def test_latex_has_users_text_as_text(folder):
     )
 
 
-@pytest.mark.parametrize("name", ["r.docx", "t/scores.csv", "t/scores.tex"])
-def test_only_unedited_files_are_replaced(tmp_path, name):
+def test_only_unedited_files_are_replaced(tmp_path):
     cmcore.write(random_study(1, 0, 1), study := tmp_path / "s.xlsx")
     command = "report", study, "-o", tmp_path / "r.docx", "--tables", tmp_path / "t"
     commands.cmcore(*command)
     commands.cmcore(*command)
-    edited = (tmp_path / name).read_bytes() + b"mine"
-    (tmp_path / name).write_bytes(edited)
-    assert "may hold someone's work" in commands.cmcore(*command, exits=1).stderr
-    assert (tmp_path / name).read_bytes() == edited
+    for path in (tmp_path / name for name in ("r.docx", "t/scores.csv", "t/scores.tex")):
+        own = path.read_bytes()
+        path.write_bytes(own + b"mine")
+        errors = commands.cmcore(*command, exits=1).stderr
+        assert path.name in errors and "may hold someone's work" in errors
+        assert path.read_bytes() == own + b"mine"
+        path.write_bytes(own)

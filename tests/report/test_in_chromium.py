@@ -11,6 +11,8 @@ from tests.needs import chromium, shared
 from tests.report.browser import troubles
 from tests.report.studies import awkward_study, small_study, with_answer
 
+EVERY_ANALYSIS = {"cross_validation": True, "random_experts": True, "scrambles": 200}
+
 
 @pytest.fixture(scope="module")
 def browser():
@@ -34,7 +36,7 @@ def with_wide_findings():
 @pytest.mark.parametrize(
     ("study", "expert"),
     [
-        (lambda: small_study().with_settings(cross_validation=True, random_experts=True), None),
+        (lambda: small_study().with_settings(**EVERY_ANALYSIS), None),
         (with_wide_findings, None),
         (awkward_study, "$x^$"),
         (lambda: real("TdC.DTT", 19), None),

@@ -132,13 +132,13 @@ def test_feedback_counts_the_experts_own_surprises(page_of):
 
 
 def test_a_huge_study_gets_a_bounded_report_that_says_so():
-    study = random_study(200, 100, 400, **NO_ROBUSTNESS, discrepancy=False)
+    study = random_study(60, 40, 70, **NO_ROBUSTNESS, discrepancy=False)
     page, soup = undrawn(study.with_settings(decision_makers=(Rule("Equal", "equal"),)))
     of_items = [drawing for drawing in page.drawings if drawing.name.startswith("item")]
     assert len(of_items) == 100
     assert max(drawing.height for drawing in page.drawings) < 9.5
-    assert "Only the first 67 of 400 targets are drawn. Only the 50 experts" in soup.text
-    assert (len(rows(soup, "answer")), len(rows(soup, "scores"))) == (400, 201)
+    assert "Only the first 67 of 70 targets are drawn. Only the 50 experts" in soup.text
+    assert (len(rows(soup, "answer")), len(rows(soup, "scores"))) == (70, 61)
 
 
 ODD_STUDIES = {
