@@ -1,6 +1,6 @@
 """A run's findings in a few plain sentences."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from itertools import compress
 from typing import TYPE_CHECKING, Literal
 
@@ -37,10 +37,10 @@ def opening_lines(results: "Results", name: str = "") -> list[str]:
     return [" ".join(filter(None, sentences)) for sentences in lines]
 
 
-def no_accurate_expert(results: "Results") -> str:
+def no_accurate_expert(results: "Results", written: Callable[[str], str] = str) -> str:
     if results.panel.is_divided:
         return _no_accurate_expert_by_panel(results)
-    return _no_accurate_expert(results.experts)
+    return _no_accurate_expert(results.experts, written)
 
 
 def outscored_sentence(name: str, results: "Results") -> str:
@@ -134,12 +134,12 @@ def _weight_by_panel(name: str, dm: DecisionMaker) -> str:
     return f"{name} gives {who} all the weight in {some_panels(alone, fits)}."
 
 
-def _no_accurate_expert(experts: ExpertScores) -> str:
+def _no_accurate_expert(experts: ExpertScores, written: Callable[[str], str]) -> str:
     highest = np.fmax.reduce(experts.calibration)
     if not highest < SIGNIFICANCE:
         return ""
     shown, _ = told_apart(highest, SIGNIFICANCE)
-    return f"No expert is statistically accurate: the highest calibration is {shown}."
+    return f"No expert is statistically accurate: the highest calibration is {written(shown)}."
 
 
 def _no_accurate_expert_by_panel(results: "Results") -> str:

@@ -4,12 +4,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from cmcore.analyses.outcomes import Outcome
+from cmcore.analyses.outcomes import Outcome, decimals_for
 from cmcore.display.naming import estimate, question_of
-from cmcore.display.text import numbers
+from cmcore.display.text import numbers, rounded_row
 from cmcore.kernel.pooled import PooledBlock, PooledItems
 from cmcore.study.answers import quietly
-from cmcore.study.study import Item
 
 # As a share of an item's range. A smaller move is rounding.
 _NO_MOVE = 1e-9
@@ -57,7 +56,11 @@ class Moves:
         item, position = self.targets[target], self._positions[target]
         both = self.before[:, target, 0], self.after[:, target, case]
         before, after = (self._original.in_units(position, v[~np.isnan(v)]).tolist() for v in both)
-        return _in_words(before, after, item)
+        for digits in range(3, 14):
+            own, moved = (numbers(v, digits, item.shown_as_percent) for v in (before, after))
+            if own != moved:
+                break
+        return estimate(own, item), estimate(moved, item) if moved else ""
 
     def question(self, target: int) -> str:
         """The findings give a share as it is scaled, so its numbers here differ from theirs."""
@@ -75,15 +78,10 @@ class QuantityMove:
         own, moved = before.quantiles(levels), after.quantiles(levels)
         self.size = np.abs(moved - own).max() / (np.ptp([own, moved]) or 1)
         self.is_outside = not own[0] <= moved[1] <= own[2]
-        self.in_words = _in_words(own.tolist(), moved.tolist(), before.item)
-
-
-def _in_words(before: list[float], after: list[float], item: Item) -> tuple[str, str]:
-    for digits in range(3, 14):
-        own, moved = (numbers(values, digits, item.shown_as_percent) for values in (before, after))
-        if own != moved or before == after:
-            break
-    return estimate(own, item), estimate(moved, item) if moved else ""
+        # Rounded as the findings are.
+        item, decimals = before.item, decimals_for([before, after], levels)
+        texts = (rounded_row(v.tolist(), decimals, item.shown_as_percent) for v in (own, moved))
+        self.in_words = [estimate(each, item) for each in texts]
 
 
 def outline(pool: PooledBlock) -> np.ndarray:

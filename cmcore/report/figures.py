@@ -200,8 +200,8 @@ def of_interpolation(results: Results, items: Sequence[Item]) -> list[Drawing]:
     item = items[row]
     drawn = list(compress(makers, gaps[row] >= _VISIBLE_GAP))
     caption = (
-        f"{titled(item)}: the whole pooled distribution, which the findings use, and the line "
-        "through its quantiles, which the information scores use. Of the items drawn they differ "
+        f"{titled(item)}: a decision maker's whole distribution, and the line through its "
+        "quantiles, which only its information scores use. Of the items drawn they differ "
         f"most on this one: by up to {gaps.max():.2f} in probability."
     )
     graphs = partial(_exact_and_interpolated, drawn, item.id)

@@ -137,7 +137,8 @@ def _accuracy(results: Results) -> str:
         ]
     if "passes" in _verdicts(results) and _is_fitted(results):
         sentences.append("It was fitted to those same questions, which flatters it.")
-    sentences += [headline.no_accurate_expert(results), headline.cut_sample_sentence(results)]
+    sentences.append(headline.no_accurate_expert(results, _as_written))
+    sentences.append(headline.cut_sample_sentence(results))
     return " ".join(filter(None, sentences))
 
 

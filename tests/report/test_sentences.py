@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 
 import cmcore
 from cmcore.display.tables import Drawing, Findings, Table
-from cmcore.display.text import number
 from cmcore.jobs.example import worked_example
 from cmcore.report.pieces import table_parts
 from cmcore.study.settings import Rule
@@ -105,7 +104,7 @@ def test_without_an_accurate_expert_the_first_screen_warns(read):
         "So its ranges and chances cannot be taken at face value."
     )
     assert "on 0 of 6 questions" in said[ACCURATE]
-    assert "No expert is statistically accurate" in said[ACCURATE]
+    assert re.search(r"No expert is statistically accurate: .* is [\d.]+×10⁻", said[ACCURATE])
     assert "flatters" not in said[ACCURATE]
 
 
@@ -174,7 +173,7 @@ def test_shares_and_quantities_are_not_passed_off_as_tested():
     # With equal weights its 95% quantile is nine times as high, which no target's is.
     high = cmcore.analyse(study).simulation["Equal"].outcomes["Flooding"].quantiles([0.95])[0]
     assert "the targets, “Yearly chance that piping floods the town (Flooding)”" in said[WEIGHTING]
-    assert f" to {number(high, 3)}) per year." in said[WEIGHTING]
+    assert f" to {high:.6f}) per year." in said[WEIGHTING]
     alone = study.with_settings(decision_makers=study.settings.decision_makers[:1])
     assert told(alone)[WEIGHTING].startswith(untested)
 
