@@ -375,16 +375,14 @@ def _outcomes(
     for original in originals:
         seeds, alpha = batch.weigh(original.weighting)
         first, *others = _sums(panel, batch, seeds, original, outlines)
-        scores.append([batch.score(seeds)[0], np.divide(*first[0]), alpha])
+        scores.append([batch.own_calibration(seeds), np.divide(*first[0]), alpha])
         on_seeds.append(first)
         on_targets += others
         is_lost |= ~seeds.weights.any(axis=0)
     weakest = np.fmin([calibration for calibration, _, _ in scores], np.inf).argmin(axis=0)
     calibration, information_seed, alpha = np.array(scores)[weakest, :, np.arange(len(weakest))].T
-    of_seeds = np.mean(on_seeds, axis=0)
-    information_all, divergence_all = (
-        np.divide(*pair) for pair in np.sum([of_seeds, *on_targets], axis=0)
-    )
+    of_seeds = np.add.reduce(on_seeds) / len(on_seeds)
+    information_all, divergence_all = (np.divide(*pair) for pair in sum(on_targets, of_seeds))
     rows = [
         calibration,
         information_all,
@@ -414,8 +412,7 @@ def _sums(
         distance = divergence(pool.quantiles, quantiles, *block.range, block.levels)
         figures = pool.information, distance
         if n:
-            sums = np.array([sum_where(values) for values in figures])[..., alike]
-            yield np.broadcast_to(sums, (2, 2, len(batch.n)))
+            yield np.array([sum_where(values) for values in figures])[..., alike]
         else:
             yield np.array([sum_where(values[:, alike], batch.seeds) for values in figures])
 

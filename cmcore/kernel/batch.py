@@ -19,8 +19,8 @@ from cmcore.study.settings import CALIBRATION_WEIGHTS, Rule
 SAME_CALIBRATION = 1e-9
 # Combined scores this close, relatively, are equal maxima.
 _SAME_SCORE = 1e-12
-# Up to this many candidates for alpha, bounding their scores costs more than it saves.
-_FEW_CANDIDATES = 64
+# Up to so many candidates × experts × seeds, bounding their scores costs more than it saves.
+_LITTLE_WORK = 30_000
 
 
 def passes(calibration: np.ndarray, alpha: np.ndarray | float) -> np.ndarray:
@@ -108,6 +108,10 @@ class Batch:
         used = self.seeds & ~np.isnan(information)
         return self.calibrate(pool.at_realization, used), mean_where(information, used)
 
+    def own_calibration(self, pool: Pool) -> np.ndarray:
+        """Of a pool that this batch weighed."""
+        return self.score(pool)[0] if pool.known is None else pool.known.calibration
+
     def merit(self, weighting: Weighting) -> np.ndarray:
         """Experts × cases: the weights before the cut at alpha.
 
@@ -154,7 +158,7 @@ class Batch:
         """Each case's decision maker at the alpha that maximises its combined score."""
         alphas, candidates = self.candidates(weights)
         bound_holds = rule.range_from == "all" and rule.pool == "distributions"
-        if bound_holds and alphas.size > _FEW_CANDIDATES:
+        if bound_holds and candidates.size * len(self.seeds) > _LITTLE_WORK:
             alpha, known = _best_alpha(alphas, self._promising_scores(rule, candidates)), None
         else:
             alpha, known = self._try_all(rule, alphas, candidates)
@@ -177,7 +181,8 @@ class Batch:
         if len(won) < len(alpha):
             return alpha, None
         won = won[cases[won].argsort()]
-        return alpha, Solution(pool.quantiles.take(won, axis=2), pool.information.take(won, axis=1))
+        found = pool.quantiles, pool.information, calibration
+        return alpha, Solution(*(each.take(won, axis=-1) for each in found))
 
     def _promising_scores(self, rule: Rule, candidates: np.ndarray) -> np.ndarray:
         """Candidates × cases: the combined score, or less where that makes the same one win.

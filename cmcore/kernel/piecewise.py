@@ -22,6 +22,11 @@ def bin_probabilities(levels: tuple[float, ...]) -> tuple[float, ...]:
     return tuple(high - low for low, high in pairwise((0.0, *levels, 1.0)))
 
 
+@lru_cache
+def _entropy(levels: tuple[float, ...]) -> float:
+    return -sum(p * math.log(p) for p in bin_probabilities(levels))
+
+
 def normal_grid(reach: float, count: int) -> np.ndarray:
     """The probabilities at evenly spaced normal scores, which lie closer together in the tails."""
     return np.array([math.erfc(-z / math.sqrt(2)) / 2 for z in np.linspace(-reach, reach, count)])
@@ -37,7 +42,7 @@ def information(
     total = np.log(quantiles[0] - lower) * -probabilities[0]
     total -= probabilities[-1] * np.log(upper - quantiles[-1])
     total -= inner
-    total += np.log(upper - lower) + sum(p * math.log(p) for p in probabilities)
+    total += np.log(upper - lower) - _entropy(levels)
     return np.maximum(total, 0, out=total)
 
 

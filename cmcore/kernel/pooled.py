@@ -35,8 +35,10 @@ class SeedFit:
             self.seeds, alpha = batch.weigh(weighting)
             self.weights, self.alpha = self.seeds.weights, float(alpha[0])
         self.is_formed = bool(self.weights.any())
-        self._u, self._used = self.seeds.at_realization, ~np.isnan(self.seeds.information)
-        self.calibration = float(batch.calibrate(self._u, self._used)[0])
+        if isinstance(self.seeds, Pool):
+            self.calibration = float(batch.own_calibration(self.seeds)[0])
+        else:
+            self.calibration = float(batch.calibrate(*self._at_realizations)[0])
         self.information_seed = float(mean_where(self.seeds.information)[0])
         self.combined = self.calibration * self.information_seed
 
@@ -47,7 +49,13 @@ class SeedFit:
 
     @property
     def bin_counts(self) -> np.ndarray:
-        return accuracy.bin_counts(self._u, self._used, self.batch.panel.seeds.levels)[:, 0]
+        return accuracy.bin_counts(*self._at_realizations, self.batch.panel.seeds.levels)[:, 0]
+
+    @property
+    @quietly
+    def _at_realizations(self) -> tuple[np.ndarray, np.ndarray]:
+        """The CDF there, and whether there is one."""
+        return self.seeds.at_realization, ~np.isnan(self.seeds.information)
 
 
 class PooledItems:

@@ -73,6 +73,7 @@ class Solution(NamedTuple):
 
     quantiles: np.ndarray
     information: np.ndarray
+    calibration: np.ndarray  # on the seeds that it was fitted to
 
 
 class Pool:
@@ -86,7 +87,7 @@ class Pool:
         self, ranged: RangedBlock, rule: Rule, weights: np.ndarray, known: Solution | None = None
     ) -> None:
         self.ranged, self.block, self.rule, self.weights = ranged, ranged.block, rule, weights
-        self._known = known
+        self.known = known
 
     @lazy
     def distinct(self) -> tuple["Pool", np.ndarray | slice]:
@@ -95,7 +96,7 @@ class Pool:
         Often one expert has all the weight, and then it does not matter how much that is.
         """
         experts, pools = self.weights.shape
-        if self.ranged.has_own_ranges or self._known is not None or pools < _FEW_POOLS:
+        if self.ranged.has_own_ranges or self.known is not None or pools < _FEW_POOLS:
             return self, slice(None)
         is_alone = count_true(self.weights > 0) == 1
         kinds = np.where(is_alone, self.weights.argmax(axis=0), experts + np.arange(pools))
@@ -137,8 +138,8 @@ class Pool:
     @lazy
     def quantiles(self) -> np.ndarray:
         """Levels × items × pools."""
-        if self._known is not None:
-            return self._known.quantiles
+        if self.known is not None:
+            return self.known.quantiles
         block = self.block
         if self.rule.pool == "quantiles" or not len(block.items):
             return (block.quantiles.swapaxes(0, 1) @ self.shares).swapaxes(0, 1)
@@ -152,8 +153,8 @@ class Pool:
     @lazy
     def information(self) -> np.ndarray:
         """Items × pools, on the panel's ranges whatever the decision maker was pooled on."""
-        if self._known is not None:
-            return self._known.information
+        if self.known is not None:
+            return self.known.information
         ranged = self.ranged
         return information(self.quantiles, ranged.lower, ranged.upper, self.block.levels)
 

@@ -62,11 +62,11 @@ def _run(
     executor: Executor | None,
 ) -> Iterator[list[Result]]:
     workers = cores()
+    if executor is None and (len(chunks) < 2 or workers < 2):
+        yield from (_run_chunk(work, start, stop, batch) for start, stop in chunks)
+        return
     with ExitStack() as stack:
         stack.enter_context(_one_blas_thread())
-        if executor is None and (len(chunks) < 2 or workers < 2):
-            yield from (_run_chunk(work, start, stop, batch) for start, stop in chunks)
-            return
         # NumPy lets threads run side by side, and unlike processes they start at once and need
         # no main guard in a user's script.
         executor = executor or stack.enter_context(ThreadPoolExecutor(workers))

@@ -75,7 +75,7 @@ def test_a_sweep_is_the_same_with_every_shortcut_and_with_none(study, weights):
     found = []
     for threshold in 0, 10**12:
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(batch, "_FEW_CANDIDATES", threshold)
+            patch.setattr(batch, "_LITTLE_WORK", threshold)
             patch.setattr(pooling, "_WORTH_SCREENING", threshold)
             patch.setattr(pooling, "_FEW_POOLS", threshold)
             patch.setattr(accuracy, "_MANY", threshold)

@@ -14,6 +14,8 @@ FORMULAS = [
     *(f"=CM_{name}({STUDY})" for name in ("SCORES", "WEIGHTS", "DM", "DISCREPANCY")),
     f'=CM_QUANTILE("T1", 0.5, {STUDY}, , "alpha=0")',
     f'=CM_CDF("T1", Assessments!C6:E6, {STUDY})',
+    *(f'=CM_{name}("T1", {STUDY})' for name in ("MEAN", "SD")),
+    f"=CM_SAMPLE(5, {STUDY}, Quantities!A:E, Dependence!A:E)",
     f'=CM_ROBUSTNESS("experts", 1, {STUDY})',
     "=CM_CALIBRATION(Assessments!C2:E5, Items!E2:E5)",
     "=CM_INFORMATION(Assessments!C2:E5)",
