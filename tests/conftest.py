@@ -1,13 +1,10 @@
-import gc
-import os
-
 import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
 
-# As in the commands. Otherwise idle threads and searches for cycles take much of the time.
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-gc.set_threshold(200_000)
+from cmcore.process import tune
+
+tune()
 
 # Hypothesis mixes in the constants of whichever of our modules are loaded, so that the examples
 # would change with the order of the tests.

@@ -1,9 +1,6 @@
 """The commands: arguments in, text and an exit code out."""
 
-import atexit
-import gc
 import io
-import os
 import sys
 
 import click
@@ -13,6 +10,7 @@ from cmcore.cli.commands import batch, check, convert, new, run
 from cmcore.cli.forms import collect, forms
 from cmcore.cli.report import report
 from cmcore.cli.sample import sample
+from cmcore.process import tune
 from cmcore.version import __version__
 
 
@@ -35,12 +33,7 @@ def app() -> None:
 
 
 def main() -> None:
-    # Imports and sheets make many objects and few cycles, so collect less often than usual.
-    gc.set_threshold(500_000)
-    # Nor search all of them for cycles once more, on the way out.
-    atexit.register(gc.freeze)
-    # Sweeps have threads of their own. NumPy's would only spin, and take time to start.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    tune()
     # An id in another script must not crash a terminal or pipe that cannot show it.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -22,6 +22,7 @@ from cmcore.live.functions import ERROR_MARK, FUNCTIONS, Parameter
 from cmcore.live.host import TITLE, Range, Rows
 from cmcore.live.spelling import LIBREOFFICE_PREFIX
 from cmcore.problems import StudyError, column_letters, refusal
+from cmcore.process import tune
 from cmcore.sheets.freshness import OUT_OF_DATE
 from cmcore.sheets.inputs import storable
 from cmcore.sheets.page import Area, Content, ContentRows, Formula, Page, Style
@@ -46,6 +47,7 @@ _ALIGNMENTS = {"left": -4131, "right": -4152, "center": -4108, "top": -4160, "bo
 
 def click(button: str, built_for: str) -> None:
     """Where every button arrives, in a new Python process."""
+    tune()
     book = xlwings.Book.caller()
     is_mac = sys.platform == "darwin"
     link = MacLink(book.app) if is_mac else Link(book.app)

@@ -18,6 +18,7 @@ from cmcore.libreoffice.adapter import click
 from cmcore.libreoffice.building import interface
 from cmcore.libreoffice.calls import Calls
 from cmcore.live.functions import ERROR_MARK
+from cmcore.process import tune
 
 _SECONDS_TO_TIDY = 1
 _OUTDATED = f"cmcore has been upgraded, and needs its new extension. {INSTALL}"
@@ -92,4 +93,5 @@ def _installation() -> tuple[int, int] | None:
 
 
 if __name__ == "__main__":
+    tune()
     serve(sys.argv[1])
