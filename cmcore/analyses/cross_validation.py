@@ -309,7 +309,13 @@ def validate(panel: Panel, weighting: Weighting, **how: Any) -> CrossValidation:
         subsets = Subsets(seeds, sizes, SAMPLES_PER_SIZE, panel.settings.seed)
     weightings = [weighting.within(members) for members in panel.subpanels.values()]
     work = partial(_sums_by_size, panel, weightings, subsets)
-    parts = sweep(work, subsets.total, batch_size(panel, weighting.rule), "Cross-validation", **how)
+    parts = sweep(
+        work,
+        subsets.total,
+        batch_size(panel, weighting.rule, subsets.total),
+        "Cross-validation",
+        **how,
+    )
     scored = (panel.seeds.answered[:, own.members].any() for own in weightings)
     panels = sum(scored) if panel.is_divided else 0
     return CrossValidation(weighting.rule, subsets, sum(parts, np.zeros(())), int(panels))

@@ -310,7 +310,10 @@ def leave_out_each(original: PooledItems, leave_out: str, up_to: int, **how: Any
     if panel.is_divided:
         rows[:, :1] = quietly(_outcomes)(panel, original.batch, originals)
     done, singles = 1, []
-    label, step = f"Robustness on {leave_out}", batch_size(panel, weighting.rule, leave_out)
+    label, step = (
+        f"Robustness on {leave_out}",
+        batch_size(panel, weighting.rule, subsets.total, leave_out),
+    )
     for part, outlines in sweep(work, subsets.total, step, label, **how):
         rows[:, done : done + part.shape[1]] = part
         singles += [outlines] if outlines else []

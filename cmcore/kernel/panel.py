@@ -16,7 +16,7 @@ from cmcore.study.study import Study
 # Targets are cut into blocks of about this many answers, which bounds the kernel's arrays.
 _ANSWERS_PER_BLOCK = 4096
 # Knot tables are kept between batches while all of them together hold fewer numbers than this.
-_KEPT_TABLE_SIZE = 2_000_000
+_KEPT_TABLE_SIZE = 8_000_000
 
 
 @dataclass(frozen=True)

@@ -23,15 +23,23 @@ _NUMBERS_PER_BATCH = 400_000
 _CHUNKS_IN_FLIGHT = 256
 
 
-def batch_size(panel: Panel, rule: Rule, leave_out: str = "items") -> int:
-    """It depends on the study alone, so that every way of running gives the same last digit."""
+def batch_size(panel: Panel, rule: Rule, cases: int, leave_out: str = "") -> int:
+    """It depends on the study alone, so that every way of running gives the same last digit.
+
+    `leave_out` is given for robustness, which pools the targets too.
+    """
     seeds, experts = panel.seeds.answered.shape
     if rule.range_from != "all" or rule.pool != "distributions":
         return max(1, 4 * _NUMBERS_PER_BATCH // (max(seeds, 1) * experts**2))
     per_case = experts * max(experts, 3 * seeds)
     # Where the ranges stay, the largest arrays are made for one seed at a time.
-    room = _NUMBERS_PER_BATCH * (6 if leave_out == "items" else 1)
-    return min(max(room // per_case, min(64, 8_000_000 // per_case), 1), 2048)
+    room, most = (1, 2048) if leave_out == "experts" else (6, 4096)
+    for block in panel.targets if leave_out else ():
+        per_case = max(per_case, 3 * len(block.items))
+    size = max(room * _NUMBERS_PER_BATCH // per_case, min(64, 8_000_000 // per_case), 1)
+    # Batches of equal size, and an even number of them, keep two cores busy to the end.
+    pairs = math.ceil(cases / (2 * min(size, most)))
+    return math.ceil(cases / (2 * pairs)) if cases > min(size, 2048) else max(cases, 1)
 
 
 def sweep(

@@ -8,13 +8,12 @@ import io
 import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import lru_cache
 from html import escape
 from itertools import chain, count, islice, repeat, zip_longest
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import Any, cast
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import orjson
@@ -33,6 +32,8 @@ from cmcore.sheets.page import Area, Content, Formula, Page, Style
 
 # What fits across a printed page, in characters.
 _PORTRAIT_WIDTH, _LANDSCAPE_WIDTH = 135, 210
+# Such text has nothing to escape, and no space to keep.
+_IS_PLAIN = re.compile("[A-Za-z0-9+-]{1,255}").fullmatch
 # Excel reads _x0041_ in a file as the letter A, but not if it is split over two runs of text.
 _LOOKS_ESCAPED = re.compile("(?<=_)(?=x[0-9A-Fa-f]{4}_)")
 
@@ -41,7 +42,7 @@ _CHART_CELLS = re.compile(r"<(num|str)Ref><f>'(.+?)'!\$([A-Z]+)\$(\d+)(?::\$\3\$
 # The order in which Excel writes a font's properties. Microsoft's Open XML SDK insists on it.
 _FONT_ORDER = ("b", "i", "strike", "u", "sz", "color", "name", "family", "scheme")
 
-_CELLS_AT_ONCE = 30_000
+_CELLS_AT_ONCE = 10_000
 _PLAIN = '" s="0"'
 
 # For row 1 and each row where styles change: the id of each column's style from there on.
@@ -69,24 +70,14 @@ def new_workbook(path: Path) -> Iterator[PagedWorkbook]:
     pages = {sheet.path.lstrip("/"): (page, ids) for sheet, page, ids in book.pages}
     with (
         ZipFile(without_cells) as parts,
-        ZipFile(path, "w", ZIP_DEFLATED, compresslevel=3) as file,
+        ZipFile(path, "w", ZIP_DEFLATED, compresslevel=1) as file,
     ):
         for name in parts.namelist():
             if name not in pages:
                 file.writestr(name, _completed(name, parts.read(name), book))
                 continue
-            with file.open(name, "w") as part:
-                _write_meanwhile(part, _with_cells(parts.read(name).decode(), *pages[name]))
-
-
-def _write_meanwhile(part: IO[bytes], texts: Iterator[str]) -> None:
-    """Another core compresses each text while the next is made."""
-    with ThreadPoolExecutor(1) as other:
-        writing = other.submit(part.write, b"")
-        for text in texts:
-            writing.result()
-            writing = other.submit(part.write, text.encode())
-        writing.result()
+            with io.TextIOWrapper(file.open(name, "w"), encoding="utf-8", newline="") as part:
+                part.writelines(_with_cells(parts.read(name).decode(), *pages[name]))
 
 
 def add_page(book: PagedWorkbook, page: Page) -> Any:
@@ -313,6 +304,8 @@ def _content(cell: Content, letter: str, row: str) -> str:
 
 @lru_cache(maxsize=8192)
 def _text(text: str) -> str:
+    if _IS_PLAIN(text):
+        return f' t="inlineStr"><is><t>{text}</t></is></c>'
     runs = [f'<t xml:space="preserve">{run}</t>' for run in _LOOKS_ESCAPED.split(_escaped(text))]
     content = runs[0] if len(runs) == 1 else "".join(f"<r>{run}</r>" for run in runs)
     return f' t="inlineStr"><is>{content}</is></c>'

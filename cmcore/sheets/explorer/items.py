@@ -13,6 +13,7 @@ import numpy as np
 
 from cmcore.display.tables import Percentage, Value
 from cmcore.kernel.piecewise import Curve
+from cmcore.study.answers import quietly
 from cmcore.study.study import Item, level_label
 
 # What the charts have room for, on an axis and on a decision maker's curve.
@@ -74,7 +75,7 @@ def item_row(shown: Shown, levels: Sequence[float]) -> list[Value]:
     quantiles = answers[:, three]
     quantiles[~np.isfinite(quantiles).all(axis=1)] = np.nan
     digits = [_MAKER_DIGITS] * len(curves) + [_EXPERT_DIGITS] * (len(answers) - len(curves))
-    quantiles = np.array([*map(_rounded, quantiles.tolist(), digits)])
+    quantiles = _rounded(quantiles, np.array(digits))
     axes = _axes(item, quantiles, curves)
     labels = [level_label(levels[n]) for n in three]
     return [
@@ -91,12 +92,16 @@ def item_row(shown: Shown, levels: Sequence[float]) -> list[Value]:
     ]
 
 
-def _rounded(values: list[float], digits: int) -> list[float]:
+@quietly
+def _rounded(lines: np.ndarray, digits: np.ndarray) -> np.ndarray:
     """To these significant digits, and more where the values are close, as 1001 and 1002 are."""
-    if not (width := values[-1] - values[0]) > 0:
-        return values
-    digits += max(0, math.floor(math.log10(max(map(abs, values)) / width)))
-    return [float(f"{value:.{digits}g}") for value in values]
+    closeness = np.abs(lines).max(axis=1) / (lines[:, -1] - lines[:, 0])
+    digits = digits + np.floor(np.log10(closeness)).clip(0)
+    decimals = digits[:, None] - 1 - np.floor(np.log10(np.abs(lines)))
+    # Only a whole power of ten is exact.
+    up, down = 10 ** decimals.clip(0), 10 ** (-decimals).clip(0)
+    rounded = np.rint(lines * up / down) * down / up
+    return np.where(np.isfinite(rounded), rounded, lines)
 
 
 def _caption(shown: Shown, labels: Sequence[str]) -> str:
