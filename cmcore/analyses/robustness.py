@@ -225,7 +225,8 @@ def robustness(
     panel, weighting = panel_and_weighting(study.with_settings(scale_power=scale_power), locals())
     raise_errors(robustness_problems(panel, weighting.rule, leave_out, up_to))
     how = {"executor": executor, "progress": progress, "chunk_size": chunk_size}
-    return leave_out_each(PooledItems(panel, weighting), leave_out, up_to, **how).to_frame()
+    original = PooledItems(panel, weighting)
+    return leave_out_each(original, leave_out, up_to, with_moves=False, **how).to_frame()
 
 
 def _tested(basis: Basis, settings: RobustnessSettings) -> PooledItems | None:
@@ -298,12 +299,14 @@ def _originals(pooled: PooledItems) -> list[_Original]:
     return list(originals.values())
 
 
-def leave_out_each(original: PooledItems, leave_out: str, up_to: int, **how: Any) -> Robustness:
-    """`how` is passed on to `sweep`."""
+def leave_out_each(
+    original: PooledItems, leave_out: str, up_to: int, *, with_moves: bool = True, **how: Any
+) -> Robustness:
+    """`how` is passed on to `sweep`. Only a run tells how far each target moves."""
     panel, weighting = original.panel, original.weighting
     ids, subsets = _plan(panel, leave_out, up_to)
     originals = _originals(original)
-    work = partial(_without, panel, leave_out, originals, subsets)
+    work = partial(_without, panel, leave_out, originals, subsets, with_moves)
     rows = np.empty((len(COLUMNS), subsets.total + 1))
     scores = original.calibration, original.information_all, original.information_seed
     rows[:, 0] = *scores, scores[0] * scores[2], original.alpha, 0, 0 * scores[2]
@@ -332,13 +335,18 @@ def _plan(panel: Panel, leave_out: str, up_to: int) -> tuple[tuple[str, ...], Su
 
 
 def _without(
-    panel: Panel, leave_out: str, originals: list[_Original], subsets: Subsets, *span: int
+    panel: Panel,
+    leave_out: str,
+    originals: list[_Original],
+    subsets: Subsets,
+    with_moves: bool,
+    *span: int,
 ) -> tuple[np.ndarray, list[np.ndarray]]:
     """The `COLUMNS` × cases, and each target block's outline in the cases that leave out one."""
     kept = ~subsets.masks(*span)
     rows = np.empty((len(COLUMNS), kept.shape[1]))
     # Those cases come first.
-    blocks = panel.targets if span[0] < subsets.n else []
+    blocks = panel.targets if with_moves and span[0] < subsets.n else []
     outlines = [np.full((3, len(block.items), kept.shape[1]), np.nan) for block in blocks]
     for cases, batch in _batches(panel, leave_out, kept):
         found: dict[int, np.ndarray] = {}

@@ -135,7 +135,8 @@ def test_they_are_refused_once_a_panel_or_a_round_matters():
 
 @pytest.mark.parametrize("bounds", [{}, {"lower": 0.0, "upper": 100.0}], ids=["open", "bounded"])
 def test_they_are_refused_where_shares_change_the_answer(bounds):
-    share = {"unit": "%", "shares": "All", **bounds}
+    # With this overshoot, an open range runs below 0.
+    share = {"unit": "%", "shares": "All", "overshoot": 1.0, **bounds}
     rows = study_rows(two_experts(Q1=share, Q2=share))
     cut, equal = whole_columns(rows, **RELEASED), [["Equal"]]
     further = [rows["Quantities"], rows["Dependence"]]
