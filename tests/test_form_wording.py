@@ -197,6 +197,24 @@ def test_a_changed_unit_stops_the_forms_reworded_or_not(forms):
             merge_forms(study, forms.values())
 
 
+def test_metres_do_not_pass_for_millions(forms):
+    with pytest.raises(cmcore.StudyError, match="The unit is 'm', and item 'S2' has 'M'"):
+        merge_forms(changed(BLANK, S2={"unit": "M"}), forms.values())
+
+
+def test_another_background_waits_for_the_analysts_word(tmp_path):
+    asked = changed(BLANK, S2={"background": "At the crest.\n\nAs surveyed  that year."})
+    form = filled(write_forms(asked, tmp_path).files["E1"], S2=(90, 110, 130))
+    expected = merge_forms(asked, [form]).study.replies("E1", "S2")
+    assert expected[0].values == (90, 110, 130)
+    for background in "At the foot.\n\nAs surveyed that year.", "":
+        study = changed(BLANK, S2={"background": background})
+        with pytest.raises(cmcore.StudyError, match="another background than item 'S2' has now"):
+            merge_forms(study, [form])
+        study = study.with_settings(confirmed="background of S2")
+        assert merge_forms(study, [form]).study.replies("E1", "S2") == expected
+
+
 def test_what_is_plain_is_read_and_one_bad_form_is_named(forms, tmp_path):
     cmcore.write(BLANK, study := tmp_path / "study.xlsx")
     plain = {

@@ -133,8 +133,8 @@ class Matcher:
 
 @lru_cache(maxsize=1024)
 def same_unit(one: str, other: str) -> bool:
-    """However it is spelt."""
-    return unit_key(one) == unit_key(other)
+    """However it is spelt. But a lone M may be millions or molar, where m is metres."""
+    return unit_key(one) == unit_key(other) and (one.strip() == "M") == (other.strip() == "M")
 
 
 def _refused(code: str, found: str, remedy: str) -> Match:

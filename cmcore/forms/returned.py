@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import count, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ from cmcore.forms.instructions import INSTRUCTIONS, LAST_STEP
 from cmcore.forms.matching import Asked, Matcher, same_unit
 from cmcore.forms.remarks import Remark, text_of
 from cmcore.forms.wording import wording
-from cmcore.problems import Place, Problem, Severity, StudyError, refusal
+from cmcore.problems import Place, Problem, Severity, StudyError, doubt, refusal, with_confirmed
 from cmcore.sheets.inputs import storable
 from cmcore.study.study import PERCENT_UNIT, Item, Source, Study, level_label
 from cmcore.words import listed
@@ -265,6 +266,7 @@ class _Reader:
                 Problem("answered_twice", place, found, "Keep one of the two rows.")
             )
         self._check_looks(row, item)
+        self._check_background(row, item)
         shown: frozenset[float] = frozenset()
         if Percentage in map(type, values) and item.unit_is_percent:
             values = [value.points if isinstance(value, Percentage) else value for value in values]
@@ -302,6 +304,19 @@ class _Reader:
                     self.problems.append(
                         Problem("last_answer_changed", place, found, remedy, "note")
                     )
+
+    def _check_background(self, row: int, item: Item) -> None:
+        """It is part of what was asked. A form that showed none asked the question alone."""
+        under = takewhile(self.printed.__contains__, count(row + 1))
+        rows = [n for n in under if self._kind(n) == form.BACKGROUND]
+        # A long background is cut over several rows.
+        shown = "".join(self._text(n, form.QUESTION) for n in rows).replace(" ", "")
+        if rows and shown != wording(item.background).replace(" ", ""):
+            found = f"The form has another background than item {item.id!r} has now."
+            remedy = "If that changes what is asked, send new forms."
+            place = self._place(rows[0], self._column(form.QUESTION))
+            problem = doubt("other_background", place, found, remedy, f"background of {item.id}")
+            self.problems += with_confirmed([problem], self.study.settings.confirmed)
 
     def _check_looks(self, row: int, item: Item) -> None:
         if not (self.grid.struck_cells or self.grid.hidden_rows or self.grid.hidden):
