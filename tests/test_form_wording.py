@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from openpyxl import load_workbook
 
 import cmcore
 from cmcore.forms.matching import Asked, Matcher
@@ -213,6 +214,23 @@ def test_another_background_waits_for_the_analysts_word(tmp_path):
             merge_forms(study, [form])
         study = study.with_settings(confirmed="background of S2")
         assert merge_forms(study, [form]).study.replies("E1", "S2") == expected
+
+
+def test_an_added_background_waits_for_the_analysts_word(forms):
+    study = changed(BLANK, S2={"background": "Count the second breach too."})
+    with pytest.raises(
+        cmcore.StudyError, match="B5: The form has no background here, and item 'S2'"
+    ):
+        merge_forms(study, [forms["E1"]])
+    merged = merge_forms(study.with_settings(confirmed="background of S2"), [forms["E1"]]).study
+    assert merged.replies("E1", "S2")[0].values == belief("E1", "S2")
+
+
+def test_a_row_inserted_above_a_background_does_not_take_it_away(forms, tmp_path):
+    book = load_workbook(forms["E1"])
+    book["Questions"].insert_rows(rows_of(forms["E1"])["S3"] + 1)
+    book.save(path := tmp_path / "E1.xlsx")
+    assert ("E1", "S3") in merge_forms(BLANK, [path]).taken
 
 
 def test_what_is_plain_is_read_and_one_bad_form_is_named(forms, tmp_path):

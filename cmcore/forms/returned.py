@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import count, takewhile
 from pathlib import Path
 from typing import NamedTuple
@@ -306,17 +307,34 @@ class _Reader:
                     )
 
     def _check_background(self, row: int, item: Item) -> None:
-        """It is part of what was asked. A form that showed none asked the question alone."""
+        """It is part of what was asked, so it may not be changed, taken away or added."""
         under = takewhile(self.printed.__contains__, count(row + 1))
         rows = [n for n in under if self._kind(n) == form.BACKGROUND]
         # A long background is cut over several rows.
         shown = "".join(self._text(n, form.QUESTION) for n in rows).replace(" ", "")
-        if rows and shown != wording(item.background).replace(" ", ""):
-            found = f"The form has another background than item {item.id!r} has now."
-            remedy = "If that changes what is asked, send new forms."
-            place = self._place(rows[0], self._column(form.QUESTION))
+        now = wording(item.background).replace(" ", "")
+        if shown == now or (now.startswith(shown) and now[len(shown) :] in self._stray_backgrounds):
+            return
+        found = f"The form has another background than item {item.id!r} has now."
+        if not rows:
+            found = f"The form has no background here, and item {item.id!r} has one now."
+        remedy = "If that changes what is asked, send new forms."
+        place = self._place(rows[0] if rows else row, self._column(form.QUESTION))
+        if rows or any(self._beside(form.ROUND)):
             problem = doubt("other_background", place, found, remedy, f"background of {item.id}")
-            self.problems += with_confirmed([problem], self.study.settings.confirmed)
+        else:
+            # A form of an earlier release could show none, though the study may have had it.
+            problem = Problem(
+                "other_background", place, found, remedy, "note", subject=repr(item.id)
+            )
+        self.problems += with_confirmed([problem], self.study.settings.confirmed)
+
+    @cached_property
+    def _stray_backgrounds(self) -> str:
+        """Without spaces. An expert who inserts a row may part a background from its question."""
+        rows = (n for n in range(self.top + 1, len(self.grid.rows) + 1) if n not in self.printed)
+        texts = (self._text(n, form.QUESTION) for n in rows if self._kind(n) == form.BACKGROUND)
+        return "".join(texts).replace(" ", "")
 
     def _check_looks(self, row: int, item: Item) -> None:
         if not (self.grid.struck_cells or self.grid.hidden_rows or self.grid.hidden):

@@ -1,12 +1,14 @@
 """Files of format 1 read whole, and give the numbers that they gave when they were released."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from openpyxl import load_workbook
 
 from cmcore import read
+from cmcore.forms.merging import merge_forms
 from tests.commands import cmcore
 from tests.released.expecting import as_plain, assert_holds
 
@@ -39,6 +41,10 @@ def test_a_questionnaire_that_is_out_still_collects(name, tmp_path):
         cell.value = value
     form.save(tmp_path / "returned.xlsx")
     output = tmp_path / "answered.xlsx"
+    old = read(WORKBOOK)
+    described = replace(old, items=tuple(replace(i, background="In town.") for i in old.items))
+    notes = merge_forms(described, [tmp_path / "returned.xlsx"]).notes
+    assert "no background here, and item 'T5' has one now" in str(notes)
     cmcore("collect", WORKBOOK, tmp_path / "returned.xlsx", "-o", output, "--replace")
     study = read(output)
     answer = study.values[study.expert_ids.index("E2"), study.item_ids.index("T5")]
