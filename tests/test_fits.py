@@ -230,6 +230,20 @@ def test_quantities_and_shares_are_fitted_as_findings_shows_them():
         assert pasted_ppf(row["scipy"])(np.array([1e-9])) >= 0
 
 
+def test_shares_are_scaled_also_with_quantities_off():
+    share = {"unit": "%", "shares": "All"}
+    study = two_experts({"Sum": "Q3 + Q3"}, Q1=share, Q2=share).with_settings(**EQUAL, draws=4000)
+    expected = cmcore.analyse(study).fits.items["Q1"]
+    faulty = two_experts({"Sum": "Q1 +"}, Q1=share, Q2=share).records
+    fits = cmcore.analyse(replace(study, records=faulty).with_settings(quantities=False)).fits
+    assert list(fits.items) == ["Q1", "Q2", "Q3"]
+    assert fits.items["Q1"].curve.x.tolist() == expected.curve.x.tolist()
+    assert fits.items["Q1"].advice.startswith("From draws, scaled to add up. ")
+    assert "of 3 targets. Shares are fitted as scaled to add up." in fits.verdict
+    with pytest.raises(cmcore.StudyError, match="The set of shares 'All' has only 'Q1'"):
+        cmcore.analyse(two_experts({}, Q1=share).with_settings(**EQUAL, quantities=False))
+
+
 def test_without_targets_fits_are_skipped_with_a_note():
     results = cmcore.analyse(made_up(targets=0, fits=True))
     assert results.fits is None

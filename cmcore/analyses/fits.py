@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cmcore.analyses import drivers
 from cmcore.analyses.decision_maker import DecisionMaker
 from cmcore.analyses.declaration import Analysis, Basis, ButtonFace
+from cmcore.analyses.simulation import Simulation, derivation_problems
 from cmcore.display.naming import quoted_label, titled
 from cmcore.display.tables import (
     HALF,
@@ -26,10 +28,14 @@ from cmcore.display.tables import (
     data_frame,
     plain_values,
 )
+from cmcore.kernel.panel import Panel
 from cmcore.kernel.piecewise import Curve
+from cmcore.kernel.pooled import PooledItems
+from cmcore.kernel.weighting import weighting_for
 from cmcore.problems import Problem
+from cmcore.study.inputs import QUANTITIES
 from cmcore.study.settings import option
-from cmcore.study.study import Item, level_label
+from cmcore.study.study import Item, Study, level_label
 from cmcore.words import counted, listed
 
 if TYPE_CHECKING:
@@ -152,6 +158,8 @@ class Fits:
         found = (
             f"A named distribution fits {self.maker} on {len(self.items) - len(poor):,} of {total}."
         )
+        if any(each.item.shares for each in self.items.values()):
+            found += " Shares are fitted as scaled to add up."
         return f"{found} For {listed(poor, 5)}, use the exact points on Fits." if poor else found
 
     def __repr__(self) -> str:
@@ -171,11 +179,29 @@ def _check(basis: Basis, _: FitSettings) -> Iterator[Problem]:
         )
 
 
-def _run(basis: Basis, _: FitSettings) -> Fits | None:
-    """A share is fitted as Findings shows it: scaled to add up."""
-    dm, curves = _answered_targets(basis)
+def _shares_alone(study: Study) -> Study | None:
+    """Where Quantities is switched off, a share must still be scaled. Its formulas do not count."""
+    if drivers.ANALYSIS.is_asked(study) or not any(item.shares for item in study.items):
+        return None
+    records = {name: rows for name, rows in study.records.items() if name != QUANTITIES.name}
+    return replace(study, records=records)
+
+
+def _share_problems(study: Study) -> list[Problem]:
+    return derivation_problems(alone) if (alone := _shares_alone(study)) else []
+
+
+def _drawn_outcomes(basis: Basis, dm: DecisionMaker) -> dict[str, "Outcome"]:
+    if alone := _shares_alone(basis.panel.given):
+        pooled = PooledItems(Panel.of(alone), weighting_for(alone, dm.rule))
+        return Simulation(DecisionMaker(pooled), basis.progress).outcomes
     simulations = basis.further.get("simulation")
-    outcomes = simulations.first.outcomes if simulations else {}
+    return simulations.first.outcomes if simulations else {}
+
+
+def _run(basis: Basis, _: FitSettings) -> Fits | None:
+    dm, curves = _answered_targets(basis)
+    outcomes = _drawn_outcomes(basis, dm)
     ids = list(dict.fromkeys([*dm.study.target_ids, *outcomes]))
     result = Fits(dm.rule.name, dm.study.levels, {}, {}, quoted_label(dm.rule, dm.study))
     for done, id_ in enumerate(ids, 1):
@@ -316,6 +342,7 @@ ANALYSIS: Analysis[FitSettings, Fits] = Analysis(
     key="fits",
     settings=FitSettings,
     switches=["fits"],
+    input_problems=_share_problems,
     check=_check,
     run=_run,
     sheet_names=[_SHEET],
