@@ -23,7 +23,7 @@ from cmcore.study.study import Study
 _QUOTING_NO_NAME = {
     *("hidden_rows", "hidden_sheet", "row_passed_over", "sheet_not_read", "answers_passed_over"),
     *("no_value_marks", "doubtful_no_value", "summary_row", "taken_as_own"),
-    *("intervals_stretched", "answer_as_realization"),
+    *("intervals_stretched", "stretched_too_far", "answer_as_realization"),
     *("no_such_file", "file_not_opened", "no_table", "no_answers_table"),
 }
 _WITHHELD: dict[Severity, tuple[str, str]] = {

@@ -408,6 +408,45 @@ def test_four_point_answers_in_a_wide_row(tmp_path):
         cmcore.read(saved(tmp_path, {"a.csv": FOUR_POINT.format("")}), **THREE)
 
 
+def stretched(tmp_path, item, answer, experts="A,yes", **options):
+    files = {
+        "a.csv": f"Expert,Item,Lowest,Best,Highest,Confidence\nA,x,{answer},60\nB,x,{answer},90",
+        "i.csv": f"Item,Unit,Scale,Lower bound,Upper bound\nx,{item}",
+        "e.csv": f"Expert,Include\n{experts}\nB,yes",
+    }
+    return cmcore.read(saved(tmp_path, files), **THREE, **options)
+
+
+@pytest.mark.parametrize(
+    ("item", "answer", "words"),
+    [
+        (
+            "m,log,,",
+            "2,10,20",
+            "gave 2 .* 60% confidence. Stretched to 90%, that becomes -2, which",
+        ),
+        ("m,log,,", "2,6,20", "becomes 0, which is not above 0, as a log item must be"),
+        ("m,,1,", "2,10,20", "becomes -2, which is beyond the item's bound of 1"),
+        ("%,,0,100", "70,80,98", "gave 98 .* becomes 107, which is beyond the item's bound of 100"),
+        ("%,,,", "70,80,98", "becomes 107, which is above 100%, unlike any typed value"),
+        (",,,", "70%,80%,98%", "becomes 1.07, which is above 100%"),
+        ("%,,,", "2,10,20", "becomes -2, which is below 0"),
+    ],
+)
+def test_a_stretch_that_goes_too_far_is_named_as_the_cause(tmp_path, item, answer, words):
+    with pytest.raises(cmcore.StudyError, match=words) as error:
+        stretched(tmp_path, item, answer)
+    assert [problem.place.row for problem in error.value.problems] == [2]
+    assert len(stretched(tmp_path, item, answer, "A,no").notes) == 1
+
+
+def test_a_stretch_may_cross_where_nothing_says_that_it_cannot(tmp_path):
+    assert stretched(tmp_path, "%,,,none", "70,80,98").values[0, 0, 2] == 107
+    assert stretched(tmp_path, "%,,,", "70,80,98", confirmed="stretch of x").values[0, 0, 2] == 107
+    assert len(stretched(tmp_path, "%,,,", "-2,80,120").notes) == 1
+    assert "becomes -2, which is below 0" in stretched(tmp_path, "m,,,", "2,10,20").notes[1].found
+
+
 @pytest.mark.parametrize(
     ("layout", "text"),
     [

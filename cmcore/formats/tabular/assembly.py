@@ -28,6 +28,7 @@ from cmcore.formats.tabular.format_1 import (
     pass_over_own_columns,
     without_own_fields,
 )
+from cmcore.formats.tabular.four_point import stretch
 from cmcore.formats.tabular.quantities import settle_quantities
 from cmcore.formats.tabular.records import (
     misnamed_problems,
@@ -198,6 +199,7 @@ def _registers(contents: Contents, problems: list[Problem]) -> tuple[Register, R
     problems += settle_quantities(items, contents.answers)
     experts.gather()
     items.gather()
+    problems += stretch(answers, experts, items)
     return experts, items
 
 

@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
-from fractions import Fraction
 from statistics import median
 from typing import Any, NamedTuple
 
@@ -12,7 +11,7 @@ from cmcore.formats.tabular.register import Register
 from cmcore.formats.tabular.rows import IN_THE_UNIT, Answer, Fact
 from cmcore.formats.tabular.units import unit_key
 from cmcore.problems import Place, Problem, doubt
-from cmcore.study.study import Item, Source, level_label
+from cmcore.study.study import Item, Source
 
 _BOUNDS = ("lower", "upper")
 # How many times further from an item's numbers one reading of 1.250 must be than the other.
@@ -67,36 +66,7 @@ def settle_quantities(items: Register, answers: Sequence[Answer]) -> list[Proble
         found = "-999.5 and -999.6 are taken for no value, as in EXCALIBUR. "
         found += f"Cells like this one: {len(left_empty):,}."
         problems.append(Problem("no_value_marks", left_empty[0].place, found, severity="note"))
-    return [*problems, *_stretch(answers)]
-
-
-def _stretch(answers: Sequence[Answer]) -> Iterator[Problem]:
-    """Four-point answers, from each one's own confidence to that of the outer levels."""
-    own = [answer for answer in answers if answer.confidence and None not in answer.values]
-    for answer in own:
-        values: Any = answer.values
-        low, best, high = sorted(range(3), key=answer.levels.__getitem__)
-        factor = (_exact(answer.levels[high]) - _exact(answer.levels[low])) / _exact(
-            answer.confidence
-        )
-        for n in low, high:
-            values[n] = float(_exact(values[best]) * (1 - factor) + _exact(values[n]) * factor)
-    for answer in answers:
-        if answer.confidence and None in answer.values and {*answer.values} != {None}:
-            found = "This answer has a confidence, and lacks one of its three values."
-            yield Problem("bad_cell", answer.source.place(*answer.levels), found, "Fill it in.")
-    if own:
-        span = level_label(max(own[0].levels) - min(own[0].levels))
-        found = "Each interval is stretched linearly about its best guess, from its own confidence "
-        found += f"to the {span} that lies between the outer levels."
-        yield Problem(
-            "intervals_stretched", own[0].source.place("confidence"), found, severity="note"
-        )
-
-
-def _exact(number: float | None) -> Fraction:
-    """As it was typed. In floats, an end that is stretched to 0 would miss it, and so a bound."""
-    return Fraction(f"{number:.15g}")
+    return problems
 
 
 def _needs_settling(facts: Sequence[Fact], answers: Sequence[Answer]) -> bool:
