@@ -1,7 +1,7 @@
 """Panels that share seeds: the decision maker of each, which is the one that its targets get."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
@@ -37,9 +37,11 @@ _NOTE = (
     "weighted equally. The decision makers' rows among the scores, and their weights by expert, "
     "are those of all experts together, which a target gets only if it has no Panel."
 )
-_PANEL = Column("panel", "Panel", "text")
+# The two tables share the sheet's columns. Lists wrap at this, so that it prints one page wide.
+_WIDEST = 32
+_PANEL = Column("panel", "Panel", "text", widest=_WIDEST)
 _COLUMNS = (
-    DECISION_MAKER,
+    replace(DECISION_MAKER, widest=_WIDEST),
     _PANEL,
     Column("experts", "Experts", "count"),
     Column("targets", "Targets", "count"),
@@ -93,7 +95,8 @@ class Panels:
         ]
         most = f"Most weight in {maker_label(first.rule, study)}"
         headers = {"experts": "Experts", "targets": "Targets", "weights": most}
-        columns = [_PANEL, *(Column(key, header, "text") for key, header in headers.items())]
+        lists = (Column(key, header, "text", widest=_WIDEST) for key, header in headers.items())
+        columns = [_PANEL, *lists]
         self.members = Table("panel_members", "Who was asked what", columns, members)
 
 

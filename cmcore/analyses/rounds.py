@@ -31,6 +31,7 @@ from cmcore.problems import Problem
 from cmcore.study.answers import AnswerArrays, in_units, quietly
 from cmcore.study.checks import LARGEST_VALUE
 from cmcore.study.panels import invited
+from cmcore.study.slips import known_median
 from cmcore.study.study import Study
 from cmcore.words import counted, listed
 
@@ -147,7 +148,7 @@ class Round:
         )
         self.towards = np.less(*np.abs(self.medians - others)[::-1])
         ratios = self.spread_ratio[~np.isnan(self.spread_ratio)]
-        self.judged, self.typical_ratio = len(ratios), _median(ratios)
+        self.judged, self.typical_ratio = len(ratios), float(known_median(ratios))
         self.closer = int((ratios < 1 / _SAME_SPREAD).sum())
         self.further = int((ratios > _SAME_SPREAD).sum())
 
@@ -195,11 +196,6 @@ def _outline(values: np.ndarray, now: AnswerArrays, item: int) -> np.ndarray:
 @quietly
 def _ratio(before: np.ndarray, after: np.ndarray) -> np.ndarray:
     return np.where(after == before, 1.0, after / before)
-
-
-def _median(values: np.ndarray) -> float:
-    known = values[~np.isnan(values)]
-    return float(np.median(known)) if len(known) else np.nan
 
 
 def _run(basis: Basis, settings: RoundsSettings) -> list[Round] | None:
@@ -274,7 +270,7 @@ def _round_row(step: Round) -> tuple[Value, ...]:
 def _expert_rows(step: Round) -> Iterator[tuple[Value, ...]]:
     for n in np.flatnonzero((step.compared | step.new | step.faulty).any(axis=1)):
         counts = (int(f[n].sum()) for f in (step.compared, step.again, step.changed, step.towards))
-        figures = plain_values([step.move[n], _median(_ratio(*step.widths[:, n]))])
+        figures = plain_values([step.move[n], float(known_median(_ratio(*step.widths[:, n])))])
         yield step.number, step.experts[n], *counts, *figures, int(step.new[n].sum())
 
 

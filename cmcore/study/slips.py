@@ -43,10 +43,10 @@ class Spans:
         self.values = np.where(used, study.values, np.nan)
         # Experts × items.
         self.lows, self.highs = np.fmin.reduce(self.values, 2), np.fmax.reduce(self.values, 2)
-        self.middles = _median(self.values, axis=2)
+        self.middles = known_median(self.values, axis=2)
         # By item.
         self.least, self.greatest = np.fmin.reduce(self.lows), np.fmax.reduce(self.highs)
-        self.usual = _median(self.middles)
+        self.usual = known_median(self.middles)
         self.realization = np.array([item.realization for item in study.items], dtype=float)
         self.is_outside = (self.realization < self.least) | (self.realization > self.greatest)
 
@@ -163,7 +163,7 @@ def _summaries(values: np.ndarray) -> dict[str, np.ndarray]:
     geometric = np.exp(_mean(np.log(values)))
     return {
         "mean": _mean(values),
-        "median": _median(values),
+        "median": known_median(values),
         "geometric mean": geometric,
         "minimum": np.fmin.reduce(values),
         "maximum": np.fmax.reduce(values),
@@ -213,7 +213,7 @@ def _far_answers(spans: Spans) -> Iterator[Problem]:
     usual = np.where(respondents == 2, first, spans.usual)
     factor = _factor(middles, usual)
     agreed = (factor <= _NEAR).sum(axis=0) >= 2 / 3 * (respondents - 1)
-    usual_low, usual_high = _median(spans.lows), _median(spans.highs)
+    usual_low, usual_high = known_median(spans.lows), known_median(spans.highs)
     is_apart = (spans.lows > usual_high) | (spans.highs < usual_low) | (respondents == 2)
     is_apart &= _factor(usual.clip(spans.lows, spans.highs), usual) >= _NEAR
     # Near 0, as on an item that may rise or fall, any value is many times another.
@@ -255,7 +255,10 @@ def _half_last_digit(values: np.ndarray) -> np.ndarray:
 
 
 # NumPy's own functions for arrays with NaN are slow, and warn of an item with no answer.
-def _median(values: np.ndarray, axis: int = 0) -> np.ndarray:
+def known_median(values: np.ndarray, axis: int = 0) -> np.ndarray:
+    """NaN where no value is known."""
+    if not values.shape[axis]:
+        return values.sum(axis) * np.nan
     ordered = np.sort(values, axis=axis)
     count = (~np.isnan(values)).sum(axis=axis, keepdims=True)
     low, high = (np.take_along_axis(ordered, n, axis) for n in ((count - 1) // 2, count // 2))

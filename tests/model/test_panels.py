@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from openpyxl import load_workbook
 
 import cmcore
 from cmcore.analyses.run import check_study
@@ -237,3 +238,14 @@ def test_panels_may_have_seeds_of_their_own():
         "Expert 'E1' is in the Panel of only 2 seeds, and others of 6, "
         "which would flatten everyone's calibration."
     )
+
+
+def test_the_sheet_prints_one_page_wide(tmp_path):
+    study = divided()
+    experts = (replace(expert, id=f"Panellist {expert.id}" * 2) for expert in study.experts)
+    items = (replace(item, id=f"The question {item.id}" * 3) for item in study.items)
+    study = replace(study, experts=tuple(experts), items=tuple(items))
+    rule = Rule("Performance weights by item, optimised", "item")
+    cmcore.write(study.with_settings(decision_makers=(rule,)), tmp_path / "s.xlsx")
+    commands.cmcore("run", tmp_path / "s.xlsx", "-o", tmp_path / "out.xlsx")
+    assert load_workbook(tmp_path / "out.xlsx")["Panels"].page_setup.fitToWidth == 1
