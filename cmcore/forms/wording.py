@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 
-from cmcore.formats.cells import Percentage
+from cmcore.forms.figures import Realizations
 from cmcore.problems import Place, Problem, doubt
 from cmcore.sheets.inputs import storable
 from cmcore.study.study import Item, Study
@@ -26,7 +26,6 @@ _TELLING_HEADING = re.compile(
 )
 _CODE = re.compile(r"[^\W\d]*[-_.]?\d+[^\W\d]?")
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
-_THOUSANDS_MARK = re.compile(r"(?<=\d)[, '’](?=\d{3}\b)")
 # What an eye picks out of an id: the letters it starts with, those it ends in, and any digit.
 _LOOKS_OF_IDS = [
     re.compile(pattern)
@@ -51,11 +50,7 @@ def is_seed(item: Item) -> bool:
 
 def wording_problems(study: Study) -> Iterator[Problem]:
     telling = [id_ for id_ in study.item_ids if _TELLING_ID.fullmatch(id_)]
-    seeds = [item for item in study.items if is_seed(item)]
-    # Beyond a seed's own wording, a number as plain as 5 or 20 is there by chance.
-    striking = [seed for seed in seeds if _digits(seed) > 1]
-    # Questions are full of years and sizes, so there a number needs three digits or the unit.
-    precise = [seed for seed in striking if _digits(seed) > 2 and not _is_year(seed)]
+    realizations = Realizations(study.items)
     first_with: dict[tuple[str, str], Item] = {}
     headings: set[str] = set()
     yield from _ids_as_questions(study)
@@ -67,20 +62,25 @@ def wording_problems(study: Study) -> Iterator[Problem]:
             remedy = "Reword one, so that the experts can tell them apart."
             yield Problem("same_question", study.origins.item(item.id, "question"), found, remedy)
             continue
-        own = [item] if is_seed(item) else []
-        in_question = _hint_in_question(item, own + precise + _with_unit(item.question, striking))
+        in_question = _hint_in_question(item, realizations)
         heading = "" if item.section in headings else item.section
         headings.add(heading)
+        under = [own for own in study.items if own.section == heading] if heading else []
         for field, name, text, hint in [
             ("question", "wording", f"{item.question} {item.unit}", in_question),
-            ("background", "Background", item.background, _hint(item.background, own + striking)),
-            ("section", "Section", heading, _hint_in_heading(heading, own + striking)),
+            (
+                "background",
+                "Background",
+                item.background,
+                _hint(item.background, realizations, [item]),
+            ),
+            ("section", "Section", heading, _hint_in_heading(heading, realizations, under)),
         ]:
             hint = hint.replace(f"the realization of {item.id!r}", "its realization")
             place, where = study.origins.item(item.id, field), f"in its {name}"
             yield from _told(place, about, where, _mentioned(telling, text), hint, item.id)
     for name, text in [("title", study.settings.title), ("briefing", study.settings.briefing)]:
-        hint = _hint(text, striking if name == "briefing" else precise)
+        hint = _hint(text, realizations, is_question=name == "title")
         place = study.origins.setting(name)
         yield from _told(place, f"The {name}", "in it", _mentioned(telling, text), hint, name)
 
@@ -163,44 +163,25 @@ def _mentioned(ids: Sequence[str], text: str) -> str | None:
     )
 
 
-def _with_unit(text: str, seeds: Sequence[Item]) -> list[Item]:
-    """The seeds whose realization stands in the text with their unit."""
-    text = text.replace(" ", "")
-    return [seed for seed in seeds if seed.unit and f"{_size(seed)}{seed.unit}" in text]
-
-
-def _hint_in_question(item: Item, seeds: Sequence[Item]) -> str:
-    hint = _hint(item.question, seeds)
+def _hint_in_question(item: Item, realizations: Realizations) -> str:
+    hint = _hint(f"{item.question}\n{item.unit}", realizations, [item], is_question=True)
     is_led_by_id = _CODE.fullmatch(item.id) and re.match(
         rf"\W*{re.escape(item.id)}\b", item.question
     )
     return hint or (f"its id, {item.id!r}," if is_led_by_id else "")
 
 
-def _hint_in_heading(heading: str, seeds: Sequence[Item]) -> str:
+def _hint_in_heading(heading: str, realizations: Realizations, under: Sequence[Item]) -> str:
     words = _TELLING_HEADING.search(heading)
-    return repr(words[0]) if words else _hint(heading, seeds)
+    return repr(words[0]) if words else _hint(heading, realizations, under)
 
 
-def _hint(text: str, seeds: Sequence[Item]) -> str:
+def _hint(
+    text: str, realizations: Realizations, own: Sequence[Item] = (), is_question: bool = False
+) -> str:
     if words := _TELLING_WORDS.search(text):
         return repr(words[0].strip())
-    readings = f"{text} {_THOUSANDS_MARK.sub('', text)} {text.replace(',', '.')}"
-    if numbers := set(map(float, _NUMBER.findall(readings))):
-        for seed in seeds:
-            size = abs(seed.realization or 0)
-            if size in numbers or (seed.shown_as_percent and Percentage(size).points in numbers):
-                return f"the realization of {seed.id!r}"
-    return ""
-
-
-def _digits(seed: Item) -> int:
-    return len(re.sub(r"\D", "", _size(seed)).strip("0"))
-
-
-def _is_year(seed: Item) -> bool:
-    return bool(re.fullmatch(r"(19|20)\d\d", _size(seed)))
-
-
-def _size(seed: Item) -> str:
-    return f"{seed.realization:.15g}".partition("e")[0]
+    if not (telling := realizations.found_in(text, own, is_question)):
+        return ""
+    rounded = f", rounded to {telling.rounded!r}," if telling.rounded else ""
+    return f"the realization of {telling.seed.id!r}{rounded}"

@@ -9,6 +9,7 @@ from openpyxl import load_workbook
 
 from cmcore import read
 from cmcore.forms.merging import merge_forms
+from cmcore.forms.wording import wording_problems
 from tests.commands import cmcore
 from tests.released.expecting import as_plain, assert_holds
 
@@ -25,6 +26,7 @@ def test_it_reads_whole(path):
     assert_holds(as_plain(study), EXPECTED["study"])
     assert study.levels == (0.05, 0.5, 0.95)
     assert not study.notes
+    assert not list(wording_problems(study))
 
 
 @either_workbook
