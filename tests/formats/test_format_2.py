@@ -188,6 +188,10 @@ def own_column(sheet, header, values):
         {"Quantities": "Material,Tonnes\nSand,5"},
         {"Quantities": "Quantity,Formula\nDischarge,Q = v * A"},
         {"Dependence": "To do\n"},
+        {"Quantities": "Quantity,Formula\nDischarge,débit times two"},
+        {"Quantities": [["Quantity", "Formula"], ["Cost", 0]]},
+        {"Dependence": "First,Second\ndepth,the rain"},
+        {"Assessments": with_column(with_column(ANSWERS, "Round", [1] * 4), "Round", [2] * 4)},
     ],
 )
 def test_a_format_1_workbook_with_the_users_own(tmp_path, own):
@@ -214,6 +218,30 @@ def test_a_format_1_workbook_with_names_that_are_near(tmp_path, own):
     assert_is_the_study(cmcore.read(workbook(tmp_path / "s.xlsx", FORMAT_1 | own)))
 
 
+@pytest.mark.parametrize(
+    "own",
+    [
+        own_column("Assessments", "Confidence", [60, 70, 80, 90]),
+        own_column("Assessments", "Phase", ["a", "b", "c", "d"]),
+        own_column("Assessments", "Round", ["first", "first", "second", "second"]),
+        own_column("Assessments", "Status", ["final", "draft", "final", "final"]),
+        own_column("Assessments", "Use", ["yes", "no", "yes", "yes"]),
+        own_column("Items", "Active", ["yes", "no"]),
+        own_column("Experts", "Withdrawn", ["x", None]),
+        own_column("Experts", "Role", ["expert", "DM"]),
+        {"Old items": "Item,Realization\ndepth,99"},
+        {"Plan": "Expert,Include\nA,no"},
+        own_column("Assessments", "UoM", ["km"] * 4),
+    ],
+)
+def test_format_1_only_notes_the_users_own_that_stop_format_2(tmp_path, own):
+    study = cmcore.read(workbook(tmp_path / "s.xlsx", FORMAT_1 | own))
+    assert_is_the_study(study)
+    assert {note.place.sheet for note in study.notes} & own.keys()
+    newer = FORMAT_1 | own | {"Settings": "Setting,Value\nformat_version,2"}
+    assert refusal(workbook(tmp_path / "s.xlsx", newer))
+
+
 def test_format_1_gets_no_seed_from_answer_and_no_stretch_from_confidence(tmp_path):
     sheets = FORMAT_1 | {
         "Items": "Item,Answer\ndepth,2.5\ndébit,900",
@@ -222,7 +250,7 @@ def test_format_1_gets_no_seed_from_answer_and_no_stretch_from_confidence(tmp_pa
         ),
     }
     path = workbook(tmp_path / "s.xlsx", sheets)
-    study = cmcore.read(path, levels="5,50,95", confirmed="ignore confidence")
+    study = cmcore.read(path, levels="5,50,95")
     assert not study.seed_ids and study.values[0, 0].tolist() == [1.5, 2.25, 4]
 
 

@@ -23,9 +23,12 @@ from cmcore.formats.tabular.experts import (
     summary_problems,
 )
 from cmcore.formats.tabular.format_1 import (
+    faulty_table_note,
     is_meant,
     own_note,
     pass_over_own_columns,
+    with_own_as_notes,
+    without_faulty_tables,
     without_own_fields,
 )
 from cmcore.formats.tabular.four_point import stretch
@@ -142,8 +145,7 @@ def assemble(
     records = _records(further, items, is_format_1, problems)
     in_use = {id(layout.grid) for layout in layouts}
     for grid in [*unread, *(grid for grid in others if id(grid) not in in_use)]:
-        for problem in misnamed_problems(grid):
-            problems.append(replace(problem, severity="note") if is_format_1 else problem)
+        problems += misnamed_problems(grid)
     problems += [
         *hidden_problems(layouts),
         *struck_problems(layouts, contents, experts, items),
@@ -168,7 +170,8 @@ def assemble(
         records=records,
     ).with_replies(replies)
     if is_format_1:
-        study = without_own_fields(study, problems)
+        study = without_faulty_tables(without_own_fields(study, problems), problems)
+        problems = list(with_own_as_notes(problems, ours))
     by_table = groupby(dict.fromkeys(problems), lambda own: (own.place.file, own.place.sheet))
     return Reading(study, [own for _, alike in by_table for own in without_repeats(alike)], roles)
 
@@ -183,7 +186,12 @@ def _records(
         if is_format_1 and not is_meant(grid, table, items.values):
             why = "it lacks the headers, or speaks of no item"
             problems.append(own_note(grid.place(), f"The sheet {table.name}", why))
-        elif rows := read_records(grid, table, problems):
+            continue
+        rows = read_records(grid, table, own := list[Problem]())
+        if is_format_1 and (faults := errors_in(own)):
+            rows, own = (), [faulty_table_note(table, faults[0])]
+        problems += own
+        if rows:
             records[table.name] = records.get(table.name, ()) + rows
     return records
 

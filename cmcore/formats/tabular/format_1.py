@@ -5,7 +5,7 @@ it is plainly meant, and changes none of them.
 """
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from cmcore.formats.cells import Grid, Unreadable, folded
@@ -14,12 +14,16 @@ from cmcore.formats.tabular.layout import Layout
 from cmcore.formats.tabular.records import records_layout
 from cmcore.formats.tabular.rows import TableBody
 from cmcore.formats.tabular.sheets import is_input_sheet
-from cmcore.formats.tabular.vocabulary import NEWER_COLUMNS
-from cmcore.problems import Place, Problem
-from cmcore.study.inputs import FORMAT_SETTING, FORMAT_VERSION, InputTable
+from cmcore.formats.tabular.vocabulary import NEWER_COLUMNS, field_of, split_remark, squeezed
+from cmcore.problems import Place, Problem, errors_in
+from cmcore.study.dependence import Dependence
+from cmcore.study.inputs import DEPENDENCE, FORMAT_SETTING, FORMAT_VERSION, QUANTITIES, InputTable
+from cmcore.study.quantities import Derivation
 from cmcore.study.study import Study
 
 _UPGRADE = f"To have it read, set {FORMAT_SETTING} to {FORMAT_VERSION} on Settings."
+# Doubts about a column or a sheet that is not read.
+_ABOUT_OWN = ("qualifier_not_read", "choice_not_read", "table_passed_over")
 
 
 def own_note(place: Place, what: str, why: str, remedy: str = _UPGRADE) -> Problem:
@@ -34,6 +38,7 @@ def pass_over_own_columns(layouts: Sequence[Layout], is_format_1: bool) -> Itera
         layout.is_current = is_input_sheet(layout.grid.sheet) and not is_format_1
         if is_format_1:
             layout.fields.pop("confidence", None)  # It is then asked about, as any other.
+            yield from _pass_over_own_units(layout, layouts)
         for name in [] if layout.is_current else [n for n in layout.fields if n in NEWER_COLUMNS]:
             why, remedy = "", _UPGRADE
             if name == "shares" and is_format_1:
@@ -42,9 +47,48 @@ def pass_over_own_columns(layouts: Sequence[Layout], is_format_1: bool) -> Itera
                 why, remedy = "no expert has a Group", "To have it read, give the experts groups."
             elif is_format_1 and (faults := _faults(layout, name)):
                 why, remedy = f"{faults[0].place.cells} does not fit it", faults[0].remedy
+            elif is_format_1 and _stands_twice(layout, name):
+                why, remedy = "its header stands twice", "To have one read, rename the other."
             if why and layout.filled(column := layout.fields.pop(name)):
                 place = layout.grid.place(layout.row, column)
                 yield own_note(place, f"The column {NEWER_COLUMNS[name].header}", why, remedy)
+
+
+def _pass_over_own_units(layout: Layout, layouts: Sequence[Layout]) -> Iterator[Problem]:
+    """Beside a column Unit, one under a newer spelling such as UoM could only contradict it."""
+    headers = {id(own): own.header(own.fields["unit"]) for own in layouts if "unit" in own.fields}
+    plain = {n for n, own in headers.items() if squeezed(split_remark(own)[0]) in ("unit", "units")}
+    if plain and id(layout) in headers.keys() - plain:
+        place = layout.grid.place(layout.row, layout.fields.pop("unit"))
+        yield own_note(place, "This column of units", "the workbook has a column Unit")
+
+
+def _stands_twice(layout: Layout, name: str) -> bool:
+    return list(map(field_of, layout.headers)).count(name) > 1
+
+
+def with_own_as_notes(problems: Iterable[Problem], files: Collection[str]) -> Iterator[Problem]:
+    """Format 1 left a user's own columns and sheets alone, whatever they seemed to say."""
+    for problem in problems:
+        is_marked_by_column = problem.code == "summary_row" and getattr(problem, "pairs", ())
+        is_own = (problem.code in _ABOUT_OWN or is_marked_by_column) and problem.place.file in files
+        yield replace(problem, severity="note") if is_own else problem
+
+
+def without_faulty_tables(study: Study, problems: list[Problem]) -> Study:
+    """A sheet with such a name and such headers may still be the user's notes, in prose."""
+    for table, checked in [(QUANTITIES, Derivation), (DEPENDENCE, Dependence)]:
+        faults = errors_in(checked(study).problems) if table.name in study.records else []
+        if fault := next((fault for fault in faults if not fault.confirmation), None):
+            problems.append(faulty_table_note(table, fault))
+            records = {name: rows for name, rows in study.records.items() if name != table.name}
+            study = replace(study, records=records)
+    return study
+
+
+def faulty_table_note(table: InputTable, fault: Problem) -> Problem:
+    sheet, why = Place(fault.place.file, fault.place.sheet), f"{fault.place.cells} does not fit it"
+    return own_note(sheet, f"The sheet {table.name}", why, f"{fault.found} {fault.remedy}")
 
 
 def _faults(layout: Layout, name: str) -> list[Problem]:
