@@ -14,6 +14,8 @@ from cmcore.problems import Place
 from cmcore.study.study import Source
 
 UNSTORED_FORMULA = "a formula with no stored value"
+_RECALCULATE = "Open the file in Excel or LibreOffice, recalculate (Ctrl+Shift+F9 in LibreOffice), "
+_RECALCULATE += "and save it."
 
 # EXCALIBUR's "no value". Numbers near these are values.
 NO_VALUES = (-999.5, -999.6)
@@ -256,7 +258,7 @@ def _marks(written: str) -> list[str]:
 def _wrong(cell: Cell, remedy: str) -> BadCell:
     if isinstance(cell, Unreadable):
         if cell.text == UNSTORED_FORMULA:
-            return BadCell(cell.text, "Open the file in Excel or LibreOffice, and save it.")
+            return BadCell(cell.text, _RECALCULATE)
         return BadCell(f"the error {cell.text}", "Mend its formula, or clear the cell.")
     if isinstance(cell, str):
         return BadCell(f"the text {cell[:60]!r}", remedy)

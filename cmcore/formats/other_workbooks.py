@@ -2,6 +2,7 @@
 
 import io
 import re
+import struct
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, partial
 from typing import IO, Any
@@ -18,6 +19,9 @@ _OFFICE, _STYLE, _TABLE, _TEXT = (
 )
 _CALC_TYPE = "{urn:org:documentfoundation:names:experimental:calc:xmlns:calcext:1.0}value-type"
 _ERROR = re.compile(r"#[A-Z/0]+[!?]|#N/A|Err:\d+")
+# Records of an .xls. Excel and LibreOffice say in a RecalcId what last calculated the workbook.
+_BEGIN, _END, _FORMULA, _UNCALCED, _RECALC_ID = 0x809, 0x0A, 0x06, 0x5E, 0x1C1
+_CALCULATE_ON_LOAD = 2
 
 # By name, what gives each sheet's grid, up to a last row or whole.
 Sheets = dict[str, Callable[[int | None], Grid]]
@@ -33,7 +37,11 @@ def xls_sheets(file: IO[bytes], place: Place) -> Sheets:
     import xlrd
 
     book = xlrd.open_workbook(
-        file_contents=file.read(), formatting_info=True, ragged_rows=True, logfile=io.StringIO()
+        file_contents=file.read(),
+        formatting_info=True,
+        ragged_rows=True,
+        on_demand=True,  # Keeps the file's records at hand.
+        logfile=io.StringIO(),
     )
     codes = (book.format_map[style.format_key].format_str or "" for style in book.xf_list)
     is_percent = list(map(shows_percentage, codes))
@@ -55,19 +63,55 @@ def xls_sheets(file: IO[bytes], place: Place) -> Sheets:
             return Percentage(cell.value)
         return None if cell.value == "" else cell.value
 
-    def grid(sheet: Any, last_row: int | None) -> Grid:
+    def grid(number: int, last_row: int | None) -> Grid:
+        sheet = book.sheet_by_index(number)
         rows = [sheet.row(n) for n in range(sheet.nrows)[:last_row]]
+        values = [list(map(value, row)) for row in rows]
+        for r, c in _uncalculated(book, number):
+            if r < len(values):
+                values[r][c] = Unreadable(UNSTORED_FORMULA)
         cells = ((r, c, cell) for r, row in enumerate(rows) for c, cell in enumerate(row))
         return Grid(
             place.file,
             sheet.name,
-            _trimmed([_trimmed(list(map(value, row))) for row in rows]),
+            _trimmed(list(map(_trimmed, values))),
             struck_cells={(r, c) for r, c, cell in cells if is_struck[cell.xf_index]},
             hidden_rows={n for n, row in sheet.rowinfo_map.items() if row.hidden},
             hidden=bool(sheet.visibility),
         )
 
-    return {sheet.name: partial(grid, sheet) for sheet in book.sheets()}
+    return {name: partial(grid, number) for number, name in enumerate(book.sheet_names())}
+
+
+def _uncalculated(book: Any, sheet: int) -> Iterator[tuple[int, int]]:
+    """The row and column of each formula whose stored value is a stand-in.
+
+    xlrd gives that value like any other, and drops the marks that tell it.
+    """
+    if book.biff_version < 80:  # Before Excel 97, and before the libraries.
+        return
+    is_calculated = any(kind == _RECALC_ID for kind, _ in _records(book.mem, book.base))
+    sheet_asks = False
+    for kind, data in _records(book.mem, book._sh_abs_posn[sheet]):
+        sheet_asks |= kind == _UNCALCED
+        if kind == _FORMULA:
+            row, column, result, flags = struct.unpack_from("<HH2x8sH", data)
+            is_empty_text = result[0] == 3 and result[6:] == b"\xff\xff"
+            asks = flags & _CALCULATE_ON_LOAD
+            # OpenOffice asks it of true values too, and a library may edit a calculated workbook.
+            is_stand_in = (asks and not any(result)) if is_calculated else (asks or is_empty_text)
+            if sheet_asks or is_stand_in:
+                yield row, column
+
+
+def _records(stream: bytes, position: int) -> Iterator[tuple[int, bytes]]:
+    """The kind and data of each, to the end of the part that begins here, past any chart's."""
+    depth = 0
+    while position + 4 <= len(stream):
+        kind, size = struct.unpack_from("<HH", stream, position)
+        yield kind, stream[position + 4 : (position := position + 4 + size)]
+        if not (depth := depth + (kind == _BEGIN) - (kind == _END)):
+            return
 
 
 def _trimmed(values: list[Any]) -> list[Any]:

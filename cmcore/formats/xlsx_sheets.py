@@ -28,6 +28,8 @@ _DATA, _CELL, _VALUE, _FORMULA, _INLINE, _RUN, _TEXT = (
 # Formatting a whole column can store a million empty rows, which would take a minute to parse.
 _EMPTY_CELL = rb'<c r="[^<>]*(?:/>|></c>)'
 _EMPTY_ROWS = re.compile(rb'<row r="[^<>]*(?:/>|>(?:%b)*+</row>)' % _EMPTY_CELL)
+# As XlsxWriter says it, which stores 0 for every formula.
+_NEVER_CALCULATED = b'<calcPr calcId="124519" fullCalcOnLoad="1"/>'
 _column_number = cache(column_index_from_string)
 
 
@@ -37,7 +39,9 @@ def xlsx_sheets(file: IO[bytes], place: Place) -> Sheets:
     if not reader.wb.worksheets:
         found = "The workbook shows no sheets, as happens with the type Strict Open XML."
         raise refusal("unknown_format", found, "Save it as a plain Excel Workbook (.xlsx).", place)
-    cells = _CellReader(reader.wb, reader.shared_strings)
+    # openpyxl would make up these very attributes where they are lacking.
+    zeros_stand_in = _NEVER_CALCULATED in reader.archive.read(reader.parser.workbook_part_name)
+    cells = _CellReader(reader.wb, reader.shared_strings, zeros_stand_in)
     return {sheet.title: partial(_grid, sheet, cells, place) for sheet in reader.wb.worksheets}
 
 
@@ -49,7 +53,8 @@ def _plain(text: str) -> str:
 class _CellReader:
     """Styles go by their numbers as the file writes them. openpyxl has no public table of those."""
 
-    def __init__(self, book: Any, texts: Sequence[str]) -> None:
+    def __init__(self, book: Any, texts: Sequence[str], zeros_stand_in: bool) -> None:
+        self._zeros_stand_in = zeros_stand_in
         self._texts, self._epoch = list(map(_plain, texts)), book.epoch
         formats = BUILTIN_FORMATS | dict(enumerate(book._number_formats, BUILTIN_FORMATS_MAX_SIZE))
         styles = {str(n): style for n, style in enumerate(book._cell_styles)}
@@ -69,6 +74,8 @@ class _CellReader:
                 text += run.findtext(_TEXT, "")
             return _plain(text)
         stored = cell.findtext(_VALUE)
+        if stored == "0" and self._zeros_stand_in and cell.find(_FORMULA) is not None:
+            return Unreadable(UNSTORED_FORMULA)
         if stored and kind == "n":
             number = float(stored) if "." in stored or "e" in stored.lower() else int(stored)
             if (style := cell.get("s", "0")) in self._dates:

@@ -1,17 +1,20 @@
-"""What LibreOffice saves as .ods or .xls reads as the .xlsx that it was."""
+"""What LibreOffice saves as .ods or .xls reads as the .xlsx that it was. Stand-ins do not."""
 
 import datetime
+import struct
 import subprocess
 
 import odfdo
 import openpyxl
 import pytest
+import xlsxwriter
+import xlwt
 
 import cmcore
-from cmcore.formats.cells import Unreadable
+from cmcore.formats.cells import UNSTORED_FORMULA, Unreadable
 from cmcore.formats.files import load_grids
 from cmcore.formats.reading import load
-from tests.formats.samples import ANSWERS, ITEMS, rows_of
+from tests.formats.samples import ANSWERS, ITEMS, refusal, rows_of
 from tests.formats.test_slips import styled
 from tests.needs import ROOT, libreoffice
 
@@ -72,3 +75,52 @@ def test_an_error_that_another_program_stored_as_0(tmp_path):
 
 def test_our_own_workbook_as_ods(folder):
     assert cmcore.read(folder / "example.ods") == cmcore.read(ROOT / "templates" / "example.xlsx")
+
+
+def with_formula(path, formula):
+    """A study whose one realization is a formula, as the library for this suffix writes it."""
+    is_old = path.suffix == ".xls"
+    book = xlwt.Workbook() if is_old else xlsxwriter.Workbook(path)
+    items = [["Item", "Realization"], ["depth", xlwt.Formula(formula) if is_old else f"={formula}"]]
+    for name, rows in [("Assessments", rows_of(ANSWERS)), ("Items", [*items, ["débit"]])]:
+        sheet = book.add_sheet(name) if is_old else book.add_worksheet(name)
+        for r, row in enumerate(rows):
+            for c, cell in enumerate(row):
+                sheet.write(r, c, cell)
+    book.save(path) if is_old else book.close()
+    return path
+
+
+@pytest.mark.parametrize("suffix", ["xls", "xlsx"])
+def test_a_formula_that_a_library_wrote_is_no_empty_cell_and_no_zero(tmp_path, suffix):
+    assert refusal(with_formula(tmp_path / f"s.{suffix}", "5/2")).endswith(
+        "Items!B2: Realization of 'depth' is a formula with no stored value. Open the file in "
+        "Excel or LibreOffice, recalculate (Ctrl+Shift+F9 in LibreOffice), and save it."
+    )
+
+
+def stored(value, flags):
+    """The result and flags of a formula's record."""
+    return struct.pack("<dH", value, flags)
+
+
+@pytest.mark.parametrize(
+    ("value", "flags", "is_read"),
+    [(0, 2, False), (4, 2, False), (0, 3, False), (2.5, 0, True), (0, 0, True)],
+    ids=["POI", "JExcelApi", "WriteExcel", "WriteExcel with a value", "WriteExcel with a zero"],
+)
+def test_what_other_libraries_store(tmp_path, value, flags, is_read):
+    path = with_formula(tmp_path / "s.xls", "5/2")
+    path.write_bytes(path.read_bytes().replace(b"\3\0\0\0\0\0\xff\xff\0\0", stored(value, flags)))
+    cell = load_grids(path)[1].rows[1][1]
+    assert cell == (value if is_read else Unreadable(UNSTORED_FORMULA))
+
+
+@pytest.mark.parametrize(("value", "is_read"), [(0, False), (1234, True)])
+def test_a_formula_that_asks_to_be_calculated_in_a_calculated_workbook(
+    folder, tmp_path, value, is_read
+):
+    data = (folder / "s.xls").read_bytes()
+    assert data.count(stored(1234, 0)) == 1
+    (path := tmp_path / "s.xls").write_bytes(data.replace(stored(1234, 0), stored(value, 2)))
+    assert load_grids(path)[0].rows[2][3] == (value if is_read else Unreadable(UNSTORED_FORMULA))
