@@ -70,15 +70,15 @@ def _stands_twice(layout: Layout, name: str) -> bool:
 def with_own_as_notes(problems: Iterable[Problem], files: Collection[str]) -> Iterator[Problem]:
     """Format 1 left a user's own columns and sheets alone, whatever they seemed to say."""
     for problem in problems:
-        is_marked_by_column = problem.code == "summary_row" and getattr(problem, "pairs", ())
+        is_marked_by_column = problem.code == "summary_row" and vars(problem).get("pairs")
         is_own = (problem.code in _ABOUT_OWN or is_marked_by_column) and problem.place.file in files
         yield replace(problem, severity="note") if is_own else problem
 
 
 def without_faulty_tables(study: Study, problems: list[Problem]) -> Study:
     """A sheet with such a name and such headers may still be the user's notes, in prose."""
-    for table, checked in [(QUANTITIES, Derivation), (DEPENDENCE, Dependence)]:
-        faults = errors_in(checked(study).problems) if table.name in study.records else []
+    for table in (table for table in (QUANTITIES, DEPENDENCE) if table.name in study.records):
+        faults = errors_in((Derivation if table is QUANTITIES else Dependence)(study).problems)
         if fault := next((fault for fault in faults if not fault.confirmation), None):
             problems.append(faulty_table_note(table, fault))
             records = {name: rows for name, rows in study.records.items() if name != table.name}
