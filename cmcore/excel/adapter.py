@@ -185,11 +185,18 @@ class Workbook:
     def has_comments(self, sheet: str) -> bool:
         return self._ask("has_comments", sheet)[0]
 
+    def hold(self) -> None:
+        """There is nothing to ask: only the button's own macro holds Excel."""
+
     def add_sheet(self, name: str, hidden: bool = False) -> None:
         self._ask("add_sheet", name, hidden)
 
     def copy_sheet(self, sheet: str, name: str) -> None:
         self._ask("copy_sheet", sheet, name)
+
+    def replace_each(self, pages: Iterable[tuple[str, Page]]) -> None:
+        for sheet, page in pages:
+            self.replace(sheet, page)
 
     def replace(self, sheet: str, page: Page) -> None:
         self._put("replace", sheet, page.rows, 1, 1, _as_lines(_orders(page)))

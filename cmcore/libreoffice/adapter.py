@@ -1,9 +1,9 @@
 """LibreOffice through the extension, as a `Book` and a `Program`. Clicks arrive here."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 from urllib.parse import unquote
 
 from cmcore.formats.cells import Cell, Grid
@@ -13,21 +13,29 @@ from cmcore.live.click import Dialog
 from cmcore.live.host import Rows
 from cmcore.live.spelling import for_libreoffice
 from cmcore.problems import column_letters
+from cmcore.sheets.explorer.data import DATA_COLUMNS, DATA_SHEET
 from cmcore.sheets.page import Area, ContentRows, Page
-
-# Sends a request to the extension, and returns its answer.
-Ask = Callable[..., Any]
 
 _FILE_TYPES = {".xlsx": "Calc MS Excel 2007 XML", ".xlsm": "Calc MS Excel 2007 VBA XML"}
 
 
-def click(ask: Ask, button: str) -> None:
+class Line(Protocol):
+    """To the extension."""
+
+    def ask(self, request: str, *arguments: object) -> Any:
+        """Sends the request, and returns its answer."""
+
+    def ask_each(self, requests: Iterable[Sequence[object]]) -> list[Any]:
+        """None waits for the answer to the one before."""
+
+
+def click(line: Line, button: str) -> None:
     paths: list[Path] = []
     for dialog in BUTTONS[button].dialogs:
-        if not (chosen := ask("choose", *_plain_workbook_first(dialog))):
+        if not (chosen := line.ask("choose", *_plain_workbook_first(dialog))):
             return
         paths += map(Path, chosen)
-    press(button, Calc(ask, paths), Document(ask, 0))
+    press(button, Calc(line, paths), Document(line, 0))
 
 
 def _plain_workbook_first(dialog: Dialog) -> Dialog:
@@ -42,8 +50,8 @@ class Calc:
     workbook_suffix = ".xlsx"
     scratch = None
 
-    def __init__(self, ask: Ask, paths: list[Path]) -> None:
-        self._ask, self._paths = ask, paths
+    def __init__(self, line: Line, paths: list[Path]) -> None:
+        self._line, self._ask, self._paths = line, line.ask, paths
 
     def versions(self) -> str:
         return f"LibreOffice {self._ask('version')}"
@@ -71,14 +79,14 @@ class Calc:
         return []
 
     def open(self, path: Path) -> "Document":
-        return Document(self._ask, self._ask("open", str(path.resolve())))
+        return Document(self._line, self._ask("open", str(path.resolve())))
 
     def calculate(self) -> None:
         self._ask("calculate")
 
     def call_function(self, name: str, *arguments: Rows) -> Cell:
         """By a formula, in a workbook that stays out of sight."""
-        book = Document(self._ask, self._ask("open", ""))
+        book = Document(self._line, self._ask("open", ""))
         try:
             sheet, top, ranges = book.sheet_names()[0], 2, []
             for rows in arguments:
@@ -101,8 +109,8 @@ class Calc:
 class Document:
     """See `Book` and `Tidying`. `index` counts the workbooks of this click, from its own."""
 
-    def __init__(self, ask: Ask, index: int) -> None:
-        self._ask, self._index = ask, index
+    def __init__(self, line: Line, index: int) -> None:
+        self._line, self._index = line, index
 
     @property
     def name(self) -> str:
@@ -121,6 +129,9 @@ class Document:
     def has_comments(self, sheet: str) -> bool:
         return self._request("has_comments", sheet)
 
+    def hold(self) -> None:
+        self._request("edit")
+
     def add_sheet(self, name: str, hidden: bool = False) -> None:
         self._request("edit", ["add_sheet", name, hidden])
 
@@ -128,12 +139,10 @@ class Document:
         self._request("edit", ["copy_sheet", sheet, name])
 
     def replace(self, sheet: str, page: Page) -> None:
-        self._request(
-            "edit",
-            ["clear", sheet, cells.status_box(page)],
-            ["write", sheet, *cells.as_written(page.rows, 0, 0)],
-            ["paint", sheet, cells.looks_of(page)],
-        )
+        self.replace_each([(sheet, page)])
+
+    def replace_each(self, pages: Iterable[tuple[str, Page]]) -> None:
+        self._line.ask_each(("edit", self._index, _replacing(*each)) for each in pages)
 
     def write(self, sheet: str, rows: ContentRows, top: int, left: int) -> None:
         self._request("edit", ["write", sheet, *cells.as_written(rows, top - 1, left - 1)])
@@ -167,4 +176,10 @@ class Document:
         self._request("close")
 
     def _request(self, request: str, *arguments: object) -> Any:
-        return self._ask(request, self._index, *arguments)
+        return self._line.ask(request, self._index, *arguments)
+
+
+def _replacing(sheet: str, page: Page) -> list[Any]:
+    status, blocks = cells.status_box(page), cells.blocks_of(page)
+    aside = DATA_COLUMNS if page.name == DATA_SHEET else 0
+    return ["replace", sheet, status, blocks, aside, cells.looks_of(page)]

@@ -17,7 +17,7 @@ from typing import Any
 from openpyxl.utils.cell import range_boundaries
 
 from cmcore.formats.cells import Cell
-from cmcore.libreoffice.adapter import Ask
+from cmcore.libreoffice.adapter import Line
 from cmcore.libreoffice.cells import UNREAD, Box, as_shown, as_value, grid_of
 from cmcore.live.functions import ERROR_MARK, FUNCTIONS, Shown
 from cmcore.live.host import Range, Rows
@@ -47,8 +47,8 @@ _UNCLEAR = (
 class Calls:
     """Keeps what it has read, until the extension numbers a call as of another reading."""
 
-    def __init__(self, ask: Ask) -> None:
-        self._ask, self._reading = ask, -1
+    def __init__(self, line: Line) -> None:
+        self._ask, self._reading = line.ask, -1
         self._table, self._origins = cache(self._read_table), cache(self._find_origins)
 
     def answer(self, reading: int, name: str, given: Sequence[Any]) -> list[list[str | float]]:

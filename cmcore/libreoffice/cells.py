@@ -17,6 +17,8 @@ from cmcore.sheets.inputs import storable
 from cmcore.sheets.page import Area, Content, ContentRows, Formula, Page, Style
 
 Box = Sequence[int]
+# A box, its values, and its formulas with their rows and columns.
+Block = tuple[Box, list[Any], list[Any]]
 
 # A formula that a cell function may not ask for its value.
 UNREAD = Unreadable("of a formula outside the range")
@@ -33,6 +35,9 @@ _ERRORS = {
     32767: "#N/A",
 }
 _VERTICAL = {"top": 1, "center": 2, "bottom": 3}
+_FORMULA_KINDS = {Formula, bool}
+# The head ends with the status line.
+_HEAD_ROWS, _MANY_ROWS = 2, 2000
 
 
 def grid_of(snapshot: Mapping[str, Any]) -> Grid:
@@ -49,7 +54,7 @@ def grid_of(snapshot: Mapping[str, Any]) -> Grid:
         rows[r][c] = UNREAD
     for box, block in snapshot["blocks"]:
         for r, values in enumerate(block, box[0] - top):
-            rows[r][box[1] - left : box[3] - left + 1] = [None if v == "" else v for v in values]
+            rows[r][box[1] - left : box[3] - left + 1] = _emptied(values)
     for r, c, code in snapshot["errors"]:
         rows[r - top][c - left] = Unreadable(_ERRORS.get(code, f"Err:{code}"))
     struck: set[tuple[int, int]] = set()
@@ -67,6 +72,10 @@ def grid_of(snapshot: Mapping[str, Any]) -> Grid:
     return Grid("", name, rows, struck_cells=struck, hidden_rows=hidden, hidden=is_hidden)
 
 
+def _emptied(values: list[Cell]) -> list[Cell]:
+    return [None if value == "" else value for value in values] if "" in values else values
+
+
 def as_shown(number: float, look: str, day_zero: datetime) -> Cell:
     """To LibreOffice, TRUE and dates are numbers with a format, as percentages are."""
     if look == "percentage":
@@ -80,27 +89,36 @@ def as_shown(number: float, look: str, day_zero: datetime) -> Cell:
     return moment.time() if look == "time" and 0 <= number < 1 else moment
 
 
-def as_written(rows: ContentRows, top: int, left: int) -> tuple[Box, list[Any], list[Any]]:
-    """The box, its values, and its formulas with their rows and columns."""
+def blocks_of(page: Page) -> list[Block]:
+    """The head, then the rest. A block is a rectangle, so a long and narrow foot gets its own."""
+    rows = page.rows or [[]]
+    edges = {0, min(_HEAD_ROWS, len(rows)), len(rows)}
+    if len(rows) > _MANY_ROWS:
+        narrow = max(map(len, rows[len(rows) // 2 :]))
+        edges.add(max([_HEAD_ROWS, *(n for n, row in enumerate(rows, 1) if len(row) > narrow)]))
+    return [as_written(rows[top:end], top, 0) for top, end in pairwise(sorted(edges))]
+
+
+def as_written(rows: ContentRows, top: int, left: int) -> Block:
     width = max(1, *map(len, rows))
-    values, formulas = [], []
-    for r, row in enumerate(rows, top):
-        values.append([*map(as_value, row), *[""] * (width - len(row))])
-        for c, cell in enumerate(row, left):
-            if isinstance(cell, Formula):
-                formulas.append((r, c, cell.text))
-            elif isinstance(cell, bool):
-                formulas.append((r, c, f"={cell}()".upper()))
+    values = [[*map(as_value, row), *[""] * (width - len(row))] for row in rows]
+    formulas = [
+        (r, c, cell.text if isinstance(cell, Formula) else f"={cell}()".upper())
+        for r, row in enumerate(rows, top)
+        if not _FORMULA_KINDS.isdisjoint(map(type, row))
+        for c, cell in enumerate(row, left)
+        if type(cell) in _FORMULA_KINDS
+    ]
     return [top, left, top + len(rows) - 1, left + width - 1], values, formulas
 
 
 def as_value(cell: Content) -> str | float:
     """LibreOffice keeps text as text, and takes empty text for an empty cell."""
+    if isinstance(cell, float):
+        return float(cell) if math.isfinite(cell) else "" if math.isnan(cell) else str(cell)
     if isinstance(cell, str):
         return storable(cell)
-    if cell is None or isinstance(cell, Formula):
-        return ""
-    return float(cell) if math.isfinite(cell) else "" if math.isnan(cell) else str(cell)
+    return "" if cell is None or isinstance(cell, Formula) else float(cell)
 
 
 def status_box(page: Page) -> Box | None:

@@ -8,9 +8,12 @@ import os
 import sys
 import threading
 import time
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
+
+import orjson
 
 from cmcore import version
 from cmcore.libreoffice import INSTALL
@@ -37,7 +40,7 @@ class Extension:
 
     def send(self, *message: object) -> None:
         try:
-            self._output.write(json.dumps(message).encode() + b"\n")
+            self._output.write(_encoded(message) + b"\n")
             self._output.flush()
         except OSError:
             raise SystemExit from None
@@ -46,14 +49,24 @@ class Extension:
         if not (line := self._lines.get()):
             self._lines.put(line)
             raise SystemExit
-        return json.loads(line)
+        return _decoded(line)
 
     def ask(self, request: str, *arguments: object) -> Any:
-        self.send(request, *arguments)
-        outcome, value = self.receive()
-        if outcome != "ok":
-            raise RuntimeError(value)
-        return value
+        return self.ask_each([(request, *arguments)])[0]
+
+    def ask_each(self, requests: Iterable[Sequence[object]]) -> list[Any]:
+        sent = 0
+        try:
+            for request in requests:
+                self.send(*request)
+                sent += 1
+        finally:
+            # Even after an error, or the next request would get one of these answers.
+            answers = [self.receive() for _ in range(sent)]
+        for outcome, value in answers:
+            if outcome != "ok":
+                raise RuntimeError(value)
+        return [value for _, value in answers]
 
     def _listen(self) -> None:
         """The input closes on Cancel, and when LibreOffice ends in any way."""
@@ -64,9 +77,24 @@ class Extension:
         os._exit(0)
 
 
+def _encoded(message: object) -> bytes:
+    """orjson is many times as fast, but refuses half a character, as a name or cell may have."""
+    try:
+        return orjson.dumps(message)
+    except orjson.JSONEncodeError:
+        return json.dumps(message).encode()
+
+
+def _decoded(line: bytes) -> Any:
+    try:
+        return orjson.loads(line)
+    except orjson.JSONDecodeError:
+        return json.loads(line)
+
+
 def serve(built_for: str) -> None:
     extension, installed = Extension(), _installation()
-    calls, fits = Calls(extension.ask), built_for == interface()
+    calls, fits = Calls(extension), built_for == interface()
     extension.send("ready")
     while True:
         job, *arguments = extension.receive()
@@ -77,7 +105,7 @@ def serve(built_for: str) -> None:
             extension.send("done", calls.answer(*arguments) if fits else [[ERROR_MARK + _OUTDATED]])
         else:
             if fits:
-                click(extension.ask, *arguments)
+                click(extension, *arguments)
             else:
                 extension.ask("tell", _OUTDATED, True)
             extension.send("done", None)

@@ -4,7 +4,7 @@ Each call moves a whole sheet or page, as plain data, so that an adapter in anot
 few of them. Sheets go by their exact names.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NamedTuple, Protocol, runtime_checkable
@@ -54,6 +54,9 @@ class Book(Protocol):
     def has_comments(self, sheet: str) -> bool:
         """Whether any cell has a note or a comment."""
 
+    def hold(self) -> None:
+        """Keep the user from editing until the click is done, as any change of ours does."""
+
     def add_sheet(self, name: str, hidden: bool = False) -> None:
         """An empty one, after the last."""
 
@@ -66,6 +69,10 @@ class Book(Protocol):
         Cells are never deleted, so that formulas which point at them survive. Charts and pictures
         stay. Text is never taken for a number, date or formula. A `Formula` is in Excel's English.
         """
+
+    def replace_each(self, pages: Iterable[tuple[str, Page]]) -> None:
+        """`replace` for each sheet and its page. A page may be made while another is written, so
+        making one must ask nothing of the book."""
 
     def write(self, sheet: str, rows: ContentRows, top: int, left: int) -> None:
         """As `replace`, but only these cells, and no formats. `top` and `left` count from 1."""

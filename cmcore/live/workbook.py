@@ -70,16 +70,26 @@ class OpenStudy:
         """Returns the names written. A skipped sheet is emptied, unless its inputs were these."""
         sheets = result_sheets(results)
         _require_room(sheets)
-        self._copy_inputs()
-        for sheet in sheets:
-            self._show(layout.result_page(sheet, self._stamp))
-        if data := self.own_sheet(DATA_SHEET):
-            self.book.replace(data, data_page(results, self._stamp))
+        pages = [layout.result_page(sheet, self._stamp) for sheet in sheets]
         written = [sheet.name for sheet in sheets]
         for name in sorted(set(RESULT_SHEET_NAMES) - set(written)):
             if (old := self.own_sheet(name)) and self._is_outdated(old):
-                self._show(layout.empty_page(name))
-        self._show_headline(results.headline)
+                pages.append(layout.empty_page(name))
+        # All is read first: after a write, reading a status would compare the inputs again.
+        is_copied = self._copy_stamps() == (self._stamp, self._stamp)
+        copy, data, first = self._copy_sheet(), self.own_sheet(DATA_SHEET), self._start_sheet()
+        placed = [(self._sheet_for(page), page) for page in pages]
+
+        def in_turn() -> Iterator[tuple[str, Page]]:
+            yield from placed
+            if data:
+                yield data, data_page(results, self._stamp)
+            if not is_copied:
+                yield copy, self._copy_page()
+
+        self.book.replace_each(in_turn())
+        if first:
+            self._show_headline(first, results.headline)
         return written
 
     def show_problems(self, problems: Sequence[Problem]) -> None:
@@ -87,13 +97,13 @@ class OpenStudy:
         page = layout.result_page(checks_sheet(problems), self._stamp)
         shown, copied = self._copy_stamps()
         if copied is None:
-            self._copy_inputs()
+            self.book.replace(self._copy_sheet(), self._copy_page())
         elif copied != self._stamp:
             page.rows[1] = [layout.sealed(AT_THE_CLICK, _seal_without_status(page.rows))]
             if shown == copied:
                 # Only a percent format has changed, which no formula can see.
                 self.mark_changed()
-        self._show(page)
+        self.book.replace(self._sheet_for(page), page)
         self.turn_to(page.name)
 
     def mark_changed(self) -> None:
@@ -150,13 +160,15 @@ class OpenStudy:
         rows = self.book.read(sheet, 2).rows if sheet else []
         return _at(rows, 1, 0), _at(rows, 1, 1)
 
-    def _copy_inputs(self) -> None:
-        if self._copy_stamps() == (self._stamp, self._stamp):
-            return
+    def _copy_page(self) -> Page:
+        return freshness.copy_page(self._inputs, self._stamp)
+
+    def _copy_sheet(self) -> str:
+        """It is added if need be, which must come before any formula that refers to it."""
         if COPY_SHEET not in self._sheets:
             self.book.add_sheet(COPY_SHEET, hidden=True)
             self._sheets[COPY_SHEET] = COPY_SHEET
-        self.book.replace(self._sheets[COPY_SHEET], freshness.copy_page(self._inputs, self._stamp))
+        return self._sheets[COPY_SHEET]
 
     def _is_outdated(self, sheet: str) -> bool:
         if _at(self._top(sheet).rows, *_STATUS) is None:
@@ -165,15 +177,18 @@ class OpenStudy:
 
     # Writing, and keeping what the user added
 
-    def _show(self, page: Page) -> None:
+    def _sheet_for(self, page: Page) -> str:
+        """One that may be replaced: ours, with any additions kept, or a new one."""
         if sheet := self.own_sheet(page.name):
             self._keep_additions(sheet, page)
         else:
             self.book.add_sheet(sheet := self._free_name(page.name, "cmcore"))
             self._tops[sheet] = Grid("", sheet, [[], [], [], [layout.MARK]])
-        self.book.replace(sheet, page)
+        return sheet
 
     def _keep_additions(self, sheet: str, page: Page) -> None:
+        # What is typed after this reading would be lost.
+        self.book.hold()
         rows, formulas = self.book.read(sheet).rows, dict(self.book.formulas(sheet))
         status = formulas.pop(_STATUS, "")
         has_status = bool(status) or _at(rows, *_STATUS) in (None, FAILED)
@@ -187,9 +202,7 @@ class OpenStudy:
             if has_status:
                 self.book.write(copy, [[KEPT]], 2, 1)
 
-    def _show_headline(self, headline: Sequence[str]) -> None:
-        if not (sheet := self._start_sheet()):
-            return
+    def _show_headline(self, sheet: str, headline: Sequence[str]) -> None:
         rows, formulas = self._top(sheet).rows, self.book.formulas(sheet, start.STATUS_ROW)
         lines = [_at(rows, start.STATUS_ROW + n, 1) for n in range(start.HEADLINE_LINES)]
         seal = _seal_in(formulas.get(_START_STATUS, ""))

@@ -120,6 +120,8 @@ def settings_rows(settings: CoreSettings) -> ValueRows:
 
 def storable(text: str) -> str:
     """A workbook cannot hold control characters, nor text of any length."""
+    if text.isprintable():
+        return text[:_LONGEST_TEXT]
     return _UNSTORABLE.sub("\ufffd", text.replace("\r\n", "\n").replace("\r", "\n"))[:_LONGEST_TEXT]
 
 

@@ -6,9 +6,12 @@ import pytest
 from openpyxl import load_workbook
 
 import cmcore
+from benchmarks.studies import made_up
 from cmcore.live.buttons import BUTTONS
 from cmcore.live.functions import FUNCTIONS
 from cmcore.live.spelling import LIBREOFFICE_PREFIX
+from cmcore.sheets.explorer.data import DATA_SHEET
+from cmcore.sheets.freshness import FRESH, STALE
 from tests.libreoffice.from_excel import with_formulas
 from tests.libreoffice.office import until
 from tests.live.studies import assert_same_results, headless, named_study, saved, small_study
@@ -201,3 +204,23 @@ def test_a_value_that_may_or_may_not_be_a_percentage_is_refused(libreoffice, pat
     book.format("Mine", "E1", "0%")
     book.set("Mine", "A2", [["=CM_CALIBRATION(A1:C1,D1)", "=CM_CALIBRATION(A1:C1,E1)"]])
     assert re.match("#cmcore: LibreOffice does not say which cell", book.get("Mine", "B2"))
+
+
+def test_a_long_study_is_written_whole_and_followed_after_each_click(libreoffice, tmp_path):
+    path = saved(made_up(experts=70, seeds=2, targets=28), tmp_path)
+    book = libreoffice.open(path)
+    libreoffice.click("Compute")
+    first = book.rows(DATA_SHEET)
+    book.set("Assessments", "E2101", 1e6)
+    assert book.get("Scores", "A2") == STALE
+    libreoffice.click("Compute")
+    assert book.get("Scores", "A2") == FRESH
+    assert book.rows(DATA_SHEET)[2:] != first[2:]
+    book.ask("undo")
+    assert book.get("Scores", "A2") == STALE
+    assert book.rows(DATA_SHEET)[2:] == first[2:]
+    book.ask("redo")
+    assert book.get("Scores", "A2") == FRESH
+    book.set("Assessments", "E2101", 2e6)
+    assert book.get("Scores", "A2") == STALE
+    assert not libreoffice.messages

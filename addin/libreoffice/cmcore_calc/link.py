@@ -1,7 +1,8 @@
 """One of cmcore's processes, and the lines of JSON that pass over its standard streams.
 
-cmcore sends `[request, *arguments]` and waits for `["ok", value]` or `["failed", text]`, until it
-sends `["done", value]`. It ends when its input closes, so it cannot outlive LibreOffice.
+cmcore sends `[request, *arguments]` and gets `["ok", value]` or `["failed", text]` for each, in
+order, until it sends `["done", value]`. It ends when its input closes, so it cannot outlive
+LibreOffice.
 """
 
 from __future__ import annotations

@@ -43,15 +43,16 @@ class Edit:
 
     def end(self, keep: bool = True) -> None:
         self._undo.leaveUndoContext()
-        if self.has_written and not keep:
+        if is_taken_back := self.has_written and not keep:
             self._undo.undo()
             self._undo.clearRedo()
-        else:
-            self._set_up_view()
         self._document.IsAdjustHeightEnabled = self._adjusts_heights
         # Charts miss the change in formulas that had not been calculated since they were loaded.
         if self.has_written and self._document.isAutomaticCalculationEnabled():
             self._document.calculateAll()
+        # Last, since showing a sheet calculates its formulas.
+        if not is_taken_back:
+            self._set_up_view()
         self._document.unlockControllers()
 
     def apply(self, method: str, *arguments: Any) -> None:
@@ -74,6 +75,23 @@ class Edit:
         sheets.copyByName(sheet, name, sheets.getCount())
         self.has_written = True
 
+    def replace(
+        self, name: str, status: Box | None, blocks: list[Any], aside: int, looks: dict[str, Any]
+    ) -> None:
+        """A block is what `write` takes. The first is the head, with the `status` cell.
+
+        `aside` is the first column that no formula reads, or 0 if only a few read any.
+        """
+        head, *body = blocks
+        self.apply("_clear", name, status, head[-1])
+        self.apply("write", name, *head)
+        for block in body:
+            if aside:
+                self.apply("_write_by_copying", name, aside, *block)
+            else:
+                self.apply("write", name, *block)
+        self.apply("paint", name, looks)
+
     def write(self, name: str, box: Box, rows: list[Any], formulas: list[Any]) -> None:
         sheet = self._sheet(name)
         cells, self.has_written = cells_in(sheet, box), True
@@ -83,13 +101,15 @@ class Edit:
             cells.fillAuto(uno.Enum("com.sun.star.sheet.FillDirection", "TO_BOTTOM"), len(rows) - 1)
             cells.setDataArray(rows)
         else:
-            for row, values in enumerate(rows):
-                for column, value in enumerate(values):
-                    cell = cells.getCellByPosition(column, row)
-                    (cell.setString if isinstance(value, str) else cell.setValue)(value)
+            for_formulas = {(row, column) for row, column, _ in formulas}
+            for row, values in enumerate(rows, box[0]):
+                for column, value in enumerate(values, box[1]):
+                    if (row, column) not in for_formulas:
+                        cell = sheet.getCellByPosition(column, row)
+                        (cell.setString if isinstance(value, str) else cell.setValue)(value)
         for row, column, text in formulas:
-            cell = sheet.getCellByPosition(column, row)
-            cell.setTokens(self._parser.parseFormula(text, cell.getCellAddress()))
+            if not self._may_stay(cell := sheet.getCellByPosition(column, row), text):
+                cell.setTokens(self._parser.parseFormula(text, cell.getCellAddress()))
 
     def set_formula(self, name: str, row: int, column: int, text: str) -> None:
         """In LibreOffice's own notation. An array formula, in braces, keeps its cells."""
@@ -103,19 +123,6 @@ class Edit:
         else:
             cell.setFormula(text)
         self.has_written = True
-
-    def clear(self, name: str, status: Box | None) -> None:
-        """The `status` cell keeps its formats: Undo would not bring back a conditional one."""
-        sheet = self._sheet(name)
-        self._lift_filter(sheet)
-        used = used_box(sheet)
-        cells = cells_in(sheet, used)
-        cells.merge(False)
-        cells.clearContents(_VALUES | Flags.ANNOTATION)
-        others = self._ranges(sheet, [used])
-        if status and status[0] <= used[2]:
-            others.removeRangeAddress(cells_in(sheet, status).getRangeAddress())
-        others.clearContents(_FORMATS)
 
     def paint(self, name: str, looks: dict[str, Any]) -> None:
         """`looks` are those of `cmcore.libreoffice.cells.looks_of`."""
@@ -143,6 +150,44 @@ class Edit:
         sheet = self._sheet(name)
         for first, last, height in runs:
             cells_in(sheet, [first, 0, last, 0]).getRows().setPropertyValue("Height", height)
+
+    def _clear(self, name: str, status: Box | None, formulas: list[Any]) -> None:
+        """The `status` cell keeps its formats: Undo would not bring back a conditional one."""
+        sheet = self._sheet(name)
+        self._lift_filter(sheet)
+        used = used_box(sheet)
+        cells_in(sheet, used).merge(False)
+        filled, formatted = self._ranges(sheet, [used]), self._ranges(sheet, [used])
+        for row, column, text in formulas:
+            if self._may_stay(cell := sheet.getCellByPosition(column, row), text):
+                filled.removeRangeAddress(cell.getRangeAddress())
+        if status and status[0] <= used[2]:
+            formatted.removeRangeAddress(cells_in(sheet, status).getRangeAddress())
+        filled.clearContents(_VALUES)
+        cells_in(sheet, used).clearContents(Flags.ANNOTATION)
+        formatted.clearContents(_FORMATS)
+
+    def _may_stay(self, cell: Any, formula: str) -> bool:
+        """Whether it holds this one, kept up to date. One over whole sheets is slow to replace."""
+        if not (self._document.isAutomaticCalculationEnabled() and (held := cell.getTokens())):
+            return False
+        place, parser = cell.getCellAddress(), self._parser
+        wanted = parser.parseFormula(formula, place)
+        return parser.printFormula(held, place) == parser.printFormula(wanted, place)
+
+    def _write_by_copying(
+        self, name: str, aside: int, box: Box, rows: list[Any], formulas: list[Any]
+    ) -> None:
+        """Each formula that reads the box is told of each cell written, but of a copy only once."""
+        sheet, spare = self._sheet(name), [box[0], box[1] + aside, box[2], box[3] + aside]
+        # Before 7.4, a sheet had 1,024 columns.
+        if formulas or box[3] >= aside or spare[3] >= sheet.getColumns().getCount():
+            self.write(name, box, rows, formulas)
+            return
+        self.write(name, spare, rows, [])
+        corner = sheet.getCellByPosition(box[1], box[0]).getCellAddress()
+        sheet.copyRange(corner, cells_in(sheet, spare).getRangeAddress())
+        cells_in(sheet, spare).clearContents(_VALUES | _FORMATS)
 
     def _sheets(self) -> Any:
         if self._document.isProtected():

@@ -24,6 +24,8 @@ from cmcore.sheets.layout import result_page
 from cmcore.sheets.page import Page
 
 DATA_SHEET = "Explorer data"
+# The Explorer's formulas read so many of its columns.
+DATA_COLUMNS = 1024
 # The charts are built before any run, so they have room for a fixed number of each.
 MOST_EXPERTS, MOST_MAKERS, MOST_LABELS = 60, 6, 24
 # In characters.

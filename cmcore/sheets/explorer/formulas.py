@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from cmcore.problems import column_letters
 from cmcore.sheets.explorer import items as columns
 from cmcore.sheets.explorer.data import (
+    DATA_COLUMNS,
     DATA_SHEET,
     FIRST_ITEM_ROW,
     PACKED_LENGTH,
@@ -28,6 +29,7 @@ MAKERS_NAME, MAKER_NAMES_NAME = "cmcore_explorer_makers", "cmcore_explorer_maker
 FOUND_CELL = "$A$2"
 # A point that is not in use lies here, outside every chart. #N/A would look like a fault.
 PARKED = -9
+_COLUMNS = f"$A:${column_letters(DATA_COLUMNS)}"
 
 
 class Term(NamedTuple):
@@ -118,7 +120,7 @@ class Data:
         items, width = self.panel(DataRow.ITEMS), self.panel(DataRow.ITEMS, 1)
         cell = f"INT(({place.text})/{PACKED_PER_CELL})"
         row = f"{FIRST_ITEM_ROW}+{items.text}+INT({cell}/{width.text})"
-        packed = f"INDEX('{DATA_SHEET}'!$A:$AMJ,{row},1+MOD({cell},{width.text}))"
+        packed = f"INDEX('{DATA_SHEET}'!{_COLUMNS},{row},1+MOD({cell},{width.text}))"
         first = f"1+{PACKED_LENGTH}*MOD({place.text},{PACKED_PER_CELL})"
         text = f'IFERROR(VALUE(MID({packed},{first},{PACKED_LENGTH})),"")'
 
@@ -159,6 +161,6 @@ def defined_names() -> dict[str, str]:
     return {
         ITEMS_NAME: f"{data}$A${FIRST_ITEM_ROW}:INDEX({data}$A:$A,{last})",
         MAKERS_NAME: count,
-        MAKER_NAMES_NAME: f"{data}$C${makers}:INDEX({data}$A:$AMJ,{makers},2+MAX(1,{count}))",
-        ROW_NAME: f"INDEX({data}$A:$AMJ,{row},0)",
+        MAKER_NAMES_NAME: f"{data}$C${makers}:INDEX({data}{_COLUMNS},{makers},2+MAX(1,{count}))",
+        ROW_NAME: f"INDEX({data}{_COLUMNS},{row},0)",
     }

@@ -235,22 +235,21 @@ def _curve_cells(curve: Curve | None, whole: Axis, zoomed: Axis) -> list[Value]:
         return _padded([], 2 * CURVE_POINTS)
     # Both views count when choosing the knots to keep.
     across = whole.position(curve.x) + zoomed.position(curve.x).clip(-0.1, 1.1)
-    kept = _thinned(np.column_stack([across, curve.p]))
-    return _padded(np.column_stack([curve.x, curve.p])[kept].ravel().tolist(), 2 * CURVE_POINTS)
+    knots = _thinned(np.array([across, curve.p, curve.x]))
+    return _padded(knots[[2, 1]].T.ravel().tolist(), 2 * CURVE_POINTS)
 
 
 def _thinned(knots: np.ndarray) -> np.ndarray:
-    """The indices of at most `CURVE_POINTS` knots. Those where the curve bends least go first."""
-    kept = np.arange(len(knots))
-    while (excess := len(kept) - CURVE_POINTS) > 0:
-        across, up = np.diff(knots[kept], axis=0).T
+    """At most `CURVE_POINTS` columns. The first two rows are drawn, and least bends go first."""
+    while (excess := (count := knots.shape[1]) - CURVE_POINTS) > 0:
+        across, up = knots[:2, 1:] - knots[:2, :-1]
         # Twice the area of the triangle that each knot makes with its neighbours.
         areas = np.abs(across[:-1] * up[1:] - up[:-1] * across[1:])
         # Only every other knot may go in one pass: dropping two neighbours could cut off a corner.
-        first = len(kept) % 2
-        least = np.argsort(areas[first::2])[: min(excess, len(kept) // 6)]
-        kept = np.delete(kept, 1 + first + 2 * least)
-    return kept
+        first, stays = count % 2, np.ones(count, bool)
+        stays[1 + first :: 2][areas[first::2].argsort()[: min(excess, count // 6)]] = False
+        knots = knots.compress(stays, axis=1)
+    return knots
 
 
 def _padded(cells: list[Value], width: int) -> list[Value]:
