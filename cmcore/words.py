@@ -1,6 +1,9 @@
 """Small parts of sentences."""
 
+import re
+import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 
 def counted(number: int, noun: str) -> str:
@@ -15,3 +18,9 @@ def listed(words: Iterable[str], most: int | None = None) -> str:
         every[most - 1 :] = [f"{len(every) - most + 1:,} more"]
     *first, last = every
     return f"{', '.join(first)} and {last}" if first else last
+
+
+@lru_cache(4096)
+def squeezed(text: str) -> str:
+    """What is left when case, spaces and punctuation do not count."""
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", text).casefold())

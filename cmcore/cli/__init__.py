@@ -6,10 +6,9 @@ import sys
 import click
 
 from cmcore.cli.addin import addin
-from cmcore.cli.commands import batch, check, convert, new, run
+from cmcore.cli.commands import batch, check, convert, new, run, sample
 from cmcore.cli.forms import collect, forms
 from cmcore.cli.report import report
-from cmcore.cli.sample import sample
 from cmcore.process import tune
 from cmcore.version import __version__
 

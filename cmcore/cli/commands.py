@@ -149,6 +149,35 @@ def check(paths: Sequence[Path], options: StudyOptions) -> None:
     )
 
 
+@click.command(cls=AnalysingCommand)
+@studies_argument
+@output_option("output", "FILE", "A .csv or .xlsx. Default: NAME.draws.csv.")
+@click.option(
+    "--dm", metavar="NAME", default="", help="A decision maker on Settings. Default: the first."
+)
+@force_option
+@reporting()
+def sample(
+    paths: Sequence[Path], output: Path | None, dm: str, force: bool, options: StudyOptions
+) -> None:
+    """Write joint draws of the targets and quantities, a row for each.
+
+    It takes the options of run. Without --draws or that setting, there are 10,000.
+    """
+    from cmcore.formats.files import study_files
+    from cmcore.jobs.run import default_output
+    from cmcore.jobs.sample import write_sample
+
+    study = options.read(paths)
+    output = output or default_output(paths, study, ".draws.csv")
+    with progress_bars() as progress:
+        about = write_sample(
+            study, output, dm=dm, force=force, inputs=study_files(paths), progress=progress
+        )
+    for line in [*about, f"Wrote {output}."]:
+        print_notice(line)
+
+
 @click.command(cls=ReadingCommand)
 @studies_argument
 @click.argument("destination", metavar="DEST", type=PATH)

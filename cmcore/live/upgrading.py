@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from cmcore.analyses.catalogue import SETTING_OPTIONS, Settings
 from cmcore.formats.tabular.layout import find_layout
-from cmcore.formats.tabular.vocabulary import squeezed
 from cmcore.live.click import Click, open_study
 from cmcore.problems import raise_errors
 from cmcore.sheets.inputs import SPARE_RULES, blank_table_page, settings_rows
@@ -17,7 +16,7 @@ from cmcore.study.inputs import (
     QUANTITIES,
     SETTINGS,
 )
-from cmcore.words import listed
+from cmcore.words import listed, squeezed
 
 
 def add_what_is_lacking(click: Click) -> str | None:

@@ -13,7 +13,8 @@ from datetime import date, datetime, time, timedelta
 from cmcore.display.tables import Value
 from cmcore.sheets.inputs import storable
 from cmcore.sheets.page import Area, Content, Formula, Page, Style
-from cmcore.study.inputs import ASSESSMENTS, DETAILS, EXPERTS, INPUT_SHEETS, RATIONALE
+from cmcore.study.inputs import ASSESSMENTS, DETAILS, EXPERTS, INPUT_SHEETS, RATIONALE, spellings_of
+from cmcore.words import squeezed
 
 FRESH = "Up to date: the inputs hold the same values as at this run."
 # A status that starts with these words shows in red.
@@ -116,12 +117,12 @@ def _private_texts(inputs: Mapping[str, Rows], sheet: str) -> set[object]:
     """
     if not (declared := _PRIVATE.get(sheet)):
         return set()
-    rows, spellings = inputs[sheet], {_letters(declared.header), *declared.spellings.split()}
+    rows, spellings = inputs[sheet], spellings_of(declared)
     headed = (
         (r, c)
         for r, row in enumerate(rows[:_HEADER_ROWS])
         for c, cell in enumerate(row)
-        if isinstance(cell, str) and _letters(cell) in spellings
+        if isinstance(cell, str) and squeezed(cell) in spellings
     )
     if not (found := next(headed, None)):
         return set()
@@ -129,12 +130,8 @@ def _private_texts(inputs: Mapping[str, Rows], sheet: str) -> set[object]:
     private = {row[column] for row in rows[top + 1 :] if len(row) > column}
     others: list[Sequence[object]] = [[*row[:column], *row[column + 1 :]] for row in rows]
     others += inputs[ASSESSMENTS.name] if sheet == EXPERTS.name else ()
-    in_use = set(map(_letters, {cell for row in others for cell in row if isinstance(cell, str)}))
-    return {text for text in private if isinstance(text, str) and _letters(text) not in in_use}
-
-
-def _letters(cell: object) -> str:
-    return re.sub(r"[\W_]", "", str(cell)).casefold()
+    in_use = set(map(squeezed, {cell for row in others for cell in row if isinstance(cell, str)}))
+    return {text for text in private if isinstance(text, str) and squeezed(text) not in in_use}
 
 
 def _copied(cell: object, names: set[object], odd: set[str]) -> Value:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from cmcore.words import squeezed
+
 FORMAT_VERSION = 2
 FORMAT_SETTING = "format_version"
 
@@ -43,6 +45,10 @@ class InputTable:
 
     name: str
     columns: tuple[InputColumn, ...]
+
+
+def spellings_of(column: InputColumn) -> list[str]:
+    return [squeezed(column.header), *column.spellings.split()]
 
 
 EXPERTS = InputTable(

@@ -12,9 +12,9 @@ from cmcore.formats.tabular.headers import header_text, shown
 from cmcore.formats.tabular.layout import Layout, cell_at
 from cmcore.formats.tabular.register import Register
 from cmcore.formats.tabular.rows import Contents
-from cmcore.formats.tabular.vocabulary import split_remark, squeezed
+from cmcore.formats.tabular.vocabulary import split_remark
 from cmcore.problems import Place, Problem, doubt
-from cmcore.words import listed
+from cmcore.words import listed, squeezed
 
 _SHEET = "sheet|blad|feuil|tabelle|hoja|foglio"
 _UNNAMED = re.compile(rf"({_SHEET}) ?\d*|answers|")

@@ -23,12 +23,11 @@ from cmcore.formats.tabular.vocabulary import (
     long_columns,
     places_in_order,
     split_remark,
-    squeezed,
     written_level,
 )
 from cmcore.problems import Place, Problem, column_letters, doubt
 from cmcore.study.study import level_label
-from cmcore.words import listed
+from cmcore.words import listed, squeezed
 
 # Columns that tell one set of answers from another.
 _VERSION = re.compile(

@@ -39,11 +39,11 @@ from cmcore.formats.tabular.vocabulary import (
     is_full_set,
     long_columns,
     role_of,
-    squeezed,
     wide_columns,
     written_level,
 )
 from cmcore.study.inputs import ANSWER_DETAILS, INPUT_TABLES
+from cmcore.words import squeezed
 
 EXCLUDE = ("exclude", "excluded")
 # Other headers that may say which rows count. They could as well be a column of remarks.

@@ -9,10 +9,11 @@ from cmcore.formats.tabular.header_checks import unused_note
 from cmcore.formats.tabular.headers import header_text, top_rows
 from cmcore.formats.tabular.layout import Layout
 from cmcore.formats.tabular.rows import TableBody, with_thresholds_in_unit
-from cmcore.formats.tabular.vocabulary import field_of, spellings_of, split_remark, squeezed
+from cmcore.formats.tabular.vocabulary import field_of, split_remark
 from cmcore.problems import Problem, doubt
-from cmcore.study.inputs import FURTHER_TABLES, InputTable
+from cmcore.study.inputs import FURTHER_TABLES, InputTable, spellings_of
 from cmcore.study.study import Record
+from cmcore.words import squeezed
 
 
 def table_named(grid: Grid) -> InputTable | None:

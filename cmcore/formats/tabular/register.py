@@ -7,11 +7,11 @@ from typing import Any
 
 from cmcore.formats.cells import NO_VALUES, folded
 from cmcore.formats.tabular.rows import Fact
-from cmcore.formats.tabular.vocabulary import MUST_AGREE, squeezed
+from cmcore.formats.tabular.vocabulary import MUST_AGREE
 from cmcore.problems import Place, Problem
 from cmcore.study.inputs import ITEMS
 from cmcore.study.study import Source
-from cmcore.words import listed
+from cmcore.words import listed, squeezed
 
 # By id: the other id on each of its rows, with that row's round and level.
 _Partners = dict[str, set[tuple[str, Hashable]]]

@@ -20,12 +20,12 @@ from cmcore.formats.tabular.vocabulary import (
     SCALES,
     field_of,
     fractions,
-    squeezed,
     written_level,
 )
 from cmcore.problems import Place, Problem, Severity
 from cmcore.study.inputs import ANSWER_DETAILS, DETAILS, ColumnKind, InputColumn
 from cmcore.study.study import PERCENT_UNIT, Pair, Source
+from cmcore.words import squeezed
 
 _NO_BOUND = re.compile(r"[+-]?(inf(inity)?|∞)|none", re.IGNORECASE)
 _PROSE = re.compile(r"^[*#(©]|^\W+$|: |(\S+ +){3}\S|^(notes?|sources?)\b", re.IGNORECASE)

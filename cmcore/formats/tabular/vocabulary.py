@@ -2,13 +2,13 @@
 
 import math
 import re
-import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 from cmcore.formats.cells import BadCell, folded
-from cmcore.study.inputs import ANSWER_DETAILS, DETAILS, EXPERTS, ITEMS, InputColumn, InputTable
+from cmcore.study.inputs import ANSWER_DETAILS, DETAILS, EXPERTS, ITEMS, InputTable, spellings_of
+from cmcore.words import squeezed
 
 SCALES = {"uni": "uni", "uniform": "uni", "lin": "uni", "linear": "uni"}
 SCALES |= {"log": "log", "loguniform": "log", "logarithmic": "log"}
@@ -41,15 +41,6 @@ CONFIDENCE = re.compile(
     r"confiden(ce|t\b|za)|confian[cz]|konfidenz|coverage|credib|betrouwbaarheid"
     r"|(\b|_)(conf|sure|ci|certainty|certitude|zekerheid|sicherheit)(\b|_)"
 )
-
-
-@lru_cache(4096)
-def squeezed(header: str) -> str:
-    return re.sub(r"[\W_]", "", folded(unicodedata.normalize("NFKC", header)))
-
-
-def spellings_of(column: InputColumn) -> list[str]:
-    return [squeezed(column.header), *column.spellings.split()]
 
 
 def _details_of(table: InputTable) -> tuple[str, ...]:
