@@ -417,10 +417,11 @@ def _sums(
     seeds, alike = seeds.distinct
     for n, quantiles in original.quantiles.items():
         block, own = panel.blocks[n], batch.panel.blocks[n]
-        pool = Pool(batch.ranged_block(own), seeds.rule, seeds.weights) if n else seeds
+        pool = seeds.on_targets(batch.ranged_block(own)) if n else seeds
         if n and outlines is not None:
             outlines[n] = outline(pool)[..., alike]
-        distance = divergence(pool.quantiles, quantiles, *block.range, block.levels)
+        known = None if pool.ranged.has_own_ranges else pool.information
+        distance = divergence(pool.quantiles, quantiles, *block.range, block.levels, known)
         figures = pool.information, distance
         if n:
             yield np.array([sum_where(values) for values in figures])[..., alike]

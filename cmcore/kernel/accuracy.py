@@ -8,7 +8,10 @@ from cmcore.kernel.piecewise import bin_probabilities, count_true, weighted_sum
 
 # A CDF this near a level is on it: rounding must not move a realization across a quantile.
 ON_LEVEL = 1e-12
-_MANY = 5000
+# From so many scores on, the repeated ones are worth finding.
+_MANY = 2000
+# From so many on, SciPy is worth loading.
+_MANY_TAILS = 5000
 
 
 def bin_counts(u: np.ndarray, used: np.ndarray, levels: tuple[float, ...]) -> np.ndarray:
@@ -16,9 +19,12 @@ def bin_counts(u: np.ndarray, used: np.ndarray, levels: tuple[float, ...]) -> np
 
     The first axis of `u` is the seeds, and that of the result is the bins.
     """
-    thresholds = np.array([-1, *levels, 2]).reshape(-1, *[1] * u.ndim) + ON_LEVEL
+    thresholds = np.array(levels).reshape(-1, *[1] * u.ndim) + ON_LEVEL
     above = count_true((u > thresholds) & used, axis=1)
-    return (above[:-1] - above[1:]).astype(float)
+    counts = np.empty((len(levels) + 1, *above.shape[1:]))
+    counts[0], counts[1:] = count_true(used), above
+    counts[:-1] -= above
+    return counts
 
 
 def chi2_calibration(
@@ -32,7 +38,7 @@ def chi2_calibration(
     shape = (int(counts.max()) + 1,) * len(counts) + (len(sizes),)
     if math.prod(shape) > 40 * counts[0].size:
         return _chi2_score(counts, levels, effective_n)
-    steps = tuple(float(math.prod(shape[n:])) for n in range(1, len(shape)))
+    steps = np.array([math.prod(shape[n:]) for n in range(1, len(shape))], float)
     codes = weighted_sum(steps, counts).astype(np.intp) + which
     is_seen, scores = np.zeros(math.prod(shape), bool), np.empty(math.prod(shape))
     is_seen[codes] = True
@@ -62,16 +68,16 @@ def _chi2_tail(half: np.ndarray, degrees: int) -> np.ndarray:
         term *= root * (2 / math.sqrt(math.pi))
     else:
         tail, order = np.zeros_like(half), 0.0
-    for _ in range(degrees // 2):
+    for n in range(degrees // 2):
+        if n:
+            term *= half / (order + n)
         tail += term
-        order += 1
-        term *= half / order
-    return np.minimum(tail, 1)
+    return np.minimum(tail, 1.0, out=tail)
 
 
 def _erfc(x: np.ndarray) -> np.ndarray:
     # SciPy is quicker by the number, but loading it would take a tenth of a default run.
-    if x.size < _MANY:
+    if x.size < _MANY_TAILS:
         return np.fromiter(map(math.erfc, x.ravel().tolist()), float, x.size).reshape(x.shape)
     from scipy.special import erfc
 

@@ -4,11 +4,10 @@ A case is a choice of seeds and experts. A single decision maker is a batch of o
 along the last axis of every array, and NaN marks a score or an answer that does not exist.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from cmcore.kernel import accuracy, lazy
+from cmcore.kernel.narrowing import SAME_SCORE, Narrowing
 from cmcore.kernel.panel import ItemBlock, Panel
 from cmcore.kernel.piecewise import count_true, mean_where
 from cmcore.kernel.pooling import Pool, RangedBlock, Solution, mix
@@ -17,10 +16,10 @@ from cmcore.study.settings import CALIBRATION_WEIGHTS, Rule
 
 # Calibration scores this close, relatively, pass or fail together.
 SAME_CALIBRATION = 1e-9
-# Combined scores this close, relatively, are equal maxima.
-_SAME_SCORE = 1e-12
 # Up to so many candidates × experts × seeds, bounding their scores costs more than it saves.
 _LITTLE_WORK = 30_000
+# Up to so many targets × candidates, searching them with the seeds beats a search of their own.
+_FEW_SEARCHES = 300
 
 
 def passes(calibration: np.ndarray, alpha: np.ndarray | float) -> np.ndarray:
@@ -131,7 +130,7 @@ class Batch:
         rule, weights = weighting.rule, self.merit(weighting)
         alpha = np.full(len(self.n), np.nan)
         if rule.weights == "best":
-            weights = (weights >= 1 - _SAME_SCORE) * 1.0
+            weights = (weights >= 1 - SAME_SCORE) * 1.0
         elif rule.weights in CALIBRATION_WEIGHTS:
             if isinstance(rule.alpha, str):
                 return self._optimal(rule, weights)
@@ -149,9 +148,8 @@ class Batch:
         # Of scores that are equal up to rounding, keep the last, which all of them pass.
         distinct = ~np.isnan(falling)
         distinct[:-1] &= ~passes(falling[1:], falling[:-1])
-        ranks = distinct.cumsum(axis=0) - 1
-        alphas = np.full((max(ranks[-1].max() + 1, 1), falling.shape[1]), np.nan)
-        alphas[ranks[distinct], distinct.nonzero()[1]] = falling[distinct]
+        alphas = -np.sort(np.where(distinct, -falling, np.nan), axis=0)
+        alphas = alphas[: max(count_true(distinct).max(), 1)]
         return alphas, weights[:, None] * passes(self.calibration[:, None], alphas)
 
     def _optimal(self, rule: Rule, weights: np.ndarray) -> tuple[Pool, np.ndarray]:
@@ -159,7 +157,9 @@ class Batch:
         alphas, candidates = self.candidates(weights)
         bound_holds = rule.range_from == "all" and rule.pool == "distributions"
         if bound_holds and candidates.size * len(self.seeds) > _LITTLE_WORK:
-            alpha, known = _best_alpha(alphas, self._promising_scores(rule, candidates)), None
+            bounds = self._bounds(rule, candidates)
+            scores = Narrowing(self.ranged, rule, self.seeds, candidates, *bounds).scores()
+            alpha, known = _best_alpha(alphas, scores), None
         else:
             alpha, known = self._try_all(rule, alphas, candidates)
         return Pool(self.ranged, rule, weights * passes(self.calibration, alpha), known), alpha
@@ -172,50 +172,23 @@ class Batch:
         combined = np.full(alphas.shape, np.nan)
         if not len(cases):
             return combined[0], None
-        pool = Pool(self.ranged.cases(cases), rule, candidates[:, ranks, cases])
-        used = self.seeds[:, cases] & ~np.isnan(pool.information)
-        calibration = self.calibrate(pool.at_realization, used, cases)
-        combined[ranks, cases] = calibration * mean_where(pool.information, used)
+        block, seeds = self.panel.whole, len(self.seeds)
+        if block is None or (len(block.items) - seeds) * len(cases) > _FEW_SEARCHES:
+            block = self.panel.seeds
+        pool = Pool(self.ranged_block(block).cases(cases), rule, candidates[:, ranks, cases])
+        used = self.seeds.take(cases, axis=1) & ~np.isnan(pool.information[:seeds])
+        calibration = self.calibrate(pool.at_realization[:seeds], used, cases)
+        combined[ranks, cases] = calibration * mean_where(pool.information[:seeds], used)
         alpha = _best_alpha(alphas, combined)
         (won,) = (alphas == alpha)[ranks, cases].nonzero()
         if len(won) < len(alpha):
             return alpha, None
         won = won[cases[won].argsort()]
         found = pool.quantiles, pool.information, calibration
-        return alpha, Solution(*(each.take(won, axis=-1) for each in found))
-
-    def _promising_scores(self, rule: Rule, candidates: np.ndarray) -> np.ndarray:
-        """Candidates × cases: the combined score, or less where that makes the same one win.
-
-        Each score is narrowed down only while it may yet be its case's highest.
-        """
-        calibration, bound = self._bounds(rule, candidates)
-        # The margin covers rounding, in the bound and in the score.
-        low, high = scores = np.array([calibration * 0, calibration * (bound + 1e-8)])
-        is_open = high >= 0
-        # For one expert alone, the bound is the information itself.
-        (alone,) = (count_true(candidates[:, 0] > 0) == 1).nonzero()
-        scores[:, 0, alone], is_open[0, alone] = (calibration[0] * bound[0])[alone], False
-
-        def may_win() -> np.ndarray:
-            return high >= np.fmax.reduce(low, axis=0) * (1 - _SAME_SCORE)
-
-        def narrow(chosen: np.ndarray, find: Callable[[Pool, np.ndarray], np.ndarray]) -> None:
-            ranks, cases = chosen.nonzero()
-            if len(cases):
-                pool = Pool(self.ranged.cases(cases), rule, candidates[:, ranks, cases])
-                found = find(pool, self.seeds.take(cases, axis=1))
-                # A calibration of 0 stays a score of 0, however high the bound.
-                scores[:, ranks, cases] = calibration[ranks, cases] * found.clip(0, 1e9)
-
-        # The highest bound goes first, as its score may rule out the others.
-        is_first = high >= np.fmax.reduce(high, axis=0)
-        narrow(is_open & is_first, Pool.information_between)
-        narrow(is_open & ~is_first & may_win(), Pool.information_between)
-        is_left = may_win()
-        is_close = is_left & (low < high) & (count_true(is_left) > 1)
-        narrow(is_close, lambda pool, used: mean_where(pool.information, used))
-        return np.where(is_left, low, np.nan)
+        quantiles, information, calibration = (each.take(won, axis=-1) for each in found)
+        targets = Solution(quantiles[:, seeds:], information[seeds:], calibration)
+        of_targets = targets if block is self.panel.whole else None
+        return alpha, Solution(quantiles[:, :seeds], information[:seeds], calibration, of_targets)
 
     def _bounds(self, rule: Rule, candidates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Candidates × cases: the calibration, and an upper bound on the information.
@@ -224,24 +197,25 @@ class Batch:
         most the weighted mean of its experts'. Neither needs a search for quantiles.
         """
         ranged = self.ranged
-        if rule.weights != "item" and ranged.block.complete:
+        if (factor := ranged.uneven_factor(rule)) is None:
             # The shares are the same on every seed, so the means over the seeds can come first.
             shares = candidates / candidates.sum(axis=0)
             used = self.seeds[:, None] & (shares[0] >= 0)
             information = np.einsum("ekc,ec->kc", shares, np.nan_to_num(self.information))
             return self.calibrate(mix(ranged.at_realization, shares), used), information
-        factor = ranged.item_weight_factor(rule)
         # Three weighted sums over the experts, stacked into one matrix product.
         terms = factor, factor * ranged.at_realization, factor * ranged.information
         sums = mix(np.concatenate(np.broadcast_arrays(*terms)), candidates)
         total, u, information = sums.reshape(3, -1, *candidates.shape[1:])
-        u /= total
-        information /= total
         used = self.seeds[:, None] & (total > 0)
-        return self.calibrate(u, used), mean_where(information, used)
+        # 0 on a seed that is not used.
+        share = np.divide(used, np.maximum(total, np.finfo(float).tiny, out=total), out=total)
+        u *= share
+        information = np.einsum("ikc,ikc->kc", information, share) / count_true(used)
+        return self.calibrate(u, used), information
 
 
 def _best_alpha(alphas: np.ndarray, combined: np.ndarray) -> np.ndarray:
     """By case. Of equal maxima the lowest alpha wins. fmax and fmin skip NaN."""
-    is_best = combined >= np.fmax.reduce(combined, axis=0) * (1 - _SAME_SCORE)
+    is_best = combined >= np.fmax.reduce(combined, axis=0) * (1 - SAME_SCORE)
     return np.fmin.reduce(np.where(is_best, alphas, np.nan), axis=0)

@@ -36,14 +36,9 @@ class ItemBlock:
     answered: np.ndarray  # items × experts
     realization: np.ndarray  # items × 1; NaN for a target
     widening: np.ndarray  # 3 × items × 1: the overshoot, the lower bound and the upper bound
+    range: tuple[np.ndarray, np.ndarray]  # the intrinsic range over all experts; each items × 1
     keep_tables: bool  # whether there is the memory to keep knot tables between batches
     subpanel: Groups = ()  # whom its targets are pooled over; the seeds are pooled over everyone
-
-    @lazy
-    def range(self) -> tuple[np.ndarray, np.ndarray]:
-        """The ends of the intrinsic ranges over all experts, each items × 1."""
-        low, high = self.quantiles[0].min(axis=1), self.quantiles[-1].max(axis=1)
-        return self._widened(low[:, None], high[:, None], self.realization)
 
     def range_of(
         self,
@@ -59,14 +54,15 @@ class ItemBlock:
         spanning = spanning if self.complete else spanning & self.answered[:, :, None]
         low = np.where(spanning, self.quantiles[0, :, :, None], np.inf).min(axis=1)
         high = np.where(spanning, self.quantiles[-1, :, :, None], -np.inf).max(axis=1)
-        lower, upper = self._widened(low, high, self.realization if with_realization else np.nan)
+        realization = self.realization if with_realization else np.nan
+        lower, upper = _intrinsic_range(low, high, realization, self.widening)
         spanned = (low <= high) & (lower < upper)
         return np.where(spanned, lower, otherwise[0]), np.where(spanned, upper, otherwise[1])
 
     @lazy
     def complete(self) -> bool:
         """Whether every expert answered every item."""
-        return bool(self.answered.all())
+        return bool(np.count_nonzero(self.answered) == self.answered.size)
 
     @lazy
     def bins(self) -> np.ndarray:
@@ -75,8 +71,15 @@ class ItemBlock:
         return (fell_in == np.arange(len(self.levels) + 1)[:, None, None]) * self.answered * 1.0
 
     @lazy
+    def edges(self) -> np.ndarray:
+        """The `quantiles`, between the two ends of the range."""
+        edges = np.empty((len(self.levels) + 2, *self.answered.shape))
+        (edges[0], edges[-1]), edges[1:-1] = self.range, self.quantiles
+        return edges
+
+    @lazy
     def ill_conditioned(self) -> np.ndarray:
-        return is_ill_conditioned(self.quantiles, *self.range)
+        return is_ill_conditioned(self.edges)
 
     @lazy
     def parts(self) -> list[tuple[np.ndarray, "ItemBlock"]]:
@@ -90,7 +93,7 @@ class ItemBlock:
             return []
         kinds = np.flatnonzero(self.ill_conditioned), np.flatnonzero(~self.ill_conditioned)
         runs = [kind[start : start + step] for kind in kinds for start in range(0, len(kind), step)]
-        return [(run, self._part(run)) for run in runs]
+        return [(run, self.part(run)) for run in runs]
 
     @property
     def table(self) -> KnotTable:
@@ -99,7 +102,7 @@ class ItemBlock:
     def screen(self, factor: np.ndarray) -> Screen:
         """For weights that are multiplied by `factor`, items × experts."""
         if (key := factor.tobytes()) not in self._screens:
-            self._screens[key] = Screen(self.quantiles, self.levels, self.range, factor)
+            self._screens[key] = Screen(self.edges, self.levels, factor)
         return self._screens[key]
 
     @lazy
@@ -111,23 +114,27 @@ class ItemBlock:
         return self._new_table()
 
     def _new_table(self) -> KnotTable:
-        return KnotTable(self.quantiles, self.levels, self.range, self.ill_conditioned[0])
+        return KnotTable(self.edges, self.levels, self.ill_conditioned[0])
 
-    def _widened(
-        self, low: np.ndarray, high: np.ndarray, realization: np.ndarray | float
-    ) -> tuple[np.ndarray, np.ndarray]:
-        low, high = np.fmin(low, realization), np.fmax(high, realization)
-        return widened(low, high, *self.widening)
-
-    def _part(self, run: np.ndarray) -> "ItemBlock":
-        return replace(
-            self,
-            items=self.items[run],
-            quantiles=self.quantiles[:, run],
-            answered=self.answered[run],
-            realization=self.realization[run],
-            widening=self.widening[:, run],
+    def part(self, run: np.ndarray | slice) -> "ItemBlock":
+        return ItemBlock(
+            self.items[run],
+            self.columns,
+            self.levels,
+            self.quantiles[:, run],
+            self.answered[run],
+            self.realization[run],
+            self.widening[:, run],
+            (self.range[0][run], self.range[1][run]),
+            self.keep_tables,
+            self.subpanel,
         )
+
+
+def _intrinsic_range(
+    low: np.ndarray, high: np.ndarray, realization: np.ndarray | float, widening: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    return widened(np.fmin(low, realization), np.fmax(high, realization), *widening)
 
 
 class Panel:
@@ -137,6 +144,7 @@ class Panel:
     none. `given` is the study as it was given, and `study` its included experts and items.
     `values`, experts × items × levels, is in logarithms on log items and has its ties spread.
     `subpanels` flags the members of each subpanel that some block has; with no target, everyone.
+    Where the seeds and the targets fit one block, that is `whole`, with the seeds first.
     """
 
     def __init__(self, given: Study, answers: AnswerArrays, values: np.ndarray) -> None:
@@ -146,7 +154,8 @@ class Panel:
         self._keep_tables = items * levels * experts**2 < _KEPT_TABLE_SIZE
         self._widening = np.array([answers.overshoot, answers.floor, answers.ceiling])[:, :, None]
         has_answers = answers.answered.any(axis=0)
-        targets = np.flatnonzero(has_answers & ~answers.is_seed)
+        (seeds,) = (has_answers & answers.is_seed).nonzero()
+        (targets,) = (has_answers & ~answers.is_seed).nonzero()
         alike: dict[tuple[Groups, bytes], list[int]] = {}
         self.subpanels: dict[Groups, np.ndarray] = (
             {} if len(targets) else {(): np.ones(experts, bool)}
@@ -158,16 +167,23 @@ class Panel:
             if groups not in self.subpanels:
                 self.subpanels[groups] = self.study.once(invited)[:, target]
         self.is_divided = any(self.subpanels)
-        self.seeds = self._block(np.flatnonzero(has_answers & answers.is_seed))
+        step = max(1, _ANSWERS_PER_BLOCK // experts)
+        self.whole: ItemBlock | None = None
+        like_seeds = [((), answers.asked[seed].tobytes()) for seed in seeds[:1]]
+        if alike and list(alike) == like_seeds and len(seeds) + len(targets) <= step:
+            self.whole = whole = self._block(np.concatenate([seeds, targets]))
+            self.seeds = whole.part(slice(len(seeds)))
+            self.targets = [whole.part(slice(len(seeds), None))]
+        else:
+            self.seeds = self._block(seeds)
+            self.targets = [
+                self._block(np.array(positions[start : start + step]), groups)
+                for (groups, _), positions in alike.items()
+                for start in range(0, len(positions), step)
+            ]
         # Every subpanel searches the seeds anew.
         if self.is_divided and self.seeds.quantiles.size * experts < _KEPT_TABLE_SIZE:
             self.seeds = replace(self.seeds, keep_tables=True)
-        step = max(1, _ANSWERS_PER_BLOCK // experts)
-        self.targets = [
-            self._block(np.array(positions[start : start + step]), groups)
-            for (groups, _), positions in alike.items()
-            for start in range(0, len(positions), step)
-        ]
 
     @staticmethod
     def of(study: Study) -> "Panel":
@@ -190,20 +206,23 @@ class Panel:
     def _block(self, items: np.ndarray, subpanel: Groups = ()) -> ItemBlock:
         answers = self.answers
         # With no seeds the block is empty, and any levels will do.
-        columns = np.logical_and.reduce(answers.asked[items[:1]]).nonzero()[0]
+        (columns,) = np.logical_and.reduce(answers.asked[items[:1]]).nonzero()
         answered = answers.answered.T[items]
         quantiles = self.values.T[columns[:, None], items]
-        if not answered.all():
+        if np.count_nonzero(answered) < answered.size:
             stand_in = quantiles[:, np.arange(len(items)), answered.argmax(axis=1)]
             quantiles = np.where(answered, quantiles, stand_in[:, :, None])
+        realization, widening = answers.realization[items, None], self._widening.take(items, axis=1)
+        low, high = np.minimum.reduce(quantiles[0], 1), np.maximum.reduce(quantiles[-1], 1)
         return ItemBlock(
             items,
             columns,
             tuple(self.study.levels[column] for column in columns.tolist()),
             quantiles,
             answered,
-            answers.realization[items, None],
-            self._widening[:, items],
+            realization,
+            widening,
+            _intrinsic_range(low[:, None], high[:, None], realization, widening),
             self._keep_tables,
             subpanel,
         )

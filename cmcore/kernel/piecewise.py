@@ -5,8 +5,9 @@ Everywhere `quantiles` has the levels on its first axis, and the rest broadcasts
 
 import math
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, reduce
 from itertools import pairwise
+from operator import iadd
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,11 +16,18 @@ from cmcore.study.answers import quietly
 
 # Divergences below this are rounding, and are reported as 0.
 _NO_DIVERGENCE = 1e-13
+# Up to so many, a call of NumPy costs more than its work.
+_FEW_NUMBERS = 1000
 
 
 @lru_cache
 def bin_probabilities(levels: tuple[float, ...]) -> tuple[float, ...]:
     return tuple(high - low for low, high in pairwise((0.0, *levels, 1.0)))
+
+
+@lru_cache
+def _masses(levels: tuple[float, ...]) -> np.ndarray:
+    return np.array(bin_probabilities(levels))
 
 
 @lru_cache
@@ -32,21 +40,42 @@ def normal_grid(reach: float, count: int) -> np.ndarray:
     return np.array([math.erfc(-z / math.sqrt(2)) / 2 for z in np.linspace(-reach, reach, count)])
 
 
+def _pieces(
+    quantiles: np.ndarray, lower: np.ndarray, upper: np.ndarray, levels: tuple[float, ...]
+) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """The masses, starts and ends of the uniform pieces, in groups along a first axis.
+
+    The inner pieces are the same on every range, so in large arrays they are kept apart from the
+    tails. Small ones are quicker in one group.
+    """
+    masses, both = _masses(levels), np.broadcast(quantiles[0], lower)
+    if both.size > _FEW_NUMBERS:
+        return [
+            (masses[:1], lower[None], quantiles[:1]),
+            (masses[1:-1], quantiles[:-1], quantiles[1:]),
+            (masses[-1:], quantiles[-1:], upper[None]),
+        ]
+    edges = np.empty((len(masses) + 1, *both.shape))
+    edges[0], edges[1:-1], edges[-1] = lower, quantiles, upper
+    return [(masses, edges[:-1], edges[1:])]
+
+
 def information(
     quantiles: np.ndarray, lower: np.ndarray, upper: np.ndarray, levels: tuple[float, ...]
 ) -> np.ndarray:
     """ln(U − L) + Σ p ln(p / width)."""
-    probabilities = bin_probabilities(levels)
-    # The inner pieces are the same on every range, so they are summed before broadcasting.
-    inner = weighted_sum(probabilities[1:-1], np.log(quantiles[1:] - quantiles[:-1]))
-    total = np.log(quantiles[0] - lower) * -probabilities[0]
-    total -= probabilities[-1] * np.log(upper - quantiles[-1])
-    total -= inner
-    total += np.log(upper - lower) - _entropy(levels)
-    return np.maximum(total, 0, out=total)
+    logs = reduce(
+        iadd,
+        (
+            weighted_sum(masses, np.log(ends - starts))
+            for masses, starts, ends in _pieces(quantiles, lower, upper, levels)
+        ),
+    )
+    total = np.subtract(np.log(upper - lower) - _entropy(levels), logs, out=logs)
+    return np.maximum(total, 0.0, out=total)
 
 
-def weighted_sum(weights: tuple[float, ...], values: np.ndarray) -> np.ndarray:
+def weighted_sum(weights: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Σ weights[j] × values[j], over the first axis."""
     return np.einsum("j,j...->...", weights, values)
 
@@ -58,13 +87,13 @@ def cdf(
     upper: np.ndarray,
     levels: tuple[float, ...],
 ) -> np.ndarray:
-    probabilities = bin_probabilities(levels)
-    # The inner pieces are the same on every range, so they are summed before broadcasting.
-    inner = unit_clip((x - quantiles[:-1]) / (quantiles[1:] - quantiles[:-1]))
-    total = probabilities[0] * unit_clip((x - lower) / (quantiles[0] - lower))
-    total += weighted_sum(probabilities[1:-1], inner)
-    total += probabilities[-1] * unit_clip((x - quantiles[-1]) / (upper - quantiles[-1]))
-    return total
+    return reduce(
+        iadd,
+        (
+            weighted_sum(masses, unit_clip((x - starts) / (ends - starts)))
+            for masses, starts, ends in _pieces(quantiles, lower, upper, levels)
+        ),
+    )
 
 
 def mixture(
@@ -93,21 +122,21 @@ def divergence(
     lower: np.ndarray,
     upper: np.ndarray,
     levels: tuple[float, ...],
+    own_information: np.ndarray | None = None,
 ) -> np.ndarray:
     """KL(quantiles ‖ reference) = ∫ f ln f − ∫ f ln g, f and g being their densities.
 
-    ln g is a step function that jumps at the reference's quantiles. Integrated by parts, the
-    second term needs only those jumps and the CDF of f at them, so no knots have to be merged.
+    The first term is the information on this range, which the caller may have at hand. ln g is a
+    step function that jumps at the reference's quantiles. Integrated by parts, the second term
+    needs only those jumps and the CDF of f at them, so no knots have to be merged.
     """
-    probabilities = bin_probabilities(levels)
-    log_widths = np.log(np.diff([lower, *reference, upper], axis=0))
-    jumps = np.diff(np.log(probabilities)[:, None, None] - log_widths, axis=0)
-    total = weighted_sum(probabilities, log_widths) - weighted_sum(levels, jumps)
-    for p, (low, high) in zip(probabilities, pairwise([lower, *quantiles, upper]), strict=True):
-        width = high - low
-        passed = unit_clip((reference - low) / width)
-        passed *= jumps
-        total = total + p * (np.add.reduce(passed) - np.log(width))
+    if own_information is None:
+        own_information = information(quantiles, lower, upper, levels)
+    edges = np.concatenate([lower[None], reference, upper[None]])
+    heights = np.log(_masses(levels)[:, None, None] * (upper - lower) / (edges[1:] - edges[:-1]))
+    at_jumps = cdf(reference, quantiles[:, None], lower, upper, levels)
+    total = np.einsum("l...,l...->...", at_jumps, heights[1:] - heights[:-1])
+    total += own_information - heights[-1]
     return np.where(total < _NO_DIVERGENCE, 0, total)
 
 
@@ -122,7 +151,7 @@ def sum_where(values: np.ndarray, used: np.ndarray | bool = True) -> tuple[np.nd
     if used is not True:
         known = known & used
     # Multiply by the mask: np.where is slower on an irregular one. fmax turns NaN into 0.
-    return np.add.reduce(np.fmax(values * known, 0)), count_true(known).astype(float)
+    return np.add.reduce(np.fmax(values * known, 0.0)), count_true(known)
 
 
 def count_true(flags: np.ndarray, axis: int = 0) -> np.ndarray:

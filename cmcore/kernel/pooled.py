@@ -30,7 +30,7 @@ class SeedFit:
         self.batch, self.weighting = batch, weighting
         if weighting.rule.weights == "bayes":
             self.weights, self.alpha = weighting.members[:, None] * 1.0, np.nan
-            self.seeds = self.pool(batch.panel.seeds)
+            self.seeds = BayesianPool(batch.panel, batch.panel.seeds, weighting.members)
         else:
             self.seeds, alpha = batch.weigh(weighting)
             self.weights, self.alpha = self.seeds.weights, float(alpha[0])
@@ -42,10 +42,10 @@ class SeedFit:
         self.information_seed = float(mean_where(self.seeds.information)[0])
         self.combined = self.calibration * self.information_seed
 
-    def pool(self, block: ItemBlock) -> PooledBlock:
-        if self.weighting.rule.weights == "bayes":
-            return BayesianPool(self.batch.panel, block, self.weighting.members)
-        return Pool(RangedBlock(block), self.weighting.rule, self.weights)
+    def pool(self, targets: ItemBlock) -> PooledBlock:
+        if isinstance(self.seeds, Pool):
+            return self.seeds.on_targets(RangedBlock(targets))
+        return BayesianPool(self.batch.panel, targets, self.weighting.members)
 
     @property
     def bin_counts(self) -> np.ndarray:

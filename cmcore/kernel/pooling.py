@@ -7,6 +7,7 @@ import numpy as np
 from cmcore.kernel import lazy
 from cmcore.kernel.panel import ItemBlock
 from cmcore.kernel.piecewise import cdf, count_true, information, mean_where
+from cmcore.kernel.screening import Screen
 from cmcore.kernel.search import KNOTS_IN_ONE_STEP
 from cmcore.study.answers import quietly
 from cmcore.study.settings import Rule
@@ -47,12 +48,22 @@ class RangedBlock:
         realization = self.block.realization[:, None]
         return self._where_answered(cdf(realization, *self._distributions))
 
+    @property
+    def can_be_screened(self) -> bool:
+        levels, _, experts = self.block.quantiles.shape
+        return not self.has_own_ranges and levels * experts < KNOTS_IN_ONE_STEP
+
     def item_weight_factor(self, rule: Rule) -> np.ndarray:
         """Items × experts × cases: what multiplies an expert's weight on each item.
 
         That is their information under item weights, otherwise 1; and 0 without an answer.
         """
         return self.information if rule.weights == "item" else self.block.answered[:, :, None] * 1.0
+
+    def uneven_factor(self, rule: Rule) -> np.ndarray | None:
+        """The same, or None if it is 1 throughout."""
+        is_even = rule.weights != "item" and self.block.complete
+        return None if is_even else self.item_weight_factor(rule)
 
     @property
     def _distributions(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, tuple[float, ...]]:
@@ -74,6 +85,7 @@ class Solution(NamedTuple):
     quantiles: np.ndarray
     information: np.ndarray
     calibration: np.ndarray  # on the seeds that it was fitted to
+    of_targets: "Solution | None" = None  # where they were searched along with the seeds
 
 
 class Pool:
@@ -88,6 +100,10 @@ class Pool:
     ) -> None:
         self.ranged, self.block, self.rule, self.weights = ranged, ranged.block, rule, weights
         self.known = known
+
+    def on_targets(self, ranged: RangedBlock) -> "Pool":
+        """These decision makers of the seeds, on a block of targets."""
+        return Pool(ranged, self.rule, self.weights, self.known and self.known.of_targets)
 
     @lazy
     def distinct(self) -> tuple["Pool", np.ndarray | slice]:
@@ -108,14 +124,20 @@ class Pool:
 
         Both are the mean itself, unless screening is quicker.
         """
-        levels, _, experts = self.block.quantiles.shape
-        is_quicker = used.size * experts > _WORTH_SCREENING and levels * experts < KNOTS_IN_ONE_STEP
-        if self.ranged.has_own_ranges or not is_quicker:
-            return np.array([mean_where(self.information, used)] * 2)
-        if not self.block.complete:
-            used = used & (self.block.answered @ self.weights > 0)
-        factor = self.ranged.item_weight_factor(self.rule)[:, :, 0]
-        return self.block.screen(factor).information(self.weights, used)
+        if used.size * len(self.weights) > _WORTH_SCREENING and self.ranged.can_be_screened:
+            return self._screen.information(self.weights, self._answered(used))
+        return np.array([mean_where(self.information, used)] * 2)
+
+    def information_without(self, dropped: np.ndarray, used: np.ndarray) -> np.ndarray:
+        """The same for each pool less some tiny weights, experts × variants × pools."""
+        return self._screen.information_without(self.weights, dropped, self._answered(used))
+
+    @property
+    def _screen(self) -> Screen:
+        return self.block.screen(self.ranged.item_weight_factor(self.rule)[:, :, 0])
+
+    def _answered(self, used: np.ndarray) -> np.ndarray:
+        return used if self.block.complete else used & (self.block.answered @ self.weights > 0)
 
     @lazy
     @quietly
@@ -165,7 +187,9 @@ class Pool:
         if self.rule.pool == "quantiles":
             ends = ranged.lower, ranged.upper
             return cdf(block.realization, self.quantiles, *ends, block.levels)
-        factor, weights = ranged.item_weight_factor(self.rule), self.weights[:, None]
+        weights = self.weights[:, None]
+        if (factor := ranged.uneven_factor(self.rule)) is None:
+            return mix(self.pooled_on.at_realization, weights)[:, 0] / np.add.reduce(self.weights)
         return (mix(factor * self.pooled_on.at_realization, weights) / mix(factor, weights))[:, 0]
 
     def _mixture_quantiles(self, items: np.ndarray | slice, part: ItemBlock) -> np.ndarray:
@@ -176,7 +200,8 @@ class Pool:
         lower, upper = ranged.lower[items], ranged.upper[items]
         if ranged is not self.ranged:
             # `range_from` narrowed the ranges, but item weights rest on the full ones.
-            return part.table.search(np.nan_to_num(self.shares[items]), (lower, upper))
+            factor = self.ranged.item_weight_factor(self.rule)[items]
+            return part.table.search(weights, factor, (lower, upper))
         moved = ((lower != part.range[0]) | (upper != part.range[1])).any(axis=0)
         if len(moved) < _FEW_POOLS or moved.mean() > 0.5:
             return self._search(RangedBlock(part, (lower, upper)), weights)
@@ -189,13 +214,8 @@ class Pool:
         return quantiles
 
     def _search(self, ranged: RangedBlock, weights: np.ndarray) -> np.ndarray:
-        if self.rule.weights == "item" or not ranged.block.complete:
-            weights = ranged.item_weight_factor(self.rule) * weights
-        else:
-            weights = weights[None]
-        return ranged.block.table.search(
-            weights, (ranged.lower, ranged.upper) if ranged.has_own_ranges else None
-        )
+        ends = (ranged.lower, ranged.upper) if ranged.has_own_ranges else None
+        return ranged.block.table.search(weights, ranged.uneven_factor(self.rule), ends)
 
 
 def mix(table: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -1,43 +1,55 @@
 """Close bounds on the information of many mixtures, to rule out candidates for alpha.
 
-It is the search of `search.py` in single precision, and only on the seeds that each mixture is
-scored on. No result rests on its digits: all that it cannot rule out is searched exactly.
+It is the search of `search.py`, but only on the seeds that each mixture is scored on. It only
+chooses among candidates: the winner, and all that the bounds cannot tell apart, are searched there.
+
+- Most candidates differ enough to be told apart in single precision.
+- Those that differ only in experts with next to no weight are told apart by one search for all,
+  and the derivatives there.
 """
 
 from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from cmcore.kernel.piecewise import bin_probabilities, cdf, count_true
-from cmcore.kernel.search import brackets_of, distinct_knots, roots_between
+from cmcore.kernel.search import ILL_CONDITIONED_WIDTH, Brackets, bracket, knots_of
 
 # A weight below this is dropped, as it would be slow to multiply. The largest weight is 1.
 _NO_WEIGHT = 1e-20
 # From this total on, what was dropped is less than the rounding.
 _ENOUGH_WEIGHT = 1e-9
+# Of a sum of weights, in double precision.
+_ROUNDING = 1e-13
+
+
+class _Found(NamedTuple):
+    """A column for each item and each pool that used it, in the order of the items."""
+
+    pools: np.ndarray
+    spans: list[slice]  # the columns of each item
+    brackets: Brackets
+    widths: np.ndarray  # between the quantiles: bins × columns
+    top_goal: np.ndarray
 
 
 class Screen:
     """The experts' CDFs at every knot of the seeds, each on a range from 0 to 1.
 
-    `quantiles` is levels × items × experts, each of `ends` is items × 1, and `factor`, items ×
-    experts, multiplies the weights.
+    `edges` are those of a `KnotTable`, and `factor`, items × experts, multiplies the weights.
     """
 
-    def __init__(
-        self,
-        quantiles: np.ndarray,
-        levels: tuple[float, ...],
-        ends: tuple[np.ndarray, np.ndarray],
-        factor: np.ndarray,
-    ) -> None:
-        lower, upper = ends
-        knots, self._counts = distinct_knots(np.sort(np.hstack([lower, *quantiles]), axis=1))
-        table = cdf(knots[..., None], quantiles[:, :, None], lower[:, None], upper[:, None], levels)
-        self._table = (table * factor[:, None]).astype(np.float32)
-        self._knots = ((knots - lower) / (upper - lower)).astype(np.float32)
-        self._goals = (np.array(levels)[:, None] * factor[:, None]).astype(np.float32)
-        self._p = np.array(bin_probabilities(levels), np.float32)
+    def __init__(self, edges: np.ndarray, levels: tuple[float, ...], factor: np.ndarray) -> None:
+        knots, self._counts = knots_of(edges)
+        lower, upper = edges[0, :, :1], edges[-1, :, :1]
+        quantiles = edges[1:-1, :, None]
+        table = cdf(knots[..., None], quantiles, lower[:, None], upper[:, None], levels)
+        # Only the ratios on one item matter, and the bounds need a factor of at most 1.
+        factor = (factor / factor.max(axis=1, keepdims=True))[:, None]
+        self._table, self._goals = table * factor, np.array(levels)[:, None] * factor
+        self._knots = ((knots - lower) / (upper - lower)).reshape(-1)
+        self._p = np.array(bin_probabilities(levels))
 
     def information(self, weights: np.ndarray, used: np.ndarray) -> np.ndarray:
         """Below and above each pool's mean information over the items that it `used`: 2 × pools.
@@ -45,28 +57,79 @@ class Screen:
         `weights` is experts × pools, and `used` is items × pools.
         """
         by_pool = (weights * (weights > _NO_WEIGHT)).T.astype(np.float32, order="C")
-        by_item = [flags.nonzero()[0] for flags in used]
-        pools = np.concatenate(by_item)
-        shape = len(self._p) - 1, len(pools)
-        right_knot, (left, right, goals) = np.empty(shape, np.intp), np.empty((3, *shape), "f")
-        for item, ends in enumerate(pairwise(accumulate(map(len, by_item), initial=0))):
-            if not len(own := by_pool.take(by_item[item], axis=0)):
-                continue
-            span = np.s_[:, ends[0] : ends[1]]
-            goals[span] = self._goals[item] @ own.T
-            sums = self._table[item, : self._counts[item]] @ own.T
-            knot, left[span], right[span] = brackets_of(sums[None, None], goals[span][None])
-            right_knot[span] = knot + item * self._knots.shape[1]
-        edges = np.empty((len(self._p) + 1, len(pools)), np.float32)
-        edges[0], edges[-1] = 0, 1
-        edges[1:-1] = roots_between(self._knots, right_knot, left - goals, right - goals)
-        widths = edges[1:] - edges[:-1]
+        pools, _, _, widths, top_goal = self._search(by_pool, used)
         # A sum and its goal each round by 2⁻²⁴ a term. No density is below the least probability,
         # which bounds how far that moves each end of a width.
-        terms = count_true(weights > 0).astype(np.float32) + 4
-        slack = (terms * (4 / 2**24 / self._p.min())).take(pools)
-        logs = (self._p @ np.log(np.maximum(widths + s, np.float32(0))) for s in (slack, -slack))
-        bounds = np.array([np.bincount(pools, each, len(by_pool)) for each in logs])
-        bounds = self._p @ np.log(self._p) - bounds / count_true(used)
-        bounds[:, pools[goals[-1] < _ENOUGH_WEIGHT]] = [[0], [np.inf]]
-        return bounds
+        slack = (count_true(weights > 0) + 4.0) * (4 / 2**24 / self._p.min())
+        widths -= slack.astype(np.float32).take(pools)
+        p, seeds = self._p.astype(np.float32), count_true(used)
+        high = (
+            self._p @ np.log(self._p) - np.bincount(pools, p @ np.log(widths), len(slack)) / seeds
+        )
+        # ln(width + 2 slack) is at most ln(width) + 2 slack / width.
+        low = high - 2 * slack * np.bincount(pools, p @ (1 / widths), len(slack)) / seeds
+        is_sure = np.isfinite(low)
+        is_sure[pools[top_goal < _ENOUGH_WEIGHT]] = False
+        return _or_unknown(is_sure, low, high)
+
+    def information_without(
+        self, weights: np.ndarray, dropped: np.ndarray, used: np.ndarray
+    ) -> np.ndarray:
+        """The same bounds, 2 × variants × pools, once `dropped` is taken off the weights.
+
+        That is experts × variants × pools. Say it sums to t. While no root passes a knot, the
+        information is a smooth function of the weights, and its tangent is off by a multiple of t².
+        A variant that drops too much for that gets the bounds 0 and infinity.
+        """
+        pools, spans, found, widths, _ = self._search(weights.T.copy(), used)
+        p, seeds, count = self._p[:, None], count_true(used), weights.shape[1]
+
+        def mean(values: np.ndarray) -> np.ndarray:
+            return np.bincount(pools, values.sum(axis=0), count) / seeds
+
+        # Dropping t moves a root by at most t × travel at first order, and by twice that in all.
+        travel = np.diff(self._knots).take(found.knot) / found.rise
+        # The information gained for each unit that the sum at a root falls.
+        gain = np.diff(p / widths, axis=0) * travel
+        on_left = gain * found.excess / found.rise
+        parts, rows = np.vstack([on_left, gain - on_left]), np.vstack([found.knot, found.knot + 1])
+        table, slopes = self._table.reshape(-1, len(weights)), np.zeros((count, len(weights)))
+        for goals, span in zip(self._goals, spans, strict=True):
+            at_roots = np.einsum("kn,kne->ne", parts[:, span], table.take(rows[:, span], axis=0))
+            slopes[pools[span]] += at_roots - gain[:, span].T @ goals
+        tangent = np.einsum("ekc,ce->kc", dropped, slopes) / seeds + mean(p * np.log(p / widths))
+
+        stretch = np.pad(travel, [(1, 0), (0, 0)]) + np.pad(travel, [(0, 1), (0, 0)])
+        curvature = mean(4 * p * (stretch / widths) ** 2) + mean(2 * abs(gain) / found.rise)
+        # No width may shrink or grow by more than half, and no root may pass a knot.
+        reach = np.sqrt(p.min() / (4 * curvature * seeds))
+        margins = np.minimum(found.excess, found.rise - found.excess).min(axis=0) - _ROUNDING
+        np.minimum.at(reach, pools, margins * (widths.min(axis=0) > ILL_CONDITIONED_WIDTH))
+        total = dropped.sum(axis=0)
+        error = curvature * total**2
+        return _or_unknown(total < reach, tangent - error, tangent + error)
+
+    def _search(self, by_pool: np.ndarray, used: np.ndarray) -> _Found:
+        """In the precision of the weights, which are pools × experts."""
+        precision, levels = by_pool.dtype, len(self._p) - 1
+        table = np.concatenate([self._goals, self._table], axis=1, dtype=precision)
+        by_item = [flags.nonzero()[0] for flags in used]
+        spans = [slice(*ends) for ends in pairwise(accumulate(map(len, by_item), initial=0))]
+        shape = levels, spans[-1].stop
+        found = Brackets(np.empty(shape, np.intp), *np.empty((2, *shape), precision))
+        top_goal = np.empty(shape[1], precision)
+        for item, (pools, span) in enumerate(zip(by_item, spans, strict=True)):
+            sums = table[item, : levels + self._counts[item]] @ by_pool.take(pools, axis=0).T
+            knot, top_goal[span] = found.knot[:, span], sums[levels - 1]
+            bracket(sums[levels:], sums[:levels], knot, found.rise[:, span], found.excess[:, span])
+            knot += item * self._table.shape[1]
+        roots = found.roots(self._knots.astype(precision))
+        widths = np.empty((levels + 1, shape[1]), precision)
+        widths[0] = roots[0]
+        np.subtract(roots[1:], roots[:-1], out=widths[1:-1])
+        np.subtract(1, roots[-1], out=widths[-1])
+        return _Found(np.concatenate(by_item), spans, found, widths, top_goal)
+
+
+def _or_unknown(holds: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    return np.array([np.where(holds, low, 0), np.where(holds, high, np.inf)])

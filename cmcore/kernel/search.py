@@ -5,8 +5,8 @@ of the range. So is the mixture with weights w, whose quantile at a level is the
 Σ w (F − level). Three steps find it:
 
 1. Tabulate each expert's F − level at every knot, once (`KnotTable`).
-2. Multiply that table by the weights, and find the knots on either side of the root (`_brackets`).
-3. Interpolate between them (`_roots`).
+2. Multiply that table by the weights, and find the knots on either side of the root (`bracket`).
+3. Interpolate between them (`Brackets.roots`).
 
 Usually the table is made for the first level alone, and a higher level is reached where the sum
 is Σ w × (level − first level): its goal. That loses widths of 1e-12 beside a range of 100. Such an
@@ -14,6 +14,7 @@ ill-conditioned item gets a table for each level, and all its goals are 0.
 """
 
 import math
+from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -30,7 +31,7 @@ _FEW_KNOTS = 20
 KNOTS_IN_ONE_STEP = 380
 # As a share of the range. One table for all levels misplaces a root by about 1e-15 of the range,
 # which is 1e-9 of this width.
-_ILL_CONDITIONED_WIDTH = 1e-6
+ILL_CONDITIONED_WIDTH = 1e-6
 
 
 def items_per_table(levels: int, experts: int) -> int:
@@ -39,70 +40,91 @@ def items_per_table(levels: int, experts: int) -> int:
     return max(1, _NUMBERS_PER_TABLE // (levels * experts**2))
 
 
-def is_ill_conditioned(quantiles: np.ndarray, lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
+def is_ill_conditioned(edges: np.ndarray) -> np.ndarray:
     """By item: whether some answer is so narrow that each level needs a table of its own."""
-    widths = np.concatenate(
-        [quantiles[0] - lower, *(quantiles[1:] - quantiles[:-1]), upper - quantiles[-1]], axis=1
-    )
-    return np.minimum.reduce(widths, axis=1) < _ILL_CONDITIONED_WIDTH * (upper - lower)[:, 0]
+    narrowest = np.minimum.reduce(edges[1:] - edges[:-1], axis=(0, 2))
+    return narrowest < ILL_CONDITIONED_WIDTH * (edges[-1, :, 0] - edges[0, :, 0])
+
+
+@lru_cache
+def _pieces(levels: tuple[float, ...], level: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Of each piece of a CDF: its edge that is nearer to this level, the other, and its mass.
+
+    The mass is negative below the level.
+    """
+    piece = np.arange(len(levels) + 1)
+    is_below = piece <= level
+    masses = np.where(is_below, -1, 1) * bin_probabilities(levels)
+    return piece + is_below, piece + ~is_below, masses[:, None, None, None]
+
+
+@lru_cache
+def _above_first(levels: tuple[float, ...]) -> np.ndarray:
+    # Summed in the same order as the table, so that a root on a knot is found exactly.
+    return np.array([0, *accumulate(bin_probabilities(levels)[1:-1])])[:, None]
 
 
 class KnotTable:
     """The experts' CDFs at every knot of some items.
 
-    `quantiles` is levels × items × experts, and each of the range's `ends` is items × 1.
+    `edges` is the range's lower end, the quantiles and its upper end × items × experts.
     """
 
-    def __init__(
-        self,
-        quantiles: np.ndarray,
-        levels: tuple[float, ...],
-        ends: tuple[np.ndarray, np.ndarray],
-        ill_conditioned: bool,
-    ) -> None:
-        self.quantiles = quantiles[:, :, :, None]
-        self.probabilities = bin_probabilities(levels)
-        self.range, self.ill_conditioned = ends, ill_conditioned
-        # Items × knots. No root lies above the highest quantile, so the upper end is left out.
-        self.knots = np.sort(np.concatenate([ends[0], *quantiles], axis=1), axis=1)
-        self.knot_counts: list[int] | None = None
-        if self.knots.shape[1] > _FEW_KNOTS:
-            self.knots, self.knot_counts = distinct_knots(self.knots)
-        # Summed in the same order as the table, so that a root on a knot is found exactly.
-        above_first = np.array([0, *accumulate(self.probabilities[1:-1])])[:, None]
-        self.unit_goals = np.zeros(above_first.shape) if ill_conditioned else above_first
+    def __init__(self, edges: np.ndarray, levels: tuple[float, ...], ill_conditioned: bool) -> None:
+        self.edges, self.levels, self.ill_conditioned = edges[..., None], levels, ill_conditioned
+        self.knots, self.knot_counts = knots_of(edges)
+        self.unit_goals = _above_first(levels) * 0 if ill_conditioned else _above_first(levels)
 
     def search(
-        self, weights: np.ndarray, ends: tuple[np.ndarray, np.ndarray] | None = None
+        self,
+        weights: np.ndarray,
+        factor: np.ndarray | None = None,
+        ends: tuple[np.ndarray, np.ndarray] | None = None,
     ) -> np.ndarray:
-        """Levels × items × pools, for weights (items or 1) × experts × pools; NaN with no weight.
+        """Levels × items × pools, for weights experts × pools; NaN with no weight.
+
+        `factor`, items × experts × (pools or 1), multiplies the weights.
 
         `ends`, each items × pools, give every pool its own range. That changes only the slopes of
         each expert's two tails. So the table then holds the tails separately, at a slope of 1,
         and their weights are multiplied by the slopes.
         """
-        total = np.ones((1, weights.shape[1])) @ weights
-        goals = total * self.unit_goals
         separate_tails = ends is not None
-        if ends is not None:
-            weights = self._with_tail_weights(weights, *ends)
-        if len(self.knots) == 1 and self.knots.size > KNOTS_IN_ONE_STEP:
-            roots = self._search_in_two_steps(weights, goals, separate_tails)
+        in_two_steps = len(self.knots) == 1 and self.knots.size > KNOTS_IN_ONE_STEP
+        # A factor that all pools share can multiply the table instead, where that is the smaller.
+        spares_weights = weights.shape[1] > self.knots.shape[1] and not in_two_steps
+        if factor is not None and factor.shape[2] == 1 and spares_weights and ends is None:
+            by_item = factor.swapaxes(1, 2)
+            total, goals = by_item @ weights, (by_item * self.unit_goals) @ weights
+            roots = self._search(self._table * factor[..., None], weights[None], goals)
         else:
-            table = self._table_with_separate_tails if separate_tails else self._table
-            roots = _roots(self.knots, _brackets(table, weights, goals, self.knot_counts))
+            weights = weights[None] if factor is None else factor * weights
+            total = np.add.reduce(weights, axis=1, keepdims=True)
+            goals = total * self.unit_goals
+            if ends is not None:
+                weights = self._with_tail_weights(weights, *ends)
+            if in_two_steps:
+                roots = self._search_in_two_steps(weights, goals, separate_tails)
+            else:
+                table = self._table_with_separate_tails if separate_tails else self._table
+                roots = self._search(table, weights, goals)
         return roots if total.all() else np.where(total[:, 0] > 0, roots, np.nan)
+
+    def _search(self, table: np.ndarray, weights: np.ndarray, goals: np.ndarray) -> np.ndarray:
+        return _roots(self.knots, _brackets(table, weights, goals, self.knot_counts))
 
     def _with_tail_weights(
         self, weights: np.ndarray, lower: np.ndarray, upper: np.ndarray
     ) -> np.ndarray:
         """Items × 3·experts × pools: the weights of the middles, lower tails and upper tails."""
-        low, high = self._tail_slopes(lower, upper)
+        low, high = self.edges[1] - lower[:, None], upper[:, None] - self.edges[-2]
         items, experts, pools = low.shape
         stacked = np.empty((items, 3, experts, pools))
         stacked[:, 0] = weights
-        np.multiply(weights, low, out=stacked[:, 1])
-        np.multiply(weights, high, out=stacked[:, 2])
+        for n, widths, mass in (1, low, self.levels[0]), (2, high, 1 - self.levels[-1]):
+            # An expert without weight may lie on the range's end, and 0 × inf would be NaN.
+            widths[widths == 0] = np.inf
+            np.multiply(weights, np.divide(mass, widths, out=widths), out=stacked[:, n])
         return stacked.reshape(items, 3 * experts, pools)
 
     def _search_in_two_steps(
@@ -112,13 +134,13 @@ class KnotTable:
         count = self.knots.shape[1]
         coarse = np.linspace(0, count - 1, math.isqrt(count) + 1).astype(int)
         coarse_table = self._tabulate(self.knots[:, coarse], separate_tails)
-        intervals = _brackets(coarse_table, weights, goals).right_knot[0]
+        intervals = _brackets(coarse_table, weights, goals).knot[0]
         by_pool = np.ascontiguousarray(weights[0].T)
         roots = np.empty((len(intervals), 1, len(by_pool)))
         for level, interval_of_pool in enumerate(intervals):
             for interval in np.unique(interval_of_pool):
                 pools = np.flatnonzero(interval_of_pool == interval)
-                knots = self.knots[:, coarse[interval - 1] : coarse[interval] + 1]
+                knots = self.knots[:, coarse[interval] : coarse[interval + 1] + 1]
                 table = self._tabulate(knots, separate_tails, level)
                 found = _brackets(table, by_pool[pools].T[None], goals[:, level : level + 1, pools])
                 roots[level, 0, pools] = _roots(knots, found)[0, 0]
@@ -140,43 +162,34 @@ class KnotTable:
         It is summed piece by piece, outward from the expert's own quantile at the level. All the
         terms then have the same sign, and nothing cancels.
         """
-        quantiles = self.quantiles
-        levels = range(len(quantiles)) if only_level is None else [only_level]
+        edges, knots = self.edges, knots[:, None]
+        levels = range(len(self.levels)) if only_level is None else [only_level]
         levels = levels if self.ill_conditioned else [0]
-        past = knots[:, None, :] - quantiles
-        below, above = np.minimum(past[0], 0), np.maximum(past[-1], 0)
-        items, experts, count = below.shape
-        table = np.zeros((items, 3 if separate_tails else 1, experts, len(levels), count))
-        for piece, p in enumerate(self.probabilities[1:-1]):
-            width = quantiles[piece + 1] - quantiles[piece]
-            # A piece above the level adds its mass to the left of the knot. One below the level
-            # subtracts its mass to the right.
-            added = unit_clip(past[piece] / width) * p if levels[0] <= piece else 0
-            subtracted = (past[piece + 1] / width).clip(-1.0, 0.0) * p if levels[-1] > piece else 0
-            for n, level in enumerate(levels):
-                table[:, 0, :, n] += added if level <= piece else subtracted
+        items, experts, count = *edges.shape[1:3], knots.shape[2]
+        table = np.empty((items, 3 if separate_tails else 1, experts, len(levels), count))
+        pieces = slice(1, -1) if separate_tails else slice(None)
+        for n, level in enumerate(levels):
+            near, far, masses = (each[pieces] for each in _pieces(self.levels, level))
+            start = edges.take(near, axis=0)
+            passed = knots - start
+            passed /= edges.take(far, axis=0) - start
+            table[:, 0, :, n] = np.add.reduce(np.multiply(unit_clip(passed), masses, out=passed))
         if separate_tails:
-            table[:, 1], table[:, 2] = below[:, :, None], above[:, :, None]
-        else:
-            low, high = self._tail_slopes(*self.range)
-            table[:, 0] += (below * low + above * high)[:, :, None]
+            table[:, 1] = np.minimum(knots - edges[1], 0)[:, :, None]
+            table[:, 2] = np.maximum(knots - edges[-2], 0)[:, :, None]
         return table.reshape(items, -1, len(levels), count)
 
-    def _tail_slopes(self, lower: np.ndarray, upper: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each expert's density below their lowest quantile, and above their highest."""
-        low, high = self.quantiles[0] - lower[:, None], upper[:, None] - self.quantiles[-1]
-        for widths, p in [(low, self.probabilities[0]), (high, self.probabilities[-1])]:
-            # An expert without weight may lie on the range's end, and 0 × inf would be NaN.
-            widths[widths == 0] = np.inf
-            np.divide(p, widths, out=widths)
-        return low, high
 
+def knots_of(edges: np.ndarray) -> tuple[np.ndarray, list[int]]:
+    """Each item's knots in order, padded with its last, and their number.
 
-def distinct_knots(knots: np.ndarray) -> tuple[np.ndarray, list[int]]:
-    """Each item's distinct knots, padded with its last, and their number.
-
-    Experts give round numbers, so many knots are repeated.
+    No root lies above the highest quantile, so the upper end is left out. Experts give round
+    numbers, so many knots are repeated: those are dropped too.
     """
+    knots = np.concatenate([edges[0, :, :1], *edges[1:-1]], axis=1)
+    knots.sort(axis=1)
+    if knots.shape[1] <= _FEW_KNOTS:
+        return knots, [knots.shape[1]] * len(knots)
     repeats = knots[:, 1:] == knots[:, :-1]
     knots[:, 1:] = np.where(repeats, knots[:, -1:], knots[:, 1:])
     knots.sort(axis=1)
@@ -184,69 +197,61 @@ def distinct_knots(knots: np.ndarray) -> tuple[np.ndarray, list[int]]:
     return knots[:, : max(counts)].copy(), counts
 
 
-class _Brackets(NamedTuple):
-    """The two neighbouring knots that enclose each root. All are items × levels × pools."""
+class Brackets(NamedTuple):
+    """The two neighbouring knots that enclose each root. All are (items ×) levels × pools."""
 
-    right_knot: np.ndarray  # the index of the first knot at which the sum reaches its goal
-    left_excess: np.ndarray  # the sum less its goal, at the knot before that
-    right_excess: np.ndarray  # and at that knot
+    knot: np.ndarray  # the index of the last knot at which the sum is below its goal
+    rise: np.ndarray  # of the sum, from there to the next knot
+    excess: np.ndarray  # the sum less its goal, at that next knot
+
+    def roots(self, knots: np.ndarray) -> np.ndarray:
+        """`knots` is flat. Measured back from the right, so that a root on a knot is exact."""
+        # Where the sum is flat this share would be 0/0.
+        back = self.rise + np.finfo(knots.dtype).smallest_subnormal
+        unit_clip(np.divide(self.excess, back, out=back))
+        back *= (knots[1:] - knots[:-1]).take(self.knot)
+        return np.subtract(knots[1:].take(self.knot), back, out=back)
 
 
 def _brackets(
     table: np.ndarray, weights: np.ndarray, goals: np.ndarray, knot_counts: list[int] | None = None
-) -> _Brackets:
+) -> Brackets:
     """`goals` is (items or 1) × levels × pools. The items are taken a few at a time."""
     items, _, tabulated_levels, knots = table.shape
-    levels, pools = goals.shape[1:]
+    shape = items, *goals.shape[1:]
     table = table.transpose(0, 2, 3, 1)
-    step = max(1, _NUMBERS_PER_PRODUCT // (tabulated_levels * knots * pools))
-    right_knot = np.empty((items, levels, pools), dtype=np.intp)
-    left, right = np.empty((2, items, levels, pools))
+    step = max(1, _NUMBERS_PER_PRODUCT // (tabulated_levels * knots * shape[2]))
+    found = Brackets(np.empty(shape, np.intp), np.empty(shape), np.empty(shape))
     for start in range(0, items, step):
         some = slice(start, start + step)
         used = max(knot_counts[some]) if knot_counts else knots
         # Items × tabulated levels × knots × pools.
         sums = table[some, :, :used] @ (weights[some] if len(weights) > 1 else weights)[:, None]
         own_goals = goals[some] if len(goals) > 1 else goals
-        right_knot[some], left[some], right[some] = brackets_of(sums, own_goals)
-    left -= goals
-    right -= goals
-    return _Brackets(right_knot, left, right)
+        bracket(sums, own_goals, found.knot[some], found.rise[some], found.excess[some])
+    return found
 
 
-def brackets_of(sums: np.ndarray, goals: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The first knot at which each sum reaches its goal; the sum at the knot before, and there.
-
-    `sums` is items × (levels or 1) × knots × pools, and the results are items × levels × pools.
-    """
-    items, levels, knots, pools = sums.shape
+def bracket(
+    sums: np.ndarray, goals: np.ndarray, knot: np.ndarray, rise: np.ndarray, excess: np.ndarray
+) -> None:
+    """Fill in the fields of `Brackets`. `sums` is (items × levels ×) knots × pools."""
+    knots, pools = sums.shape[-2:]
     # The sums rise with the knots, so counting those below the goal finds the crossing.
     # Skipping the first and last knot keeps it between them, whatever the rounding.
-    before = count_true(sums[:, :, 1:-1] < goals[:, :, None], axis=2).astype(np.intp)
+    knot[:] = count_true(sums[..., 1:-1, :] < goals[..., None, :], axis=-2)
     # One index into the flattened array is faster than np.take_along_axis.
-    index = before * pools
-    index += np.arange(0, sums.size, knots * pools).reshape(items, levels, 1) + np.arange(pools)
+    index = knot * pools
+    index += np.arange(pools)
+    if sums.size > knots * pools:
+        index += np.arange(0, sums.size, knots * pools).reshape(*sums.shape[:-2], 1)
     flat = sums.reshape(-1)
-    return before + 1, flat.take(index), flat[pools:].take(index)
+    right = flat[pools:].take(index)
+    np.subtract(right, flat.take(index), out=rise)
+    np.subtract(right, goals, out=excess)
 
 
-def _roots(knots: np.ndarray, brackets: _Brackets) -> np.ndarray:
+def _roots(knots: np.ndarray, brackets: Brackets) -> np.ndarray:
     """Levels × items × pools."""
-    right_knot, *excess = brackets
-    index = right_knot + np.arange(0, knots.size, knots.shape[1])[:, None, None]
-    return roots_between(knots, index, *excess).swapaxes(0, 1)
-
-
-def roots_between(
-    knots: np.ndarray, index: np.ndarray, left_excess: np.ndarray, right_excess: np.ndarray
-) -> np.ndarray:
-    """`index` is that of the right knot among all of them.
-
-    Measured back from there, so that a root on a knot is exact.
-    """
-    roots = knots.take(index)
-    # Where the sum is flat this share is 0/0. Unlike clip, fmax turns that NaN into 0.
-    back = np.fmin(np.fmax(right_excess / (right_excess - left_excess), 0), 1)
-    back *= roots - knots.take(index - 1)
-    roots -= back
-    return roots
+    brackets.knot[:] += np.arange(0, knots.size, knots.shape[1])[:, None, None]
+    return brackets.roots(knots.reshape(-1)).swapaxes(0, 1)
