@@ -150,7 +150,9 @@ class Batch:
         distinct[:-1] &= ~passes(falling[1:], falling[:-1])
         alphas = -np.sort(np.where(distinct, -falling, np.nan), axis=0)
         alphas = alphas[: max(count_true(distinct).max(), 1)]
-        return alphas, weights[:, None] * passes(self.calibration[:, None], alphas)
+        # Twice as fast as multiplying by the flags.
+        left = passes(self.calibration[:, None], alphas).astype(float)
+        return alphas, np.multiply(left, weights[:, None], out=left)
 
     def _optimal(self, rule: Rule, weights: np.ndarray) -> tuple[Pool, np.ndarray]:
         """Each case's decision maker at the alpha that maximises its combined score."""
@@ -199,10 +201,11 @@ class Batch:
         ranged = self.ranged
         if (factor := ranged.uneven_factor(rule)) is None:
             # The shares are the same on every seed, so the means over the seeds can come first.
-            shares = candidates / candidates.sum(axis=0)
-            used = self.seeds[:, None] & (shares[0] >= 0)
-            information = np.einsum("ekc,ec->kc", shares, np.nan_to_num(self.information))
-            return self.calibrate(mix(ranged.at_realization, shares), used), information
+            total = candidates.sum(axis=0)
+            u = mix(ranged.at_realization, candidates)
+            u /= total
+            information = np.einsum("ekc,ec->kc", candidates, np.nan_to_num(self.information))
+            return self.calibrate(u, self.seeds[:, None] & (total > 0)), information / total
         # Three weighted sums over the experts, stacked into one matrix product.
         terms = factor, factor * ranged.at_realization, factor * ranged.information
         sums = mix(np.concatenate(np.broadcast_arrays(*terms)), candidates)

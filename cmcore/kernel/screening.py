@@ -16,10 +16,12 @@ import numpy as np
 from cmcore.kernel.piecewise import bin_probabilities, cdf, count_true
 from cmcore.kernel.search import ILL_CONDITIONED_WIDTH, Brackets, bracket, knots_of
 
-# A weight below this is dropped, as it would be slow to multiply. The largest weight is 1.
-_NO_WEIGHT = 1e-20
-# From this total on, what was dropped is less than the rounding.
+# Added to every weight, as a smaller one would be slow to multiply. The largest weight is 1.
+_LEAST_WEIGHT = 1e-20
+# From this total on, what was added is less than the rounding.
 _ENOUGH_WEIGHT = 1e-9
+# Of a mean of logarithms, in single precision.
+_SINGLE_ROUNDING = 1e-5
 # Of a sum of weights, in double precision.
 _ROUNDING = 1e-13
 
@@ -56,18 +58,23 @@ class Screen:
 
         `weights` is experts × pools, and `used` is items × pools.
         """
-        by_pool = (weights * (weights > _NO_WEIGHT)).T.astype(np.float32, order="C")
+        by_pool = weights.T.astype(np.float32, order="C")
+        by_pool += _LEAST_WEIGHT
         pools, _, _, widths, top_goal = self._search(by_pool, used)
-        # A sum and its goal each round by 2⁻²⁴ a term. No density is below the least probability,
-        # which bounds how far that moves each end of a width.
-        slack = (count_true(weights > 0) + 4.0) * (4 / 2**24 / self._p.min())
-        widths -= slack.astype(np.float32).take(pools)
-        p, seeds = self._p.astype(np.float32), count_true(used)
-        high = (
-            self._p @ np.log(self._p) - np.bincount(pools, p @ np.log(widths), len(slack)) / seeds
-        )
+        # A sum and its goal each round by 2⁻²⁴ of the level a term. No density is below the least
+        # probability, which bounds how far that moves each end of a width.
+        terms = count_true(weights > 0) + 4.0
+        levels = np.append(self._p.cumsum()[:-1], 0)
+        slack = (levels + np.roll(levels, 1)) * (2 / 2**24 / self._p.min())
+        widths -= slack.astype(np.float32)[:, None] * terms.astype(np.float32).take(pools)
+
+        def mean(factors: np.ndarray, values: np.ndarray) -> np.ndarray:
+            return np.bincount(pools, factors.astype(np.float32) @ values, len(terms)) / seeds
+
+        seeds = count_true(used)
+        high = self._p @ np.log(self._p) - mean(self._p, np.log(widths)) + _SINGLE_ROUNDING
         # ln(width + 2 slack) is at most ln(width) + 2 slack / width.
-        low = high - 2 * slack * np.bincount(pools, p @ (1 / widths), len(slack)) / seeds
+        low = high - 2 * (terms * mean(self._p * slack, 1 / widths) + _SINGLE_ROUNDING)
         is_sure = np.isfinite(low)
         is_sure[pools[top_goal < _ENOUGH_WEIGHT]] = False
         return _or_unknown(is_sure, low, high)
