@@ -32,6 +32,7 @@ Private Sub Paint(ByVal area As Range, ByVal what As String, ByVal setting As St
         Case "merge": area.Merge
         Case "freeze": FreezeBefore area
         Case "alarm": AlarmWhenBegins area, setting
+        Case "choices": OfferChoices area, setting
     End Select
 End Sub
 
@@ -54,5 +55,14 @@ Private Sub AlarmWhenBegins(ByVal area As Range, ByVal beginning As String)
     With area.FormatConditions.Add(Type:=xlTextString, String:=beginning, TextOperator:=xlBeginsWith)
         .Font.Bold = True
         .Font.Color = RGB(192, 0, 0)
+    End With
+End Sub
+
+' VBA takes a list with commas whatever the locale.
+Private Sub OfferChoices(ByVal area As Range, ByVal choices As String)
+    With area.Validation
+        .Delete
+        .Add Type:=xlValidateList, AlertStyle:=xlValidAlertStop, Formula1:=choices
+        .ErrorMessage = "Use one of: " & Replace(choices, ",", ", ") & "."
     End With
 End Sub

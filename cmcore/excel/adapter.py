@@ -214,6 +214,10 @@ class Workbook:
         orders = (f"A{row}\theight\t{height}" for row, height in heights.items())
         self._ask("paint", sheet, "\n".join(orders))
 
+    def set_drop_downs(self, sheet: str, choices: Mapping[str, Sequence[str]]) -> None:
+        orders = (f"{cells}\tchoices\t{','.join(own)}" for cells, own in choices.items())
+        self._ask("paint", sheet, "\n".join(orders))
+
     def bring_forward(self, sheet: str) -> None:
         self._ask("show", sheet)
 

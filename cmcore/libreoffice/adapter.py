@@ -163,6 +163,9 @@ class Document:
         changes = (["set_formula", sheet, *place, text] for place, text in formulas.items())
         self._request("edit", *changes)
 
+    def set_drop_downs(self, sheet: str, choices: Mapping[str, Sequence[str]]) -> None:
+        self._request("edit", ["set_drop_downs", sheet, dict(choices)])
+
     def bring_forward(self, sheet: str) -> None:
         self._request("edit", ["bring_forward", sheet])
 

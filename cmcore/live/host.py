@@ -103,6 +103,9 @@ class Tidying(Protocol):
     def set_heights(self, sheet: str, heights: Mapping[int, float]) -> None:
         """In points, by row from 1."""
 
+    def set_drop_downs(self, sheet: str, choices: Mapping[str, Sequence[str]]) -> None:
+        """By address, such as B5:B9. They refuse all else. A protected sheet is passed over."""
+
 
 class Program(Protocol):
     """The spreadsheet program, during one click."""

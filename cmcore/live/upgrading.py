@@ -1,12 +1,16 @@
 """Giving an earlier workbook the sheets, columns and settings that it lacks. Nothing moves."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 from cmcore.analyses.catalogue import SETTING_OPTIONS, Settings
+from cmcore.formats.cells import Grid, is_blank
+from cmcore.formats.settings import SettingsSheet
 from cmcore.formats.tabular.layout import find_layout
 from cmcore.live.click import Click, open_study
-from cmcore.problems import raise_errors
+from cmcore.live.host import Tidying
+from cmcore.problems import column_letters, raise_errors
 from cmcore.sheets.inputs import SPARE_RULES, blank_table_page, settings_rows
 from cmcore.study.inputs import (
     FORMAT_SETTING,
@@ -16,6 +20,7 @@ from cmcore.study.inputs import (
     QUANTITIES,
     SETTINGS,
 )
+from cmcore.study.settings import RULE_OPTIONS
 from cmcore.words import listed, squeezed
 
 
@@ -26,12 +31,32 @@ def add_what_is_lacking(click: Click) -> str | None:
     remedy += f"{FORMAT_VERSION} on {SETTINGS} first."
     own = (note for note in study.notes if note.code == "taken_as_own")
     raise_errors(replace(note, severity="error", remedy=remedy) for note in own)
+    if SETTINGS in grids and isinstance(click.book, Tidying):
+        click.book.set_drop_downs(grids[SETTINGS].sheet, dict(_drop_downs(grids[SETTINGS])))
     added = [*_add_sheets(click), *_add_columns(click), *_add_settings(click)]
     if added:
         click.study.mark_changed()
     shown = grids[QUANTITIES.name].sheet if QUANTITIES.name in grids else QUANTITIES.name
     click.book.bring_forward(shown)
     return f"Added {listed(added)}." if added else None
+
+
+def _drop_downs(settings: Grid) -> Iterator[tuple[str, Sequence[str]]]:
+    """Today's, by address. Those of an earlier workbook refuse the choices that came since."""
+    (read := SettingsSheet()).read(settings)
+    for name, place in read.places.items():
+        if choices := SETTING_OPTIONS[name].choices:
+            yield place.cells, choices
+    if not (rules := list(read.rules.values())):
+        return
+    rows = [rule.row or 0 for rule in rules]
+    # The rows that are kept free for more end at whatever stands below them.
+    below = [*settings.rows[max(rows) :], *[()] * SPARE_RULES][:SPARE_RULES]
+    last = max(rows) + len(list(takewhile(lambda row: all(map(is_blank, row)), below)))
+    for name, option in RULE_OPTIONS.items():
+        if option.kind == "choice" and (column := rules[0].columns.get(name)):
+            letter = column_letters(column)
+            yield f"{letter}{min(rows)}:{letter}{last}", option.choices
 
 
 def _add_sheets(click: Click) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+from openpyxl import load_workbook
 
 import cmcore
 from cmcore.jobs.example import worked_example
@@ -88,3 +89,16 @@ def test_the_hidden_copy_holds_no_rationale(excel, tmp_path):
     assert not excel.messages
     copy = str(book.rows("cmcore last run"))
     assert "Rationale" in copy and "colleague" not in copy
+
+
+def test_an_earlier_workbook_gets_todays_drop_downs(program, tmp_path):
+    program.paints = True  # Excel's stand-in would skip them.
+    book = program.open(shutil.copy(COMPUTED, tmp_path / "old.xlsx"))
+    program.click("Quantities")
+    assert program.messages.pop().startswith("Added")
+    book.save(path := tmp_path / "saved.xlsx")
+    lists = load_workbook(path)["Settings"].data_validations.dataValidation
+    for cell, choice in [("B5", "ad"), ("B23", "erf"), ("B33", "erf")]:
+        (rule,) = (rule for rule in lists if cell in rule)
+        assert choice in rule.formula1.strip('"').split(",") and choice in rule.error
+    assert not any("B34" in rule for rule in lists)

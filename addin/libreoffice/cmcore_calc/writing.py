@@ -151,6 +151,16 @@ class Edit:
         for first, last, height in runs:
             cells_in(sheet, [first, 0, last, 0]).getRows().setPropertyValue("Height", height)
 
+    def set_drop_downs(self, name: str, choices: dict[str, list[str]]) -> None:
+        sheet = self._document.getSheets().getByName(name)
+        for address, own in () if sheet.isProtected() else choices.items():
+            cells = sheet.getCellRangeByName(address)
+            rule = cells.Validation
+            rule.Type = uno.Enum("com.sun.star.sheet.ValidationType", "LIST")
+            rule.setFormula1(";".join(f'"{choice}"' for choice in own))
+            rule.ShowErrorMessage, rule.ErrorMessage = True, f"Use one of: {', '.join(own)}."
+            cells.Validation = rule
+
     def _clear(self, name: str, status: Box | None, formulas: list[Any]) -> None:
         """The `status` cell keeps its formats: Undo would not bring back a conditional one."""
         sheet = self._sheet(name)
