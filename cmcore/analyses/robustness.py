@@ -3,15 +3,13 @@
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from itertools import chain, combinations, compress
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, cast
+from itertools import compress
+from typing import TYPE_CHECKING, Literal, cast
 
 import numpy as np
 
 from cmcore.analyses.declaration import Analysis, Basis, ButtonFace, panel_and_weighting
-from cmcore.analyses.discrepancy import Discrepancy
-from cmcore.analyses.influence import Moves, outline
+from cmcore.analyses.leaving_out import Robustness, leave_out_each, plan
 from cmcore.display.naming import maker_label, quoted_label
 from cmcore.display.tables import (
     ALPHA,
@@ -29,20 +27,15 @@ from cmcore.display.tables import (
     Section,
     Table,
     Value,
-    data_frame,
     plain_values,
     table_of,
 )
-from cmcore.display.text import number
-from cmcore.kernel.batch import Batch
 from cmcore.kernel.panel import Panel
-from cmcore.kernel.piecewise import divergence, sum_where
 from cmcore.kernel.pooled import PooledItems
-from cmcore.kernel.pooling import Pool
-from cmcore.kernel.sweep import Progress, Subsets, batch_size, sweep
-from cmcore.kernel.weighting import Weighting, rule_problem
+from cmcore.kernel.sweep import Progress
+from cmcore.kernel.weighting import rule_problem
 from cmcore.problems import Place, Problem, raise_errors, refusal
-from cmcore.study.answers import quietly, respread
+from cmcore.study.answers import quietly
 from cmcore.study.settings import (
     PERFORMANCE_WEIGHTS,
     Accuracy,
@@ -66,15 +59,6 @@ if TYPE_CHECKING:
 
 
 MAX_CASES = 2_000_000
-COLUMNS = (
-    "calibration",
-    "information_all",
-    "information_seed",
-    "combined",
-    "alpha",
-    "divergence_all",
-    "divergence_seed",
-)
 
 MAX_LISTED_CASES = 100_000
 _MOST_REPORTED_CASES, _FEWEST_IN_A_BOX = 15, 5
@@ -109,74 +93,6 @@ class RobustnessSettings:
         "In item robustness, multiply power by the share of seeds left.",
         chi2_only=True,
     )
-
-
-@dataclass(frozen=True)
-class Robustness:
-    """`columns` hold a number for each case; the first case leaves nothing out.
-
-    `outlines` are those of each block of targets, without each of the `ids` in turn.
-    """
-
-    original: PooledItems
-    leave_out: str
-    ids: tuple[str, ...]
-    subsets: Subsets
-    columns: dict[str, np.ndarray]
-    outlines: list[np.ndarray]
-
-    @property
-    def rule(self) -> Rule:
-        return self.original.rule
-
-    @property
-    def is_divided(self) -> bool:
-        """Whether targets have a Panel. The scores are then those of the least accurate panel."""
-        return self.original.panel.is_divided
-
-    @property
-    def single_divergences(self) -> np.ndarray:
-        """Over all items, without each of the `ids` in turn."""
-        return self.columns["divergence_all"][1 : len(self.ids) + 1]
-
-    @cached_property
-    def moves(self) -> Moves | None:
-        """Of the targets, without each of the `ids` in turn."""
-        return Moves(self.original, np.concatenate(self.outlines, 1)) if self.outlines else None
-
-    @cached_property
-    def discrepancies(self) -> np.ndarray:
-        """The experts' own, over all items. None if there is nobody to disagree with."""
-        own = Discrepancy(self.original.panel).columns["discrepancy_all"]
-        return own[~np.isnan(own)] if (own > 1e-9).any() else own[:0]
-
-    def yardstick(self, divergence: float) -> str:
-        """A sentence that sets a divergence beside the disagreement among the experts."""
-        size = number(divergence, 2)
-        said = f"Its size, the divergence, is {size}"
-        if not len(own := self.discrepancies):
-            return f"{said}."
-        above = int((own > divergence).sum())
-        some = {0: "none", len(own): "all"}.get(above, f"{above:,}")
-        span = " to ".join(dict.fromkeys(number(end, 2) for end in (own.min(), own.max())))
-        return (
-            f"{said}. For comparison, the {len(own):,} experts differ from their joint average by "
-            f"{span}: {some} of them by more than {size}."
-        )
-
-    @property
-    def sizes(self) -> np.ndarray:
-        """How many each case leaves out."""
-        counts = self.subsets.counts
-        return np.repeat([0, *counts], [1, *counts.values()])
-
-    def left_out(self) -> Iterator[tuple[str, ...]]:
-        """The ids that each case leaves out."""
-        return chain.from_iterable(combinations(self.ids, k) for k in (0, *self.subsets.counts))
-
-    def to_frame(self) -> "pd.DataFrame":
-        left_out = np.fromiter(self.left_out(), dtype=object, count=self.subsets.total + 1)
-        return data_frame({"left_out": left_out, **self.columns})
 
 
 def robustness(
@@ -225,8 +141,11 @@ def robustness(
     panel, weighting = panel_and_weighting(study.with_settings(scale_power=scale_power), locals())
     raise_errors(robustness_problems(panel, weighting.rule, leave_out, up_to))
     how = {"executor": executor, "progress": progress, "chunk_size": chunk_size}
-    original = PooledItems(panel, weighting)
-    return leave_out_each(original, leave_out, up_to, with_moves=False, **how).to_frame()
+    original, is_scaled = (
+        PooledItems(panel, weighting),
+        cast(RobustnessSettings, panel.settings).scale_power,
+    )
+    return leave_out_each(original, leave_out, up_to, is_scaled, with_moves=False, **how).to_frame()
 
 
 def _tested(basis: Basis, settings: RobustnessSettings) -> PooledItems | None:
@@ -249,7 +168,7 @@ def _run(basis: Basis, settings: RobustnessSettings) -> dict[str, Robustness] | 
     """By what is left out: `items`, `experts` or both."""
     tested = _tested(basis, settings)
     return {
-        leave_out: leave_out_each(tested, leave_out, up_to, **basis.sweeping)
+        leave_out: leave_out_each(tested, leave_out, up_to, settings.scale_power, **basis.sweeping)
         for leave_out, up_to, has_cases in _asked(basis.panel, settings)
         if tested and has_cases
     } or None
@@ -269,164 +188,11 @@ def robustness_problems(panel: Panel, rule: Rule, leave_out: str, up_to: int) ->
         found = "robustness does not apply to bayes weights."
         remedy = "Test another decision maker, or set robustness_items and robustness_experts to 0."
         return [rule_problem("weights_not_applicable", study, rule, "weights", found, remedy)]
-    if (cases := _plan(panel, leave_out, up_to)[1].total) > MAX_CASES:
+    if (cases := plan(panel, leave_out, up_to)[1].total) > MAX_CASES:
         found = f"Leaving out up to {up_to} {leave_out} makes {cases:,} cases."
         remedy = f"The limit is {MAX_CASES:,}: leave out fewer."
         return [Problem("too_many_cases", study.origins.setting(setting), found, remedy)]
     return []
-
-
-class _Original(NamedTuple):
-    """A subpanel's decision maker with nothing left out.
-
-    `quantiles` are by position among the panel's blocks: the seeds', and its own targets'.
-    """
-
-    weighting: Weighting
-    quantiles: dict[int, np.ndarray]
-
-
-def _originals(pooled: PooledItems) -> list[_Original]:
-    """Of the subpanels that have a decision maker, unless none has."""
-    formed = {groups: fit for groups, fit in pooled.by_subpanel.items() if fit.is_formed}
-    originals = {
-        groups: _Original(fit.weighting, {0: fit.seeds.quantiles})
-        for groups, fit in (formed or pooled.by_subpanel).items()
-    }
-    for n, part in enumerate(pooled.blocks[1:], 1):
-        if part.block.subpanel in originals:
-            originals[part.block.subpanel].quantiles[n] = part.quantiles
-    return list(originals.values())
-
-
-def leave_out_each(
-    original: PooledItems, leave_out: str, up_to: int, *, with_moves: bool = True, **how: Any
-) -> Robustness:
-    """`how` is passed on to `sweep`. Only a run tells how far each target moves."""
-    panel, weighting = original.panel, original.weighting
-    ids, subsets = _plan(panel, leave_out, up_to)
-    originals = _originals(original)
-    work = partial(_without, panel, leave_out, originals, subsets, with_moves)
-    rows = np.empty((len(COLUMNS), subsets.total + 1))
-    scores = original.calibration, original.information_all, original.information_seed
-    rows[:, 0] = *scores, scores[0] * scores[2], original.alpha, 0, 0 * scores[2]
-    if panel.is_divided:
-        rows[:, :1] = quietly(_outcomes)(panel, original.batch, originals)
-    done, singles = 1, []
-    label, step = (
-        f"Robustness on {leave_out}",
-        batch_size(panel, weighting.rule, subsets.total, leave_out),
-    )
-    for part, outlines in sweep(work, subsets.total, step, label, **how):
-        rows[:, done : done + part.shape[1]] = part
-        singles += [outlines] if outlines else []
-        done += part.shape[1]
-    columns = dict(zip(COLUMNS, rows, strict=True))
-    by_block = [np.dstack(parts)[:, :, : len(ids)] for parts in zip(*singles, strict=True)]
-    return Robustness(original, leave_out, ids, subsets, columns, by_block)
-
-
-def _plan(panel: Panel, leave_out: str, up_to: int) -> tuple[tuple[str, ...], Subsets]:
-    """At least one seed or expert always stays."""
-    study = panel.study
-    seeds = tuple(study.items[position].id for position in panel.seeds.items)
-    ids = seeds if leave_out == "items" else study.expert_ids
-    return ids, Subsets(len(ids), range(1, min(up_to, len(ids) - 1) + 1))
-
-
-def _without(
-    panel: Panel,
-    leave_out: str,
-    originals: list[_Original],
-    subsets: Subsets,
-    with_moves: bool,
-    *span: int,
-) -> tuple[np.ndarray, list[np.ndarray]]:
-    """The `COLUMNS` × cases, and each target block's outline in the cases that leave out one."""
-    kept = ~subsets.masks(*span)
-    rows = np.empty((len(COLUMNS), kept.shape[1]))
-    # Those cases come first.
-    blocks = panel.targets if with_moves and span[0] < subsets.n else []
-    outlines = [np.full((3, len(block.items), kept.shape[1]), np.nan) for block in blocks]
-    for cases, batch in _batches(panel, leave_out, kept):
-        found: dict[int, np.ndarray] = {}
-        rows[:, cases] = _outcomes(panel, batch, originals, found if blocks else None)
-        for n, own in found.items():
-            outlines[n - 1][:, :, cases] = own
-    return rows, outlines
-
-
-def _batches(
-    panel: Panel, leave_out: str, kept: np.ndarray
-) -> Iterator[tuple[np.ndarray | slice, Batch]]:
-    """Each with the cases that it holds. `kept` is seeds or experts × cases."""
-    if leave_out == "items":
-        is_scaled = cast(RobustnessSettings, panel.settings).scale_power
-        share = kept.mean(axis=0) if is_scaled else 1.0
-        yield slice(None), Batch(panel, seeds=kept, power_share=share)
-    elif not panel.settings.spread_ties:
-        yield slice(None), Batch(panel, experts=kept)
-    else:
-        for cases, values in respread(panel.answers, kept):
-            yield cases, Batch(Panel(panel.given, panel.answers, values), experts=kept[:, cases])
-
-
-def _outcomes(
-    panel: Panel,
-    batch: Batch,
-    originals: list[_Original],
-    outlines: dict[int, np.ndarray] | None = None,
-) -> np.ndarray:
-    """The `COLUMNS` × cases. `panel` has the original ranges. Any `outlines` are filled, by block.
-
-    With several subpanels, the scores are those of the least accurate. In a mean over items each
-    target counts with its own decision maker, and each seed with the mean of them all.
-    """
-    scores, on_seeds, on_targets, is_lost = [], [], [], np.zeros(len(batch.n), dtype=bool)
-    for original in originals:
-        seeds, alpha = batch.weigh(original.weighting)
-        first, *others = _sums(panel, batch, seeds, original, outlines)
-        scores.append([batch.own_calibration(seeds), np.divide(*first[0]), alpha])
-        on_seeds.append(first)
-        on_targets += others
-        is_lost |= ~seeds.weights.any(axis=0)
-    weakest = np.fmin([calibration for calibration, _, _ in scores], np.inf).argmin(axis=0)
-    calibration, information_seed, alpha = np.array(scores)[weakest, :, np.arange(len(weakest))].T
-    of_seeds = np.add.reduce(on_seeds) / len(on_seeds)
-    information_all, divergence_all = (np.divide(*pair) for pair in sum(on_targets, of_seeds))
-    rows = [
-        calibration,
-        information_all,
-        information_seed,
-        calibration * information_seed,
-        np.where(np.isnan(information_all), np.nan, alpha),
-        divergence_all,
-        np.divide(*of_seeds[1]),
-    ]
-    return np.where(is_lost, np.nan, rows)
-
-
-def _sums(
-    panel: Panel,
-    batch: Batch,
-    seeds: Pool,
-    original: _Original,
-    outlines: dict[int, np.ndarray] | None,
-) -> Iterator[np.ndarray]:
-    """For each of its blocks: information and divergence × their sum and count × cases."""
-    seeds, alike = seeds.distinct
-    for n, quantiles in original.quantiles.items():
-        block, own = panel.blocks[n], batch.panel.blocks[n]
-        pool = seeds.on_targets(batch.ranged_block(own)) if n else seeds
-        if n and outlines is not None:
-            outlines[n] = outline(pool)[..., alike]
-        known = None if pool.ranged.has_own_ranges else pool.information
-        distance = divergence(pool.quantiles, quantiles, *block.range, block.levels, known)
-        figures = pool.information, distance
-        if n:
-            yield np.array([sum_where(values) for values in figures])[..., alike]
-        else:
-            yield np.array([sum_where(values[:, alike], batch.seeds) for values in figures])
 
 
 def summary_table(robustness: Robustness) -> Table:

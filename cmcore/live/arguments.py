@@ -16,7 +16,7 @@ from cmcore.analyses.catalogue import NO_FURTHER_ANALYSES
 from cmcore.analyses.decision_maker import DecisionMaker
 from cmcore.analyses.declaration import SCORING_OPTIONS
 from cmcore.analyses.experts import ExpertScores
-from cmcore.analyses.robustness import Robustness
+from cmcore.analyses.leaving_out import Robustness
 from cmcore.analyses.run import Results, analyse
 from cmcore.display.tables import Value
 from cmcore.formats import cells

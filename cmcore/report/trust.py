@@ -9,9 +9,9 @@ from cmcore.analyses import headline
 from cmcore.analyses.cross_validation import CrossValidation
 from cmcore.analyses.experts import SIGNIFICANCE
 from cmcore.analyses.influence import Moves, QuantityMove
+from cmcore.analyses.leaving_out import Robustness
 from cmcore.analyses.outcomes import Outcome
 from cmcore.analyses.panels import target_weights
-from cmcore.analyses.robustness import Robustness
 from cmcore.analyses.run import Results
 from cmcore.display.naming import maker_label, question_of
 from cmcore.display.tables import Findings, Part, Section
