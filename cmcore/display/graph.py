@@ -7,11 +7,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
+from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
 from cmcore.display import style
+from cmcore.display.labels import LABEL_SIZE, Labels
 from cmcore.display.text import LITERAL
 from cmcore.study.study import Item
 
@@ -93,6 +95,7 @@ class Graph:
     # Where on the y axis it says that there is no answer, and the words to the right of the graph.
     unanswered: list[float] = field(default_factory=list)
     beside: dict[float, str] = field(default_factory=dict)
+    labels: Labels | None = None
     message: str = ""
     height: float = 4.0
 
@@ -119,8 +122,9 @@ class Graph:
             ax.text(1.01, row, words, **by_row)
         for row in self.unanswered:
             ax.text(0.02, row, NO_ANSWER, color=style.GREY, style="italic", **by_row)
+        remark = _draw_labels(ax, self.labels) if self.labels else ""
         if self.legend:
-            entries = [(Line2D([], [], **_look(line)), words) for line, words in self.legend]
+            entries = [(Line2D([], [], **_look(own)), words + remark) for own, words in self.legend]
             style.legend(ax, entries, self.legend_columns)
         return ax
 
@@ -148,6 +152,28 @@ def _draw_line(ax: Axes, line: Line) -> None:
             ax.fill(line.x, line.y, color=line.fill, linewidth=0)
         # Arrows lie on the edge.
         ax.plot(line.x, line.y, gid=line.gid, clip_on=line.marker not in ("<", ">"), **_look(line))
+
+
+def _draw_labels(ax: Axes, labels: Labels) -> str:
+    """Returns the remark on those that found no room."""
+    scale, size = 72 / ax.figure.dpi, LABEL_SIZE * rcParams["font.size"]
+    positions = ax.transData.transform(labels.points) * scale
+    line_at = ax.transData.transform((0, labels.line_at))[1] * scale
+    placements = labels.placed(positions, [e * scale for e in ax.bbox.extents], line_at, size)
+    leader = {"arrowstyle": "-", "color": style.FAINT, "lw": 0.6, "shrinkA": 0, "shrinkB": 3}
+    for n, placed in enumerate(placements):
+        if placed:
+            ax.annotate(
+                labels.texts[n],
+                tuple(labels.points[n]),
+                tuple(placed.centre - positions[n]),
+                textcoords="offset points",
+                # It lies inside the frame, so the layout need not measure it.
+                in_layout=False,
+                arrowprops=None if placed.leader_end is None else dict(leader),
+                **{"ha": "center", "va": "center", "size": size, "color": style.INK, **LITERAL},
+            )
+    return labels.remark(placements)
 
 
 def _set_scale(ax: Axes, which: str, scale: Scale) -> None:

@@ -1,17 +1,16 @@
 """Labels for the points of a scatter plot that cover neither each other nor a point.
 
-`place_labels` is the geometry, for figures and for the Explorer alike. `label_points` draws its
-result with matplotlib, which is imported only there: a click in Excel must not wait for it.
+`place_labels` is the geometry, for figures and for the Explorer alike. It needs no matplotlib,
+which a click in Excel must not wait for.
 """
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from cmcore.display.text import width_in_ems
 
 # Lengths are in points or pixels. A box is (left, bottom, right, top).
 
@@ -24,11 +23,34 @@ _DIRECTIONS = np.array(
         for angle in map(math.radians, (0, 180, 90, 270, 45, 315, 135, 225))
     ]
 ).round(3)
+# A label's letters, as a share of the figure's.
+LABEL_SIZE = 0.9
 
 
 class Placement(NamedTuple):
     centre: np.ndarray
-    has_leader: bool
+    # Where its leader line ends, at the label.
+    leader_end: np.ndarray | None
+
+
+class Labels(NamedTuple):
+    """Of a figure's `points`, in its own units. They stay off a line at the height `line_at`."""
+
+    points: np.ndarray
+    texts: Sequence[str]
+    line_at: float
+
+    def placed(
+        self, positions: np.ndarray, frame: Sequence[float], line_at: float, font_size: float
+    ) -> list[Placement | None]:
+        """From where the points, the frame and the line lie on the figure."""
+        sizes = np.reshape([(width_in_ems(text), 1.15) for text in self.texts], (-1, 2)) * font_size
+        return place_labels(positions, sizes, frame, line_at, marker_radius=4, leaders=True)
+
+    def remark(self, placements: Sequence[Placement | None]) -> str:
+        """To end the legend with."""
+        unplaced = sum(map(bool, self.texts)) - sum(map(bool, placements))
+        return f"; no room for {unplaced} of the labels" if unplaced else ""
 
 
 def place_labels(
@@ -61,7 +83,8 @@ def place_labels(
             # Without a leader, a label needs space around it, or it may seem another point's.
             needed = boxes if has_leader else _box(centre, half + _GAP)[None]
             if not _any_overlap(needed, obstacles):
-                placements[n] = Placement(centre, has_leader)
+                end = _edge(centre, half, point) if has_leader else None
+                placements[n] = Placement(centre, end)
                 drawn = np.vstack([drawn, boxes])
                 break
     return placements
@@ -88,6 +111,10 @@ def _leader(point: np.ndarray, centre: np.ndarray, start: float, stop: float) ->
     return _box(point + np.arange(start, stop + 1, 3)[:, None] * direction, 0)
 
 
+def _edge(centre: np.ndarray, half: np.ndarray, towards: np.ndarray) -> np.ndarray:
+    return centre + (towards - centre) / (np.abs(towards - centre) / (half + 1)).max()
+
+
 def _box(centre: np.ndarray, half: np.ndarray | float) -> np.ndarray:
     return np.concatenate([centre - half, centre + half], axis=-1)
 
@@ -95,37 +122,3 @@ def _box(centre: np.ndarray, half: np.ndarray | float) -> np.ndarray:
 def _any_overlap(boxes: np.ndarray, others: np.ndarray) -> bool:
     low, high = boxes[:, None, :2], boxes[:, None, 2:]
     return bool(((low < others[:, 2:]) & (high > others[:, :2])).all(axis=2).any())
-
-
-def label_points(ax: "Axes", points: np.ndarray, labels: Sequence[str], line_at: float) -> int:
-    """Label points given in data coordinates, and return how many labels found no room."""
-    from matplotlib import rcParams
-
-    from cmcore.display.style import FAINT, INK
-    from cmcore.display.text import LITERAL, width_in_ems
-
-    scale = 72 / ax.figure.dpi
-    positions = ax.transData.transform(points) * scale
-    size = 0.9 * rcParams["font.size"]
-    placements = place_labels(
-        positions,
-        np.array([(width_in_ems(text), 1.15) for text in labels]).reshape(-1, 2) * size,
-        [edge * scale for edge in ax.bbox.extents],
-        ax.transData.transform((0, line_at))[1] * scale,
-        marker_radius=4,
-        leaders=True,
-    )
-    leader = {"arrowstyle": "-", "color": FAINT, "linewidth": 0.6, "shrinkA": 0, "shrinkB": 3}
-    for text, point, position, placed in zip(labels, points, positions, placements, strict=True):
-        if placed:
-            ax.annotate(
-                text,
-                tuple(point),
-                tuple(placed.centre - position),
-                textcoords="offset points",
-                # It lies inside the frame, so the layout need not measure it.
-                in_layout=False,
-                arrowprops=dict(leader) if placed.has_leader else None,
-                **{"ha": "center", "va": "center", "fontsize": size, "color": INK, **LITERAL},
-            )
-    return sum(map(bool, labels)) - sum(map(bool, placements))

@@ -130,17 +130,16 @@ def expert_ranges(
 
     Each row runs from the least to the greatest value on its item, in logarithms on a log item.
     """
-    return expert_graph(study, expert, items).draw(ax)
-
-
-@quietly
-def expert_graph(study: Study, expert: str, items: Sequence[str] | None) -> Graph:
     included = study.included()
     ids = included.item_ids if items is None else items
     positions = sorted({style.position_of("item", id_, included) for id_ in ids})
     if not positions:
         raise refusal("nothing_to_draw", "There are no items to draw.", "Name at least one.")
-    answers = _answers(study, positions)
+    return expert_graph(_answers(study, positions), expert).draw(ax)
+
+
+@quietly
+def expert_graph(answers: AnswerArrays, expert: str) -> Graph:
     study = answers.study
     own = style.position_of("expert", expert, study)
     shown = answers.answered[own, :, None] & answers.asked
@@ -152,7 +151,7 @@ def expert_graph(study: Study, expert: str, items: Sequence[str] | None) -> Grap
     key = f"Among all values on the item. {_key(study.levels, answers.asked.any(axis=0))}"
     x = Scale(key, (-0.03, 1.03), {0: "Least", 1: "Greatest"})
     graph = Graph(f"Expert {label(str(expert))}", x, Scale.of_rows([*map(label, study.item_ids)]))
-    graph.height = 1.6 + 0.2 * len(positions)
+    graph.height = 1.6 + 0.2 * len(study.items)
     add_ranges(graph, scaled, study.levels, 0, BLUE)
     # As in calibration, a realization on a quantile counts as below it.
     missed = realization <= np.fmin.reduce(scaled, axis=1)

@@ -1,6 +1,7 @@
 """Figures of scores and weights."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,7 +15,8 @@ from matplotlib.ticker import PercentFormatter
 from cmcore.analyses.decision_maker import DecisionMaker
 from cmcore.analyses.experts import SIGNIFICANCE, ExpertScores
 from cmcore.display import style
-from cmcore.display.labels import label_points
+from cmcore.display.graph import Graph, Line, Scale
+from cmcore.display.labels import Labels
 from cmcore.display.naming import maker_label
 from cmcore.display.style import BLUE, FAINT, GREEN, GREY, INK, ORANGE, RED, Makers
 from cmcore.display.tables import CALIBRATION, COMBINED, INFORMATION_SEED
@@ -43,19 +45,25 @@ def calibration_information(
 
     With `name_only`, the other experts are not named.
     """
+    return scores_graph(scores, decision_makers, name_only).draw(ax)
+
+
+def scores_graph(
+    scores: "pd.DataFrame | ExpertScores", makers: Makers, name_only: str | None
+) -> Graph:
     ids = np.array(scores.ids if isinstance(scores, ExpertScores) else scores.index, dtype=object)
     points = np.column_stack([scores.information_seed, scores.calibration])
     # By score: the best get their labels first, and the order of the points tells nothing.
     order = [n for n in np.lexsort(points.T)[::-1] if not np.isnan(points[n]).any()]
     ids, points = ids[order], points[order]
     is_named = np.array([name_only is None or id_ == name_only for id_ in ids], dtype=bool)
-    ax = style.prepared(ax, "Calibration against information", 5)
+    graph = Graph("Calibration against information", height=5)
     if not order:
-        return style.say_instead(ax, "Nobody has a calibration score")
+        return replace(graph, message="Nobody has a calibration score")
 
     groups = [
         (np.array([[dm.information_seed, dm.calibration]]), [label(name)], colour, "D")
-        for name, dm, colour, _ in style.looks(decision_makers)
+        for name, dm, colour, _ in style.looks(makers)
         if not np.isnan(dm.calibration)
     ]
     groups += [
@@ -65,28 +73,26 @@ def calibration_information(
     every = np.vstack([group[0] for group in groups])
     floor = max(_FLOOR, np.min(every[:, 1], where=every[:, 1] > 0, initial=0.01))
     floor = floor if every[:, 1].all() else floor / 100
+    graph.lines.append(threshold := Line("threshold", None, SIGNIFICANCE, RED, "--", 0.8))
     for xy, _, colour, marker in reversed(groups):
-        below = xy[:, 1] < floor
-        (dots,) = ax.plot(*xy[~below].T, marker, color=colour, markersize=4.5, gid="scores")
-        if marker == "D":
-            # Hollow, since a decision maker of one expert lies on that expert.
-            dots.set(markersize=7, markerfacecolor="none", markeredgewidth=1.5)
-        ax.plot(xy[below, 0], [floor] * below.sum(), "v", color=colour, markersize=5, gid="below")
-    line = ax.axhline(SIGNIFICANCE, color=RED, linestyle="--", linewidth=0.8, zorder=1)
-    style.number_axis(ax, "x")
-    style.number_axis(ax, "y", log=True)
-    ax.set(xlim=(0, 1.15 * every[:, 0].max() or 1), ylim=(floor**1.07, min(9, floor**-0.09)))
-    ax.set(xlabel=INFORMATION_SEED.header, ylabel="Calibration (log scale)")
+        (x, y), below = xy.T, xy[:, 1] < floor
+        dots = Line("scores", x[~below], y[~below], colour, "", 1, marker, 4.5)
+        # Hollow, since a decision maker of one expert lies on that expert.
+        graph.lines += [
+            replace(dots, size=7, width=1.5, is_hollow=True) if marker == "D" else dots,
+            Line("below", x[below], [floor] * below.sum(), colour, "", 1, "v", 5),
+        ]
+    graph.x = Scale(INFORMATION_SEED.header, (0, 1.15 * every[:, 0].max() or 1), grid=True)
+    limits = floor**1.07, min(9, floor**-0.09)
+    graph.y = Scale("Calibration (log scale)", limits, log=True, grid=True)
 
-    notes = [f"Accurate from {SIGNIFICANCE:g} up"]
+    note = f"Accurate from {SIGNIFICANCE:g} up"
     if (every[:, 1] < floor).any():
-        notes.append(f"▼ is below {number(floor, 2)}")
+        note += f"; ▼ is below {number(floor, 2)}"
+    graph.legend.append((threshold, note))
     every[:, 1] = np.maximum(every[:, 1], floor)
-    labels = [text for group in groups for text in group[1]]
-    if unplaced := label_points(ax, every, labels, SIGNIFICANCE):
-        notes.append(f"no room for {unplaced} of the labels")
-    style.legend(ax, [(line, "; ".join(notes))])
-    return ax
+    graph.labels = Labels(every, [text for group in groups for text in group[1]], SIGNIFICANCE)
+    return graph
 
 
 def score_by_alpha(dm: DecisionMaker, ax: Axes | None = None) -> Axes:

@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from cmcore.display.tables import Drawing, Part, Section, Table
 from cmcore.display.text import printable
@@ -47,6 +48,11 @@ class Document:
 
 def html(page: Document, svgs: dict[str, str]) -> str:
     """`svgs` has each drawing by name. All other text is escaped."""
+    return _template().render(page=page, svgs=svgs, version=__version__)
+
+
+@cache
+def _template() -> Template:
     environment = Environment(
         loader=PackageLoader("cmcore.report"),
         autoescape=True,
@@ -60,4 +66,4 @@ def html(page: Document, svgs: dict[str, str]) -> str:
         "table_parts": table_parts,
         "printable": printable,
     }
-    return environment.get_template("page.html").render(page=page, svgs=svgs, version=__version__)
+    return environment.get_template("page.html")

@@ -3,12 +3,15 @@
 import io
 import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any
 
+import numpy as np
 from matplotlib import rcParams, style
 from matplotlib.backend_bases import get_registered_canvas_class
 from matplotlib.figure import Figure
+from PIL import Image
 
 from cmcore.display.tables import Drawing
 from cmcore.report.painting import FONT_POINTS, FONTS, Painting
@@ -25,10 +28,10 @@ _SETTINGS = {
 _METADATA: dict[str, Any] = {
     "svg": dict.fromkeys(["Creator", "Date", "Format", "Type"]),
     "pdf": {"CreationDate": None},
-    "png": {},
 }
-FORMATS = tuple(_METADATA)
+FORMATS = (*_METADATA, "png")
 DPI = 300
+_COMPRESSED_AT_ONCE = 3
 
 
 def pictures(drawings: Iterable[Drawing], file_format: str, dpi: int = DPI) -> list[bytes]:
@@ -37,23 +40,54 @@ def pictures(drawings: Iterable[Drawing], file_format: str, dpi: int = DPI) -> l
     with style.context(["default", settings]), warnings.catch_warnings():
         # An SVG holds the text itself, and the reader's fonts will draw it.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not")
-        return [_picture(drawing, file_format, dpi) for drawing in drawings]
+        canvases = _canvases(drawings, file_format, dpi)
+        if file_format == "png":
+            return _pngs(canvases)
+        return [_printed(canvas, file_format) for canvas in canvases]
 
 
-def _picture(drawing: Drawing, file_format: str, dpi: int) -> bytes:
-    # The ids in an SVG must differ from those of the page's other figures.
-    rcParams["svg.hashsalt"] = drawing.name
-    size = drawing.width, drawing.height
-    figure = Figure(size, dpi=dpi, layout=None if drawing.graphs else "constrained")
-    canvas = get_registered_canvas_class(file_format)(figure)
-    if drawing.graphs:
-        figure.add_artist(Painting(drawing.graphs(), *size))
-    else:
-        figure.subplots(1, len(drawing.panels))
-        for panel, ax in zip(drawing.panels, figure.axes, strict=True):
-            panel(ax=ax)
+def _canvases(drawings: Iterable[Drawing], file_format: str, dpi: int) -> Iterator[Any]:
+    """Each serves until the next is asked for: all graphs share a figure, which is slow to make."""
+    canvas_of = get_registered_canvas_class(file_format)
+    for_graphs = canvas_of(Figure(dpi=dpi, frameon=False))
+    for drawing in drawings:
+        # The ids in an SVG must differ from those of the page's other figures.
+        rcParams["svg.hashsalt"] = drawing.name
+        size = drawing.width, drawing.height
+        if drawing.graphs:
+            for_graphs.figure.set_size_inches(size, forward=False)
+            for_graphs.figure.artists = [Painting(drawing.graphs(), *size)]
+            yield for_graphs
+        else:
+            figure = Figure(size, dpi=dpi, layout="constrained")
+            canvas = canvas_of(figure)
+            figure.subplots(1, len(drawing.panels))
+            for panel, ax in zip(drawing.panels, figure.axes, strict=True):
+                panel(ax=ax)
+            yield canvas
+
+
+def _printed(canvas: Any, file_format: str) -> bytes:
     # savefig would draw everything twice, once just to lay it out.
     getattr(canvas, f"print_{file_format}")(file := io.BytesIO(), metadata=_METADATA[file_format])
+    return file.getvalue()
+
+
+def _pngs(canvases: Iterable[Any]) -> list[bytes]:
+    """Compressing takes longer than drawing, and can go on beside it."""
+    files: list[Future[bytes]] = []
+    with ThreadPoolExecutor(_COMPRESSED_AT_ONCE) as threads:
+        for canvas in canvases:
+            canvas.draw()
+            # Or the pixels of hundreds might be waiting.
+            wait(files[-_COMPRESSED_AT_ONCE - 1 : -_COMPRESSED_AT_ONCE])
+            pixels = Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
+            files.append(threads.submit(_png, pixels, canvas.figure.dpi))
+    return [file.result() for file in files]
+
+
+def _png(pixels: Image.Image, dpi: float) -> bytes:
+    pixels.save(file := io.BytesIO(), "png", dpi=(dpi, dpi), compress_level=3)
     return file.getvalue()
 
 

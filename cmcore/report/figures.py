@@ -19,6 +19,7 @@ from cmcore.display.tables import HALF, WHOLE, Drawing
 from cmcore.display.text import label, width_in_ems
 from cmcore.plot.items import Rows, cdf_graph, closer, expert_graph, interpolation_gap, range_graph
 from cmcore.plot.outcomes import MOST_MAKERS, side_by_side_graph
+from cmcore.plot.scores import scores_graph
 from cmcore.report.painting import FONT_POINTS
 from cmcore.study.answers import AnswerArrays
 from cmcore.study.study import Item, Study
@@ -142,13 +143,17 @@ def of_expert(study: Study, expert: str, items: Sequence[str], name: str) -> lis
     runs = [items[start : start + _ROWS_PER_FIGURE] for start in starts]
     if len(items) > MOST_ITEMS:
         caption += f" Only the first {MOST_ITEMS} seeds are drawn."
+
+    def graph(run: Sequence[str]) -> Graph:
+        return expert_graph(AnswerArrays(study.without(items={*study.item_ids} - {*run})), expert)
+
     return [
         Drawing(
             file_name(name, "seeds", str(n)),
             caption,
             (),
             1.1 + _ROW * len(run),
-            graphs=_one(expert_graph, study, expert, run),
+            graphs=_one(graph, run),
         )
         for n, run in enumerate(runs, 1)
     ]
@@ -157,12 +162,12 @@ def of_expert(study: Study, expert: str, items: Sequence[str], name: str) -> lis
 def of_scores(
     results: Results, makers: Mapping[str, DecisionMaker], name_only: str | None = None
 ) -> Drawing:
-    panel = partial(plot.calibration_information, results.experts, makers, name_only=name_only)
+    graphs = _one(scores_graph, results.experts, makers, name_only)
     caption = "The scores on the seeds. Higher is more accurate; further right, more informative. "
     caption += "Dots are experts, and diamonds decision makers"
     caption += " of all panels together." if results.panel.is_divided else "."
     height = 5.5 if len(results.study.experts) > 20 and not name_only else 3.6
-    return Drawing("calibration-information", caption, [panel], height)
+    return Drawing("calibration-information", caption, (), height, graphs=graphs)
 
 
 def of_alpha(dm: DecisionMaker) -> list[Drawing]:

@@ -6,6 +6,7 @@ the layout. Here the layout follows from estimated widths, and each stroke is on
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache, lru_cache
 from typing import Any
 
@@ -13,6 +14,7 @@ import numpy as np
 from matplotlib import rcParams
 from matplotlib.artist import Artist
 from matplotlib.backend_bases import RendererBase
+from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.colors import to_rgba
 from matplotlib.font_manager import FontProperties
 from matplotlib.markers import MarkerStyle
@@ -21,11 +23,12 @@ from matplotlib.textpath import text_to_path
 from matplotlib.transforms import Affine2D, Bbox
 
 from cmcore.display.graph import NO_ANSWER, Graph, Line, Scale
-from cmcore.display.style import FAINT, GREY, GRID, RED, round_ticks, tick_labels
+from cmcore.display.labels import LABEL_SIZE, Labels
+from cmcore.display.style import FAINT, GREY, GRID, INK, RED, round_ticks, tick_labels
 from cmcore.display.text import label, width_in_ems
 
 FONT_POINTS, FONTS = 7.5, ["DejaVu Sans", "Verdana"]
-_SVG_FONT = f"{FONT_POINTS}px {','.join(FONTS)},sans-serif"
+_SVG_FONTS = ",".join([*FONTS, "sans-serif"])
 # Lengths are in ems from here on, but for the widths and sizes of a `Line`, which are in points.
 _LINE, _TICK, _LEGEND_ROW, _KEY = 1.2, 0.45, 1.5, 2.0
 # From the middle of a digit down to its baseline.
@@ -44,6 +47,7 @@ class Painting(Artist):
 
     def draw(self, renderer: RendererBase) -> None:
         brush = _Brush(renderer)
+        brush.paper(self._share * len(self._graphs), self._height)
         # The graphs' frames are level, whatever stands below each.
         bottom = max(_below(graph, self._share) for graph in self._graphs)
         for n, graph in enumerate(self._graphs):
@@ -80,6 +84,8 @@ def _paint(
         points[:, 0] = (left, right) if line.x is None else across(line.x)
         points[:, 1] = (bottom, top) if line.y is None else up(line.y)
         brush.line(line, points, inside)
+    remark = _label(brush, graph.labels, across, up, (left, bottom, right, top))
+    graph = replace(graph, legend=[(line, words + remark) for line, words in graph.legend])
 
     brush.text(left, top + 1.1, graph.title, look="bold")
     brush.text(right, top + 1.1, graph.corner, "end", RED)
@@ -108,6 +114,27 @@ def _paint(
         brush.text(x + _KEY + 0.5, y, words)
 
 
+def _label(
+    brush: "_Brush", labels: Labels | None, across: "_Ruler", up: "_Ruler", frame: Sequence[float]
+) -> str:
+    """Returns the remark on those that found no room."""
+    if not labels:
+        return ""
+    em = FONT_POINTS
+    points = np.column_stack([across(labels.points[:, 0]), up(labels.points[:, 1])]) * em
+    line_at = up(labels.line_at).item() * em
+    placements = labels.placed(points, [edge * em for edge in frame], line_at, LABEL_SIZE * em)
+    leaders = []
+    for text, point, placed in zip(labels.texts, points, placements, strict=True):
+        if placed:
+            x, y = placed.centre / em
+            brush.text(x, y, text, "middle", INK, "small")
+            if (end := placed.leader_end) is not None:
+                leaders.append([point + (end - point) * 3 / math.dist(end, point), end])
+    brush.strokes(np.divide(leaders, em), FAINT, 0.6)
+    return labels.remark(placements)
+
+
 def _below(graph: Graph, share: float) -> float:
     rows = math.ceil(len(graph.legend) / _legend_columns(graph, share)[0])
     return 2.7 + _height(graph.x.label) + rows * _LEGEND_ROW
@@ -122,8 +149,14 @@ def _legend_columns(graph: Graph, share: float) -> tuple[int, float]:
 def _ticks(scale: Scale, limits: tuple[float, float], length: float) -> dict[float, str]:
     if scale.ticks is not None:
         return dict(scale.ticks)
-    values = round_ticks(*limits, scale.log, scale.percent, length)
-    return dict(zip(values, tick_labels(values, scale.percent), strict=True))
+    return _round_ticks(*limits, scale.log, scale.percent, length)
+
+
+@lru_cache(maxsize=1024)
+def _round_ticks(low: float, high: float, log: bool, percent: bool, ems: float) -> dict[float, str]:
+    """An item has the same ones on every expert's page."""
+    values = round_ticks(low, high, log, percent, ems)
+    return dict(zip(values, tick_labels(values, percent), strict=True))
 
 
 def _cut_to(width: float, text: str) -> str:
@@ -163,6 +196,10 @@ class _Brush:
         self._height = renderer.get_canvas_width_height()[1]
         self._fonts, self._inks = cache(_font), cache(self._pen)
 
+    def paper(self, width: float, height: float) -> None:
+        sheet = Path([(0, 0), (width, 0), (width, height), (0, height), (0, 0)], closed=True)
+        self._renderer.draw_path(self._pen("white", 0), sheet, self._to_pixels, (1, 1, 1, 1))
+
     def box(self, *edges: float) -> Bbox:
         return Bbox(np.reshape(edges, (2, 2)) * self._em)
 
@@ -187,11 +224,15 @@ class _Brush:
     def _glyphs(
         self, x: float, y: float, words: str, align: str, colour: str, look: str, angle: int
     ) -> None:
-        renderer, font = self._renderer, self._fonts(look)
+        renderer = self._renderer
         shift = _SHIFT[align] and _SHIFT[align] * _measured(words, look) * self._point
         x, y = (x, y - shift) if angle else (x - shift, y)
-        y = self._height - y if renderer.flipy() else y
-        renderer.draw_text(self._inks(colour, 1), x, y, words, font, angle)
+        if isinstance(renderer, RendererAgg):
+            # It would render each letter anew, which takes 25 times as long as a known outline.
+            place = Affine2D().scale(self._point).rotate_deg(angle).translate(x, y)
+            renderer.draw_path(self._inks(colour, 0), _outline(words, look), place, to_rgba(colour))
+        else:
+            renderer.draw_text(self._inks(colour, 1), x, y, words, self._fonts(look), angle)
 
     def _text_element(
         self, x: float, y: float, words: str, align: str, colour: str, look: str, angle: int
@@ -200,7 +241,8 @@ class _Brush:
         place = {"x": f"{x:.2f}", "y": f"{self._height - y:.2f}"}
         if angle:
             place["transform"] = f"rotate({-angle} {place['x']} {place['y']})"
-        css = f"font:{look} {_SVG_FONT};text-anchor:{align};fill:{colour}"
+        font = f"{LABEL_SIZE * FONT_POINTS:g}" if look == "small" else f"{look} {FONT_POINTS}"
+        css = f"font:{font}px {_SVG_FONTS};text-anchor:{align};fill:{colour}"
         self._renderer.writer.element("text", words, style=css, **place)
 
     def strokes(
@@ -267,6 +309,16 @@ def _measured(words: str, look: str) -> float:
     return text_to_path.get_text_width_height_descent(words, _font(look), False)[0]
 
 
+@lru_cache(maxsize=4096)
+def _outline(words: str, look: str) -> Path:
+    """In points."""
+    font = _font(look)
+    points, codes = text_to_path.get_text_path(font, words)
+    return Path(np.multiply(points, font.get_size() / text_to_path.FONT_SCALE), codes)
+
+
 def _font(look: str) -> FontProperties:
     weight = "bold" if look == "bold" else "normal"
-    return FontProperties(style="italic" if look == "italic" else "normal", weight=weight)
+    size = FONT_POINTS * (LABEL_SIZE if look == "small" else 1)
+    slant: Any = "italic" if look == "italic" else "normal"
+    return FontProperties(style=slant, weight=weight, size=size)

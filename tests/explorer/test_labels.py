@@ -37,7 +37,7 @@ def test_in_a_crowd_labels_cover_nothing(leaders):
     points = np.random.default_rng(1).normal((150, 100), 30, (60, 2))
     placed = [label for label in place(points, leaders) if label]
     assert 5 < len(placed) < 60
-    assert any(label.has_leader for label in placed) == leaders
+    assert any(label.leader_end is not None for label in placed) == leaders
     for a, b in combinations(placed, 2):
         assert (abs(a.centre - b.centre) >= (30, 10)).any()
     for label in placed:

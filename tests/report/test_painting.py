@@ -12,7 +12,7 @@ from PIL import Image
 
 from cmcore.display.graph import Graph, Line, Scale
 from cmcore.display.tables import Drawing
-from cmcore.report.drawing import pictures
+from cmcore.report.drawing import FORMATS, pictures
 from tests.report.studies import described, small_study
 
 RED, SVG = "#ff0000", "{http://www.w3.org/2000/svg}"
@@ -81,3 +81,25 @@ def test_a_png_has_its_marks_and_labels_where_the_svg_has_them(marker):
     (text,) = svg.iter(f"{SVG}text")
     place = float(text.get("x")), float(text.get("y"))
     assert (across.max(), down.max()) == pytest.approx(place, abs=1.6)
+
+
+@pytest.mark.parametrize("file_format", FORMATS)
+def test_a_figure_keeps_nothing_of_those_before_it(file_format):
+    def drawing(name, height):
+        graph = Graph(name, y=Scale.of_rows([name]), lines=[Line("", [1, len(name)], [0, 0], RED)])
+        return Drawing(name, "", (), height, 2, lambda: [graph])
+
+    drawings = [drawing("x" * n, 1 + n // 4) for n in range(2, 8)]
+    alone = [pictures([own], file_format, 50)[0] for own in drawings]
+    assert pictures(drawings, file_format, 50) == alone
+
+
+def test_each_label_of_a_report_stands_by_its_score():
+    study = small_study()
+    (drawing,) = (d for d in described(study).drawings if d.name == "calibration-information")
+    svg = ElementTree.fromstring(pictures([drawing], "svg")[0])
+    labels = drawing.graphs()[0].labels
+    texts = {text.text: float(text.get("x")) for text in svg.iter(f"{SVG}text")}
+    assert set(study.expert_ids) < set(labels.texts)
+    found = read_off(svg, [texts[text] for text in labels.texts], False)
+    assert found == pytest.approx(labels.points[:, 0], abs=0.15 * labels.points[:, 0].max())
