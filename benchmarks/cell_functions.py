@@ -13,7 +13,7 @@ from cmcore.sheets.inputs import study_rows
 def measure() -> list[dict[str, object]]:
     records: list[dict[str, object]] = []
     # Once beforehand, so that no import is timed: Excel keeps this process alive.
-    for study in made_up(3, 3, 1), made_up(8, 12, 5), made_up(30, 20, 80):
+    for study in made_up(3, 3, 1), made_up(8, 12, 5), made_up(30, 20, 80), made_up(72, 20, 380):
         rows = study_rows(study)
         given = [rows[name] for name in ("Assessments", "Items", "Experts", "Settings")]
         item, draws = [[study.target_ids[0]]], np.random.default_rng(1).random((1000, 1)).tolist()

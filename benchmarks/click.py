@@ -11,43 +11,63 @@ import gc
 import json
 import sys
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from cmcore import Study
 
 STUDY = Path(__file__).resolve().parents[2] / "shared" / "studies" / "Erie Carps.dtt"
 BARE = "import numpy, scipy.special, pandas, xlwings, time; print(time.process_time())"
 TARGET = 2
+# The rig takes a minute to open it.
+ON_LARGE_STUDY = "Compute", "Check", "Report"
 
 
-def measure(rounds: int = 3) -> list[dict]:
+def measure() -> list[dict]:
     # Imported here, so that the timed process below starts with nothing of cmcore loaded.
+    import cmcore
+    from benchmarks.studies import made_up
+
+    carps = _clicks(cmcore.read(STUDY), dialog_answers(Path()), rounds=3)
+    large = _clicks(made_up(experts=72, seeds=20, targets=380), ON_LARGE_STUDY, rounds=1)
+    return [
+        {
+            "button": button,
+            "Erie Carps (s)": seconds,
+            "÷ the bare import": seconds / bare,
+            "target": f"at most {TARGET}" if button == "Compute" else "",
+            "calls into Excel": calls,
+            "72 × 400 (s)": large[button][0] if button in large else "",
+            "its calls": large[button][1] if button in large else "",
+        }
+        for button, (seconds, calls, bare) in carps.items()
+    ]
+
+
+def _clicks(
+    study: "Study", buttons: Iterable[str], rounds: int
+) -> dict[str, tuple[float, int, float]]:
+    """By button: its seconds, its calls, and the bare import's seconds. Only Compute repeats."""
     import cmcore
     from benchmarks.timing import output_of, python
     from cmcore.excel.building import build_addin
     from tests.rig.excel import PYTHON
 
-    rows = []
+    found = {}
     with TemporaryDirectory() as scratch:
         build_addin(Path(scratch, "cmcore.xlam"), PYTHON)
-        cmcore.write(cmcore.read(STUDY), Path(scratch, "study.xlsx"))
-        for button in dialog_answers(Path()):
+        cmcore.write(study, Path(scratch, "study.xlsx"))
+        for button in buttons:
             bare, clicks = [], []
             for _ in range(rounds if button == "Compute" else 1):
                 bare.append(float(output_of(python("-B", "-c", BARE))))
                 code = f"from benchmarks.click import timed; timed({button!r}, {scratch!r})"
                 clicks.append(json.loads(output_of(python("-B", "-c", code))))
-            seconds, calls = min(clicks)
-            rows.append(
-                {
-                    "button, on Erie Carps": button,
-                    "click (s)": seconds,
-                    "bare import (s)": min(bare),
-                    "ratio": seconds / min(bare),
-                    "target": f"at most {TARGET}" if button == "Compute" else "",
-                    "calls into Excel": calls,
-                }
-            )
-    return rows
+            found[button] = *min(clicks), min(bare)
+    return found
 
 
 def dialog_answers(folder: Path) -> dict[str, tuple]:
