@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import accumulate, groupby
 from typing import Literal
 
@@ -14,6 +15,7 @@ Severity = Literal["error", "note"]
 _LONGEST_LIST = 1200
 
 
+@cache
 def column_letters(column: int) -> str:
     """1 is A, 27 is AA. (openpyxl has this too, but importing it would slow every click.)"""
     rest, last = divmod(column - 1, 26)

@@ -74,10 +74,11 @@ def _fill(temporary: Path, write: Writer, sealed: bool) -> None:
     write(temporary)
     with temporary.open("rb+") as file:
         if sealed and (suffix := temporary.suffix.lower()) in _ENDINGS:
-            ending = _ENDINGS[suffix]
-            body = file.read().removesuffix(_PLAIN_ENDINGS.get(suffix, b""))
+            plain = _PLAIN_ENDINGS.get(suffix, b"")
+            # A view, as a workbook can be hundreds of megabytes.
+            body = memoryview(data := file.read())[: len(data) - len(plain) * data.endswith(plain)]
             file.seek(len(body))
-            file.write(ending(_seal(body)))
+            file.write(_ENDINGS[suffix](_seal(body)))
             file.flush()
         os.fsync(file.fileno())
 
@@ -124,7 +125,7 @@ def check_destination(
         target.rename(target)
 
 
-def _seal(body: bytes) -> bytes:
+def _seal(body: bytes | memoryview) -> bytes:
     return f"cmcore seal {hashlib.sha256(body).hexdigest()}".encode()
 
 
@@ -157,7 +158,7 @@ def _is_untouched(path: Path) -> bool:
     except OSError:
         return False
     length = len(ending(_seal(b"")))
-    return data[-length:] == ending(_seal(data[:-length]))
+    return data[-length:] == ending(_seal(memoryview(data)[:-length]))
 
 
 @contextmanager

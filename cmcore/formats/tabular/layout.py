@@ -412,7 +412,7 @@ def has_realizations(layout: Layout) -> bool:
 def study_sheets(grids: Sequence[Grid]) -> list[str]:
     """Where several sheets each hold a whole study: those, and any that is meant to."""
     layouts = [find_layout(grid) for grid in grids] if len(grids) > 1 else []
-    whole = [own for own in layouts if own and expert_count(own) > 1 and has_realizations(own)]
+    whole = [own for own in layouts if own and has_realizations(own) and expert_count(own) > 1]
     if len(whole) < 2:
         return []
     return [grid.sheet for grid, own in zip(grids, layouts, strict=True) if _is_meant(grid, own)]

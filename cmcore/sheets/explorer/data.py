@@ -43,6 +43,8 @@ _SAME_SPOT = 5
 
 # A packed number has so many characters, and a cell so many of them: VBA is safest under 256.
 PACKED_LENGTH, PACKED_PER_CELL = 21, 12
+# Packing takes ten times the memory of its numbers.
+_PACKED_AT_ONCE = 1000 * PACKED_PER_CELL
 
 Point = tuple[float, float]
 
@@ -268,18 +270,20 @@ def _drawn_items(results: Results, experts: int) -> dict[str, Shown]:
 
 def _details(items: Sequence[Shown], levels: Sequence[float]) -> list[Value]:
     """First the place of each `Detail`, by item and then by decision maker; then all of them."""
-    count = sum(len(shown.curves) for shown in items)
-    places: list[float] = []
-    numbers: list[float] = []
+    details = []
     for shown in items:
         low, _, high = (levels[n] for n in shown.three_levels(levels))
         flags = int(shown.is_drawn), int(shown.item.unit_is_percent)
-        for curve, weights in zip(shown.curves, shown.weights.tolist(), strict=True):
-            places.append(count + len(numbers))
-            knots = [*curve.x.tolist(), *curve.p.tolist()] if curve else []
-            numbers += [len(knots) // 2, low, high, *flags, *weights, *knots]
-    packed, length = _packed(np.array(places + numbers)), PACKED_PER_CELL * PACKED_LENGTH
-    return [packed[start : start + length] for start in range(0, len(packed), length)]
+        for curve, weights in zip(shown.curves, shown.weights, strict=True):
+            x, p = (curve.x, curve.p) if curve else ((), ())
+            details.append(np.concatenate([(len(x), low, high, *flags), weights, x, p]))
+    places = np.cumsum([len(details), *map(len, details)])[:-1]
+    numbers, length = np.concatenate([places, *details]), PACKED_PER_CELL * PACKED_LENGTH
+    cells: list[Value] = []
+    for first in range(0, len(numbers), _PACKED_AT_ONCE):
+        packed = _packed(numbers[first : first + _PACKED_AT_ONCE])
+        cells += (packed[start : start + length] for start in range(0, len(packed), length))
+    return cells
 
 
 def _packed(numbers: np.ndarray) -> str:

@@ -189,7 +189,9 @@ def _even_steps(low: float, high: float) -> Iterator[list[float]]:
         for lead in (1, 2, 5):
             step = float(f"{lead}e{power}")
             counts = range(math.floor(low / step), math.ceil(high / step) + 1)
-            yield [float(f"{count * lead}e{power}") for count in counts]
+            # All but the outer two lie on the axis.
+            if len(counts) <= MOST_TICKS + 2:
+                yield [float(f"{count * lead}e{power}") for count in counts]
 
 
 def _tick_labels(values: list[float]) -> list[str]:
