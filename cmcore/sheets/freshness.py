@@ -76,7 +76,8 @@ def copy_page(inputs: Mapping[str, Rows], stamp: int) -> Page:
     """The input sheets side by side. Row 2 has the stamp or 0, the stamp, and the comparison."""
     rows: list[list[Content]] = []
     tests, left = [], 0
-    for sheet, cells in inputs.items():
+    # The longest first, or each of its rows would start with the others' empty cells.
+    for sheet, cells in sorted(inputs.items(), key=lambda each: -len(each[1])):
         # Whatever does not fit counts as a change.
         cells = cells[: SHEET_ROWS - _FIRST_ROW] or [[]]
         width = min(max(1, *map(len, cells)), SHEET_COLUMNS // len(inputs))

@@ -1,12 +1,15 @@
 """Workbooks as analysts keep them: a sheet for each study or expert, with scratch work around."""
 
 import csv
+import gc
 
 import numpy as np
 import openpyxl
 import pytest
 
 import cmcore
+from cmcore.formats.cells import Grid
+from cmcore.jobs.example import example_study
 from tests.commands import cmcore as command
 from tests.formats.samples import (
     ANSWERS,
@@ -205,3 +208,15 @@ def test_percentages_among_fractions_or_as_a_mere_label(tmp_path):
     text = SHARES.format(12, "4,9,30", "5,8,25")
     study = cmcore.read(with_percentages(tmp_path / "s.xlsx", text, "C2:E2", '0.00"%"'))
     assert study.values[:, 0, 0].tolist() == [0.05, 4, 5]
+
+
+def test_the_cells_are_let_go_as_soon_as_the_study_is_read(tmp_path):
+    """A command seldom collects cycles, and a large study's cells take hundreds of megabytes."""
+    cmcore.write(example_study(), path := tmp_path / "let go.xlsx")
+    gc.disable()
+    try:
+        cmcore.read(path)
+        held = [own for own in gc.get_objects() if type(own) is Grid and own.file == str(path)]
+    finally:
+        gc.enable()
+    assert not held

@@ -114,8 +114,7 @@ class TableBody:
         numeric += [own["realization"] for own in layout.details.values() if "realization" in own]
         numbers = (row[n] for row in self.body for n in numeric if n < len(row))
         self._plain, self._has_currency = Numbers(numbers, self.grid.delimiter), False
-        self._parsers = {name: self._parser(column) for name, column in columns.items()}
-        self._parsers["confidence"] = self._confidence
+        self._columns = columns
         self._ids: dict[Cell, str] = {}
 
     def number(self, cell: Cell) -> float | None:
@@ -171,7 +170,8 @@ class TableBody:
 
     def quantiles(self, row: Row, columns: Sequence[int], whose: Pair) -> list[float | None]:
         try:
-            return [self._plain(row.cells[n]) for n in columns]
+            given = map(row.cells.__getitem__, columns)
+            return [c if type(c) is float and math.isfinite(c) else self._plain(c) for c in given]
         except BadCell:
             told, what = len(self.problems), "The answer of {!r} on {!r}".format(*whose)
             values = [self.cell(self.number, row, n, what) for n in columns]
@@ -180,9 +180,8 @@ class TableBody:
 
     def field(self, row: Row, name: str, id_: str, column: int | None = None) -> Any:
         column = self.layout.fields[name] if column is None else column
-        parse = self._parsers.get(name, cells.text)
         whose = f" of {id_!r}" if id_ else ""
-        return self.cell(parse, row, column, f"{self.headers[column]}{whose}")
+        return self.cell(partial(self._parsed, name), row, column, f"{self.headers[column]}{whose}")
 
     def cell(self, parse: Callable[[Cell], Any], row: Row, column: int, what: str) -> Any:
         try:
@@ -227,20 +226,21 @@ class TableBody:
         may_be_split = self.grid.delimiter == "," and last not in self.quantile_columns
         return may_be_split and len(line) > usual_width and not is_blank(line[last])
 
-    def _parser(self, column: InputColumn) -> Callable[[Cell], Any]:
-        parsers: dict[ColumnKind, Callable[[Cell], Any]] = {
-            "id": cells.identifier,
-            "text": cells.text,
-            "list": _parts,
-            "number": self.number,
-            "numbers": self._numbers,
-            "bound": partial(self._bound, -math.inf if column.field == "lower" else math.inf),
-            "round": _round,
-            "formula": _formula,
-            "flag": cells.flag,
-            "choice": partial(_choice, column),
-        }
-        return parsers[column.kind]
+    def _parsed(self, name: str, cell: Cell) -> Any:
+        if name == "confidence":
+            return self._confidence(cell)
+        if (column := self._columns.get(name)) is None:
+            return cells.text(cell)
+        match column.kind:
+            case "number":
+                return self.number(cell)
+            case "numbers":
+                return self._numbers(cell)
+            case "bound":
+                return self._bound(-math.inf if column.field == "lower" else math.inf, cell)
+            case "choice":
+                return _choice(column, cell)
+        return _PLAIN_PARSERS[column.kind](cell)
 
     def _bound(self, none: float, cell: Cell) -> float | None:
         return none if cell and _NO_BOUND.fullmatch(str(cell).strip()) else self.number(cell)
@@ -290,6 +290,16 @@ def _choice(column: InputColumn, cell: Cell) -> str | None:
 
 def _parts(cell: Cell) -> tuple[str, ...]:
     return tuple(filter(None, (part.strip() for part in cells.text(cell).split(";"))))
+
+
+_PLAIN_PARSERS: dict[ColumnKind, Callable[[Cell], Any]] = {
+    "id": cells.identifier,
+    "text": cells.text,
+    "list": _parts,
+    "round": _round,
+    "formula": _formula,
+    "flag": cells.flag,
+}
 
 
 class _Block(NamedTuple):
