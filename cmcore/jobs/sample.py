@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
+import orjson
 
 from cmcore.analyses.catalogue import NO_FURTHER_ANALYSES
 from cmcore.analyses.run import analyse
@@ -24,6 +24,7 @@ from cmcore.xlsx.pages import add_page, new_workbook
 
 SAMPLE_DRAWS = 10_000
 MOST_VALUES = {".csv": 50_000_000, ".xlsx": 10_000_000}
+_VALUES_AT_ONCE = 100_000
 
 
 def write_sample(
@@ -89,7 +90,14 @@ def _rows(draws: np.ndarray) -> Iterator[list[Value]]:
 
 
 def _write_csv(path: Path, simulation: Simulation, draws: np.ndarray) -> None:
-    write_rows(path, chain([simulation.ids], _rows(draws)))
+    write_rows(path, [simulation.ids])
+    step = max(1, _VALUES_AT_ONCE // draws.shape[1])
+    with path.open("ab") as file:
+        for start in range(0, len(draws), step):
+            # orjson finds a float's shortest exact digits ten times as fast as repr.
+            rows = np.ascontiguousarray(draws[start : start + step])
+            text = orjson.dumps(rows, option=orjson.OPT_SERIALIZE_NUMPY)[2:-2]
+            file.write(text.replace(b"],[", b"\r\n").replace(b"null", b"") + b"\r\n")
 
 
 def _write_workbook(

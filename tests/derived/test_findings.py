@@ -16,7 +16,7 @@ from cmcore.results.findings import findings_tables
 from cmcore.results.sheets import as_json
 from tests import commands
 from tests.derived.studies import deriving, two_experts
-from tests.model.studies import typed
+from tests.model.studies import made_up, typed
 from tests.office import sheet_rows
 
 
@@ -194,6 +194,18 @@ def test_sample_writes_the_draws_that_python_gives(example, tmp_path):
         (["-o", tmp_path / "d.xlsx", "--draws", 1_000_000], "Set draws to at most 666,666."),
     ]:
         assert message in commands.cmcore("sample", example[0], *options, exits=1).stderr
+
+
+def test_a_long_sample_keeps_its_rows_and_leaves_an_unanswered_target_empty(tmp_path):
+    study = made_up().with_settings(draws=70_000)
+    values = study.values.copy()
+    values[:, study.item_ids.index("T7")] = np.nan
+    cmcore.write(study := replace(study, values=values), path := tmp_path / "s.xlsx")
+    assert "no answer on T7: left empty" in commands.cmcore("sample", path).stderr
+    header, *rows = csv.reader((tmp_path / "s.draws.csv").read_text("utf-8-sig").splitlines())
+    assert header == ["T6", "T7", "T8"] and {row[1] for row in rows} == {""}
+    expected = cmcore.simulate(study).draws[["T6", "T8"]]
+    assert np.array_equal(np.array([row[::2] for row in rows], float), expected)
 
 
 def test_ids_stay_text_among_the_draws_and_in_the_report(tmp_path):
