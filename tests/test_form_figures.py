@@ -85,6 +85,20 @@ def test_few_digits_tell_only_beside_their_subject(text, own, other):
     assert results == [own, other]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The worst case 345.6 was seen.",
+        "In this case 346 broke.",
+        "For the most part 346 m broke.",
+        "In week 12 345.6 m broke.",
+    ],
+)
+def test_what_stands_before_a_realization_does_not_hide_it(text):
+    study = changed(STUDY, S2={"realization": 345.6})
+    assert all(told(changed(study, **{id_: {"background": text}})) for id_ in ("S2", "T2"))
+
+
 def test_a_heading_stands_with_every_seed_under_it():
     section = {"section": "The 1,200 lost"}
     assert told(changed(STUDY, S1=section, S2=section))

@@ -36,8 +36,8 @@ _LIMIT = re.compile(
 )
 _PLURAL = re.compile(r" [a-z]{3,}[^\Wsuia]s\b")
 _REFERENCE = re.compile(
-    r"(\b(questions?|items?|tables?|figures?|fig\.|sections?|parts?|pages?|p\.|no\.|nr\.|annex"
-    r"|appendix|chapter|scenario|case|round|version) |[#§] ?|\bQ)$",
+    r"((?<!this )(?<!that )\b(questions?|items?|tables?|figures?|fig\.|sections?|parts?|pages?"
+    r"|p\.|no\.|nr\.|annex|appendix|chapter|scenario|case|round|version) |[#§] ?|\bQ)$",
     re.IGNORECASE,
 )
 _MONTH = "(jan|febr?)(uary)?|march|april|june|july|august|(sept|nov|dec)ember|october|(?-i:May)"
@@ -201,8 +201,7 @@ def _figures(text: str) -> Iterator[Figure]:
         sentence = " ".join(sentence.split())
         for match in _FIGURE.finditer(sentence):
             before = sentence[max(0, match.start() - 30) : match.start()]
-            if not _REFERENCE.search(before):
-                yield from _readings(match, before, sentence[match.end() :], _words(sentence))
+            yield from _readings(match, before, sentence[match.end() :], _words(sentence))
 
 
 def _readings(
@@ -212,7 +211,8 @@ def _readings(
     unit = unit_key(match["currency"] or (word[1] if word else ""))
     hedge, is_limit = _HEDGE.search(before), bool(_LIMIT.search(before))
     is_name = bool(
-        _BEFORE_A_NAME.search(before)
+        _REFERENCE.search(before)
+        or _BEFORE_A_NAME.search(before)
         or _AFTER_A_NAME.match(after)
         or (_YEAR.fullmatch(match[0]) and not hedge)
         or (not before and re.match(r"[.):]( |$)", after))
@@ -228,6 +228,10 @@ def _readings(
             # One in eight is anything from 12% to 13%.
             chance = Decimal(f"{100 / value:.2g}")
             yield Figure(written, chance, chance, "%", True, False, False, False, words)
+    # A space may also part two numbers: "in week 12 345 m broke".
+    for part in match["digits"].split() if " " in match["digits"] else ():
+        for number in filter(None, _numbers(part)):
+            yield Figure(part, number, number, "", False, False, False, True, words)
 
 
 def _numbers(digits: str) -> set[Decimal]:
