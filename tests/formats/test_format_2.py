@@ -242,6 +242,19 @@ def test_format_1_only_notes_the_users_own_that_stop_format_2(tmp_path, own):
     assert refusal(workbook(tmp_path / "s.xlsx", newer))
 
 
+@pytest.mark.parametrize(("row", "cell"), [("T1,T22,0.5", "B3"), ("T1,P,high", "C3")])
+def test_a_slip_on_dependence_does_not_make_a_format_1_sum_independent(tmp_path, row, cell):
+    sheets = FORMAT_1 | {
+        "Items": "Item,Realization\nS,2\nT1,\nT2,\nP,",
+        "Assessments": "Expert,Item,5%,50%,95%\nA,S,1,2,4\nA,T1,1,2,3\nA,T2,1,5,9\nA,P,1,4,6",
+        "Experts": "Expert\nA",
+        "Quantities": "Quantity,Formula\nTotal,T1 + T2",
+        "Dependence": f"First,Second,Rank correlation\nT1,T2,0.9\n{row}",
+    }
+    with pytest.raises(cmcore.StudyError, match=f"Dependence!{cell}"):
+        cmcore.analyse(cmcore.read(workbook(tmp_path / "s.xlsx", sheets)))
+
+
 def test_format_1_gets_no_seed_from_answer_and_no_stretch_from_confidence(tmp_path):
     sheets = FORMAT_1 | {
         "Items": "Item,Answer\ndepth,2.5\ndébit,900",

@@ -25,6 +25,7 @@ from cmcore.formats.tabular.experts import (
 from cmcore.formats.tabular.format_1 import (
     faulty_table_note,
     is_meant,
+    may_be_notes,
     own_note,
     pass_over_own_columns,
     with_own_as_notes,
@@ -170,7 +171,7 @@ def assemble(
         records=records,
     ).with_replies(replies)
     if is_format_1:
-        study = without_faulty_tables(without_own_fields(study, problems), problems)
+        study = without_faulty_tables(without_own_fields(study, problems), further, problems)
         problems = list(with_own_as_notes(problems, ours))
     by_table = groupby(dict.fromkeys(problems), lambda own: (own.place.file, own.place.sheet))
     return Reading(study, [own for _, alike in by_table for own in without_repeats(alike)], roles)
@@ -188,7 +189,7 @@ def _records(
             problems.append(own_note(grid.place(), f"The sheet {table.name}", why))
             continue
         rows = read_records(grid, table, own := list[Problem]())
-        if is_format_1 and (faults := errors_in(own)):
+        if is_format_1 and (faults := errors_in(own)) and may_be_notes(grid, table):
             rows, own = (), [faulty_table_note(table, faults[0])]
         problems += own
         if rows:

@@ -11,13 +11,13 @@ from dataclasses import replace
 from cmcore.formats.cells import Grid, Unreadable, folded
 from cmcore.formats.tabular.headers import header_text
 from cmcore.formats.tabular.layout import Layout
-from cmcore.formats.tabular.records import records_layout
+from cmcore.formats.tabular.records import records_layout, table_named
 from cmcore.formats.tabular.rows import TableBody
 from cmcore.formats.tabular.sheets import is_input_sheet
 from cmcore.formats.tabular.vocabulary import NEWER_COLUMNS, field_of, split_remark, squeezed
 from cmcore.problems import Place, Problem, errors_in
 from cmcore.study.dependence import Dependence
-from cmcore.study.inputs import DEPENDENCE, FORMAT_SETTING, FORMAT_VERSION, QUANTITIES, InputTable
+from cmcore.study.inputs import FORMAT_SETTING, FORMAT_VERSION, QUANTITIES, InputTable
 from cmcore.study.quantities import Derivation
 from cmcore.study.study import Study
 
@@ -75,9 +75,20 @@ def with_own_as_notes(problems: Iterable[Problem], files: Collection[str]) -> It
         yield replace(problem, severity="note") if is_own else problem
 
 
-def without_faulty_tables(study: Study, problems: list[Problem]) -> Study:
-    """A sheet with such a name and such headers may still be the user's notes, in prose."""
-    for table in (table for table in (QUANTITIES, DEPENDENCE) if table.name in study.records):
+def may_be_notes(grid: Grid, table: InputTable) -> bool:
+    """A sheet with such a name and such headers may still be the user's notes, in prose.
+
+    Not with a column of correlations: were those passed over, sums would come out too narrow.
+    """
+    layout = records_layout(grid, table)
+    return not (layout and layout.fields.keys() & {"rank_correlation", "concordance"})
+
+
+def without_faulty_tables(study: Study, grids: Sequence[Grid], problems: list[Problem]) -> Study:
+    for grid in grids:
+        table = table_named(grid)
+        if not (table and table.name in study.records and may_be_notes(grid, table)):
+            continue
         faults = errors_in((Derivation if table is QUANTITIES else Dependence)(study).problems)
         if fault := next((fault for fault in faults if not fault.confirmation), None):
             problems.append(faulty_table_note(table, fault))
