@@ -408,6 +408,9 @@ def _on_answer(
     # Every error is told in full, with its cells. Notes on ties differ in what was done.
     detail = f" ({found})" if code == "tie_spread" else ""
     subject = f"{who!r} on {what!r}{detail}" if severity == "note" else ""
+    source = study.origins.answers.get((who, what))
+    # The values of a four-point answer stand in no cell.
+    gave += " (as stretched)" if source and "confidence" in source.columns else ""
     found = f"Expert {who!r} gave {gave} for item {what!r}, {found}."
     return Problem(
         code, study.origins.answer(who, what, *given), found, remedy, severity, subject=subject

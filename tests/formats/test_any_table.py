@@ -440,6 +440,14 @@ def test_a_stretch_that_goes_too_far_is_named_as_the_cause(tmp_path, item, answe
     assert len(stretched(tmp_path, item, answer, "A,no").notes) == 1
 
 
+@pytest.mark.parametrize(
+    ("answer", "words"), [("5,15,25", "0 at 5%"), ("-1,15,25", "-9 at 5%"), ("25,15,5", "0 at 95%")]
+)
+def test_other_faults_say_that_their_numbers_are_stretched(tmp_path, answer, words):
+    with pytest.raises(cmcore.StudyError, match=rf"'A' gave .*{words} \(as stretched\) for item"):
+        cmcore.decision_maker(stretched(tmp_path, "m,,0,", answer), "equal")
+
+
 def test_a_stretch_may_cross_where_nothing_says_that_it_cannot(tmp_path):
     assert stretched(tmp_path, "%,,,none", "70,80,98").values[0, 0, 2] == 107
     assert stretched(tmp_path, "%,,,", "70,80,98", confirmed="stretch of x").values[0, 0, 2] == 107

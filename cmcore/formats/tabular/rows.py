@@ -374,6 +374,7 @@ class TableReader:
                 problems.append(Problem("bad_levels", place, found, "Give that the level 50%."))
             self.contents.levels.update(levels)
             own = self.columns | {level: n + 1 for level, n in zip(levels, written, strict=True)}
+            own |= {name: n + 1 for name, n in details.items() if name == "confidence"}
             yield _Block(label, levels, list(written), own, self._units(written), details)
 
     def _read_levels(self, given: Sequence[float] | None) -> bool:
