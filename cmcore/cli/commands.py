@@ -97,6 +97,8 @@ def run(
 
     study = options.read(paths)
     output = output or default_output(paths, study, ".results.xlsx", names=names)
+    # Now, as it unpacks the whole workbook, and the results will need the memory.
+    not_carried = left_behind(study_files(paths), study)
     with progress_bars() as progress:
         results = run_study(
             study, output, force=force, names=names, inputs=study_files(paths), progress=progress
@@ -104,7 +106,7 @@ def run(
     show_problems(results.notes[:_MOST_NOTES])
     if unshown := len(results.notes[_MOST_NOTES:]):
         print_notice(f"The input has {counted(unshown, 'more note')}: see cmcore check.")
-    show_problems(left_behind(study_files(paths), study))
+    show_problems(not_carried)
     if print_json:
         shown = results if names else shareable(results)
         click.echo(json.dumps(as_json(shown), allow_nan=False))

@@ -78,6 +78,8 @@ def new_workbook(path: Path) -> Iterator[PagedWorkbook]:
                 continue
             with io.TextIOWrapper(file.open(name, "w"), encoding="utf-8", newline="") as part:
                 part.writelines(_with_cells(parts.read(name).decode(), *pages[name]))
+    # The workbook and its sheets refer to each other, so they would hold the cells for long.
+    book.pages.clear()
 
 
 def add_page(book: PagedWorkbook, page: Page) -> Any:

@@ -95,6 +95,11 @@ def test_the_explorers_charts_follow_a_click(libreoffice, path):
     drawn = book.ask("charted", "Explorer")
     book.ask("recalculate")
     assert empty != drawn == book.ask("charted", "Explorer")
+    book.set("Experts", "E2", "no")
+    libreoffice.click("Compute")
+    again = book.ask("charted", "Explorer")
+    book.ask("recalculate")
+    assert drawn != again == book.ask("charted", "Explorer")
 
 
 def test_a_protected_sheet_is_named(libreoffice, path):
