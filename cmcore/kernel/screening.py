@@ -14,7 +14,13 @@ from typing import NamedTuple
 import numpy as np
 
 from cmcore.kernel.piecewise import bin_probabilities, cdf, count_true
-from cmcore.kernel.search import ILL_CONDITIONED_WIDTH, Brackets, bracket, knots_of
+from cmcore.kernel.search import (
+    ILL_CONDITIONED_WIDTH,
+    NUMBERS_PER_PRODUCT,
+    Brackets,
+    bracket,
+    knots_of,
+)
 
 # Added to every weight, as a smaller one would be slow to multiply. The largest weight is 1.
 _LEAST_WEIGHT = 1e-20
@@ -121,21 +127,29 @@ class Screen:
         precision, levels = by_pool.dtype, len(self._p) - 1
         table = np.concatenate([self._goals, self._table], axis=1, dtype=precision)
         by_item = [flags.nonzero()[0] for flags in used]
-        spans = [slice(*ends) for ends in pairwise(accumulate(map(len, by_item), initial=0))]
-        shape = levels, spans[-1].stop
+        pools, lengths = np.concatenate(by_item), list(map(len, by_item))
+        spans = [slice(*ends) for ends in pairwise(accumulate(lengths, initial=0))]
+        shape = levels, len(pools)
         found = Brackets(np.empty(shape, np.intp), *np.empty((2, *shape), precision))
-        top_goal = np.empty(shape[1], precision)
-        for item, (pools, span) in enumerate(zip(by_item, spans, strict=True)):
-            sums = table[item, : levels + self._counts[item]] @ by_pool.take(pools, axis=0).T
-            knot, top_goal[span] = found.knot[:, span], sums[levels - 1]
-            bracket(sums[levels:], sums[:levels], knot, found.rise[:, span], found.excess[:, span])
-            knot += item * self._table.shape[1]
+        top_goal = np.empty(len(pools), precision)
+        step = max(1, NUMBERS_PER_PRODUCT // (table.shape[1] * max(*lengths, 1)))
+        for first in range(0, len(spans), step):
+            some = slice(first, first + step)
+            start, stop = spans[first].start, spans[some][-1].stop
+            sums = np.empty((levels + max(self._counts[some]), stop - start), precision)
+            weights = by_pool.take(pools[start:stop], axis=0).T
+            for own, span in zip(table[some], spans[some], strict=True):
+                columns = np.s_[:, span.start - start : span.stop - start]
+                np.matmul(own[: len(sums)], weights[columns], out=sums[columns])
+            top_goal[start:stop] = sums[levels - 1]
+            bracket(sums[levels:], sums[:levels], *(field[:, start:stop] for field in found))
+        found.knot[:] += np.repeat(np.arange(len(spans)) * self._table.shape[1], lengths)
         roots = found.roots(self._knots.astype(precision))
         widths = np.empty((levels + 1, shape[1]), precision)
         widths[0] = roots[0]
         np.subtract(roots[1:], roots[:-1], out=widths[1:-1])
         np.subtract(1, roots[-1], out=widths[-1])
-        return _Found(np.concatenate(by_item), spans, found, widths, top_goal)
+        return _Found(pools, spans, found, widths, top_goal)
 
 
 def _or_unknown(holds: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:

@@ -23,8 +23,10 @@ import numpy as np
 from cmcore.kernel import lazy
 from cmcore.kernel.piecewise import bin_probabilities, count_true, unit_clip
 
-# The sizes of a table and of a matrix product: about what the processor's cache holds.
-_NUMBERS_PER_TABLE = _NUMBERS_PER_PRODUCT = 100_000
+# About what the processor's cache holds.
+_NUMBERS_PER_TABLE = 100_000
+# More than that, as threads lose less in a few long calls than in many short ones.
+NUMBERS_PER_PRODUCT = 500_000
 # Up to this many knots, dropping the repeated ones costs more than it saves.
 _FEW_KNOTS = 20
 # Above this many knots, an item is searched coarsely first.
@@ -220,7 +222,7 @@ def _brackets(
     items, _, tabulated_levels, knots = table.shape
     shape = items, *goals.shape[1:]
     table = table.transpose(0, 2, 3, 1)
-    step = max(1, _NUMBERS_PER_PRODUCT // (tabulated_levels * knots * shape[2]))
+    step = max(1, NUMBERS_PER_PRODUCT // (tabulated_levels * knots * shape[2]))
     found = Brackets(np.empty(shape, np.intp), np.empty(shape), np.empty(shape))
     for start in range(0, items, step):
         some = slice(start, start + step)

@@ -33,7 +33,7 @@ def batch_size(panel: Panel, rule: Rule, cases: int, leave_out: str = "") -> int
         return max(1, 4 * _NUMBERS_PER_BATCH // (max(seeds, 1) * experts**2))
     per_case = experts * max(experts, 3 * seeds)
     # Where the ranges stay, the largest arrays are made for one seed at a time.
-    room, most = (1, 2048) if leave_out == "experts" else (6, 4096)
+    room, most = (1, 2048) if leave_out == "experts" else (9, 6000)
     for block in panel.targets if leave_out else ():
         per_case = max(per_case, 3 * len(block.items))
     size = max(room * _NUMBERS_PER_BATCH // per_case, min(64, 8_000_000 // per_case), 1)
