@@ -223,9 +223,9 @@ class OpenStudy:
         return sheet if sheet and _at(self._top(sheet).rows, row, 0) == heading else None
 
     def _keep(self, sheet: str) -> str:
-        self.kept[sheet] = self._free_name(sheet.partition(" (")[0], "kept")
-        self.book.copy_sheet(sheet, self.kept[sheet])
-        return self.kept[sheet]
+        self.book.copy_sheet(sheet, copy := self._free_name(sheet.partition(" (")[0], "kept"))
+        self.kept[sheet] = copy
+        return copy
 
     def _free_name(self, name: str, word: str) -> str:
         """The first of `name`, `name (word)`, `name (word 2)` and so on, which is then taken."""

@@ -128,6 +128,7 @@ def about(book):
         "sheet_names": one.Sheets.ElementNames,
         "active_sheet": one.CurrentController.ActiveSheet.Name,
         "undo_steps": one.UndoManager.AllUndoActionTitles,
+        "is_redrawn": not one.hasControllersLocked(),
     }
 
 
@@ -216,7 +217,8 @@ def add_sheet(book, name):
 
 
 def protect(book, sheet):
-    document(book).Sheets[sheet].protect("")
+    """With no sheet, the workbook's structure."""
+    (document(book).Sheets[sheet] if sheet else document(book)).protect("")
 
 
 def goal_seek(book, sheet, formula, variable, goal):
@@ -234,6 +236,14 @@ def redo(book):
 
 def recalculate(book):
     document(book).calculateAll()
+
+
+def calculate_manually(book):
+    document(book).enableAutomaticCalculation(False)
+
+
+def calculates_manually(book):
+    return not document(book).isAutomaticCalculationEnabled()
 
 
 def save(book, path):

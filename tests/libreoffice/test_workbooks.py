@@ -55,6 +55,7 @@ def test_one_undo_takes_back_a_click(libreoffice, path):
         assert everything(book) == before
         book.ask("redo")
         assert everything(book) == after
+        assert book.ask("about")["is_redrawn"]
         libreoffice.click("Compute")
         book.set("Weights", "M9", f"A note before {button}")
         book.set("Experts", "E2", "no")
@@ -107,6 +108,34 @@ def test_a_protected_sheet_is_named(libreoffice, path):
     book.ask("protect", "Weights")
     libreoffice.click("Compute")
     assert "The sheet Weights is protected." in libreoffice.warnings[0]
+
+
+def test_a_copy_that_could_not_be_made_is_not_announced(libreoffice, path):
+    book = libreoffice.open(path)
+    libreoffice.click("Compute")
+    book.set("Scores", "Z9", "A note")
+    book.ask("protect", "")
+    libreoffice.click("Compute")
+    (said,) = libreoffice.messages
+    assert said.endswith("The workbook's structure is protected.")
+    assert book.get("Scores", "Z9") == "A note"
+
+
+def test_in_manual_mode_a_click_brings_status_lines_and_explorer_up_to_date(libreoffice, path):
+    book = libreoffice.open(path)
+    libreoffice.click("Compute")
+    first = book.rows("Explorer")
+    book.ask("calculate_manually")
+    book.set("Experts", "E2", "no")
+    libreoffice.click("Check")
+    assert book.get("Scores", "A2") == STALE
+    libreoffice.click("Compute")
+    assert book.get("Scores", "A2") == FRESH
+    shown, drawn = book.rows("Explorer"), book.ask("charted", "Explorer")
+    book.ask("recalculate")
+    assert first != shown == book.rows("Explorer")
+    assert drawn == book.ask("charted", "Explorer")
+    assert book.ask("calculates_manually")
 
 
 def test_formulas_from_excel_work_after_one_click_and_go_back(libreoffice, path):

@@ -37,8 +37,9 @@ class Edit:
         self._frozen: list[tuple[Any, int, int]] = []
         self._in_front: Any = None
         self.has_written = False
-        self._undo.enterUndoContext(self._title)
+        # Before the step begins, or the lock would be part of it, and Redo would leave it on.
         document.lockControllers()
+        self._undo.enterUndoContext(self._title)
         document.IsAdjustHeightEnabled = False
 
     def end(self, keep: bool = True) -> None:
@@ -48,7 +49,8 @@ class Edit:
             self._undo.clearRedo()
         self._document.IsAdjustHeightEnabled = self._adjusts_heights
         # Charts miss the change in formulas that had not been calculated since they were loaded.
-        if self.has_written and self._document.isAutomaticCalculationEnabled():
+        # In manual mode too: LibreOffice cannot calculate only the status lines and the Explorer.
+        if self.has_written:
             self._document.calculateAll()
         # Last, since showing a sheet calculates its formulas.
         if not is_taken_back:
@@ -178,8 +180,8 @@ class Edit:
         formatted.clearContents(_FORMATS)
 
     def _may_stay(self, cell: Any, formula: str) -> bool:
-        """Whether it holds this one, kept up to date. One over whole sheets is slow to replace."""
-        if not (self._document.isAutomaticCalculationEnabled() and (held := cell.getTokens())):
+        """Whether it holds this one already. One over whole sheets is slow to replace."""
+        if not (held := cell.getTokens()):
             return False
         place, parser = cell.getCellAddress(), self._parser
         wanted = parser.parseFormula(formula, place)
