@@ -13,8 +13,6 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
-import orjson
-
 from cmcore import version
 from cmcore.libreoffice import INSTALL
 from cmcore.libreoffice.adapter import click
@@ -40,7 +38,7 @@ class Extension:
 
     def send(self, *message: object) -> None:
         try:
-            self._output.write(_encoded(message) + b"\n")
+            self._output.write(json.dumps(message).encode() + b"\n")
             self._output.flush()
         except OSError:
             raise SystemExit from None
@@ -49,7 +47,7 @@ class Extension:
         if not (line := self._lines.get()):
             self._lines.put(line)
             raise SystemExit
-        return _decoded(line)
+        return json.loads(line)
 
     def ask(self, request: str, *arguments: object) -> Any:
         return self.ask_each([(request, *arguments)])[0]
@@ -75,21 +73,6 @@ class Extension:
         self._lines.put(b"")
         time.sleep(_SECONDS_TO_TIDY)
         os._exit(0)
-
-
-def _encoded(message: object) -> bytes:
-    """orjson is many times as fast, but refuses half a character, as a name or cell may have."""
-    try:
-        return orjson.dumps(message)
-    except orjson.JSONEncodeError:
-        return json.dumps(message).encode()
-
-
-def _decoded(line: bytes) -> Any:
-    try:
-        return orjson.loads(line)
-    except orjson.JSONDecodeError:
-        return json.loads(line)
 
 
 def serve(built_for: str) -> None:
