@@ -102,7 +102,8 @@ class KnotTable:
         else:
             weights = weights[None] if factor is None else factor * weights
             total = np.add.reduce(weights, axis=1, keepdims=True)
-            goals = total * self.unit_goals
+            # A product like the table's rounds like it, so a quantile that all share is met.
+            goals = self.unit_goals.repeat(weights.shape[1], axis=1) @ weights
             if ends is not None:
                 weights = self._with_tail_weights(weights, *ends)
             if in_two_steps:
