@@ -1,7 +1,7 @@
 """The shapes that results take: tables on sheets, and the sections of a report."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -39,15 +39,18 @@ class Percentage(float):
 
 @dataclass(frozen=True)
 class Column:
-    """`key` names it in Python and JSON, `header` everywhere people read it."""
+    """`key` names it in Python and JSON, `header` everywhere people read it.
+
+    How it is laid out does not make it another column.
+    """
 
     key: str
     header: str
     kind: Kind
     # Text to copy, not to read, stays on one line of a sheet.
-    wraps: bool = True
+    wraps: bool = field(default=True, compare=False)
     # On a sheet, in characters.
-    widest: float = 60
+    widest: float = field(default=60, compare=False)
 
 
 @dataclass(frozen=True)
