@@ -1,4 +1,4 @@
-"""Small parts of sentences."""
+"""Small parts of sentences, and the form in which headers are compared."""
 
 import re
 import unicodedata

@@ -6,6 +6,7 @@ import numpy as np
 
 from cmcore.kernel import lazy
 from cmcore.kernel.erf import ERF_LEVELS, mass_near
+from cmcore.kernel.piecewise import edges_of
 from cmcore.kernel.screening import Screen
 from cmcore.kernel.search import KnotTable, is_ill_conditioned, items_per_table
 from cmcore.study.answers import AnswerArrays, in_units, spread, tied_cells, widened
@@ -72,10 +73,7 @@ class ItemBlock:
 
     @lazy
     def edges(self) -> np.ndarray:
-        """The `quantiles`, between the two ends of the range."""
-        edges = np.empty((len(self.levels) + 2, *self.answered.shape))
-        (edges[0], edges[-1]), edges[1:-1] = self.range, self.quantiles
-        return edges
+        return edges_of(self.quantiles, *self.range)
 
     @lazy
     def ill_conditioned(self) -> np.ndarray:

@@ -26,7 +26,8 @@ def bin_probabilities(levels: tuple[float, ...]) -> tuple[float, ...]:
 
 
 @lru_cache
-def _masses(levels: tuple[float, ...]) -> np.ndarray:
+def bin_masses(levels: tuple[float, ...]) -> np.ndarray:
+    """The same as an array."""
     return np.array(bin_probabilities(levels))
 
 
@@ -40,6 +41,15 @@ def normal_grid(reach: float, count: int) -> np.ndarray:
     return np.array([math.erfc(-z / math.sqrt(2)) / 2 for z in np.linspace(-reach, reach, count)])
 
 
+def edges_of(
+    quantiles: np.ndarray, lower: np.ndarray | float, upper: np.ndarray | float
+) -> np.ndarray:
+    """The quantiles, between the two ends of the range."""
+    edges = np.empty((len(quantiles) + 2, *np.broadcast(quantiles[0], lower).shape))
+    edges[0], edges[1:-1], edges[-1] = lower, quantiles, upper
+    return edges
+
+
 def _pieces(
     quantiles: np.ndarray, lower: np.ndarray, upper: np.ndarray, levels: tuple[float, ...]
 ) -> list[tuple[np.ndarray, np.ndarray, np.ndarray]]:
@@ -48,15 +58,14 @@ def _pieces(
     The inner pieces are the same on every range, so in large arrays they are kept apart from the
     tails. Small ones are quicker in one group.
     """
-    masses, both = _masses(levels), np.broadcast(quantiles[0], lower)
-    if both.size > _FEW_NUMBERS:
+    masses = bin_masses(levels)
+    if np.broadcast(quantiles[0], lower).size > _FEW_NUMBERS:
         return [
             (masses[:1], lower[None], quantiles[:1]),
             (masses[1:-1], quantiles[:-1], quantiles[1:]),
             (masses[-1:], quantiles[-1:], upper[None]),
         ]
-    edges = np.empty((len(masses) + 1, *both.shape))
-    edges[0], edges[1:-1], edges[-1] = lower, quantiles, upper
+    edges = edges_of(quantiles, lower, upper)
     return [(masses, edges[:-1], edges[1:])]
 
 
@@ -100,8 +109,7 @@ def mixture(
     quantiles: np.ndarray, shares: np.ndarray, lower: float, upper: float, levels: tuple[float, ...]
 ) -> tuple[np.ndarray, np.ndarray]:
     """The knots of one item's mixture, and its CDF there. `quantiles` is levels × experts."""
-    edges = np.empty((len(levels) + 2, len(shares)))
-    edges[0], edges[1:-1], edges[-1] = lower, quantiles, upper
+    edges = edges_of(quantiles, lower, upper)
     knots = np.sort(edges, axis=None)
     knots = knots[np.append(True, knots[1:] > knots[:-1])]
     widths = (edges[1:] - edges[:-1]).reshape(-1, 1)
@@ -132,8 +140,8 @@ def divergence(
     """
     if own_information is None:
         own_information = information(quantiles, lower, upper, levels)
-    edges = np.concatenate([lower[None], reference, upper[None]])
-    heights = np.log(_masses(levels)[:, None, None] * (upper - lower) / (edges[1:] - edges[:-1]))
+    edges = edges_of(reference, lower, upper)
+    heights = np.log(bin_masses(levels)[:, None, None] * (upper - lower) / (edges[1:] - edges[:-1]))
     at_jumps = cdf(reference, quantiles[:, None], lower, upper, levels)
     total = np.einsum("l...,l...->...", at_jumps, heights[1:] - heights[:-1])
     total += own_information - heights[-1]

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cmcore.kernel.piecewise import bin_probabilities, cdf, count_true
+from cmcore.kernel.piecewise import bin_masses, cdf, count_true
 from cmcore.kernel.search import (
     ILL_CONDITIONED_WIDTH,
     NUMBERS_PER_PRODUCT,
@@ -57,7 +57,7 @@ class Screen:
         factor = (factor / factor.max(axis=1, keepdims=True))[:, None]
         self._table, self._goals = table * factor, np.array(levels)[:, None] * factor
         self._knots = ((knots - lower) / (upper - lower)).reshape(-1)
-        self._p = np.array(bin_probabilities(levels))
+        self._p = bin_masses(levels)
 
     def information(self, weights: np.ndarray, used: np.ndarray) -> np.ndarray:
         """Below and above each pool's mean information over the items that it `used`: 2 × pools.

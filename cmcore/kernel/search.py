@@ -49,7 +49,9 @@ def is_ill_conditioned(edges: np.ndarray) -> np.ndarray:
 
 
 @lru_cache
-def _pieces(levels: tuple[float, ...], level: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _pieces_around(
+    levels: tuple[float, ...], level: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Of each piece of a CDF: its edge that is nearer to this level, the other, and its mass.
 
     The mass is negative below the level.
@@ -172,7 +174,7 @@ class KnotTable:
         table = np.empty((items, 3 if separate_tails else 1, experts, len(levels), count))
         pieces = slice(1, -1) if separate_tails else slice(None)
         for n, level in enumerate(levels):
-            near, far, masses = (each[pieces] for each in _pieces(self.levels, level))
+            near, far, masses = (each[pieces] for each in _pieces_around(self.levels, level))
             start = edges.take(near, axis=0)
             passed = knots - start
             passed /= edges.take(far, axis=0) - start
