@@ -99,6 +99,15 @@ def test_what_stands_before_a_realization_does_not_hide_it(text):
     assert all(told(changed(study, **{id_: {"background": text}})) for id_ in ("S2", "T2"))
 
 
+@pytest.mark.parametrize(
+    ("text", "is_told"), [("They were 120,345,560.", True), ("It cost 2,345,000.", False)]
+)
+def test_a_list_without_spaces_hides_no_realization(text, is_told):
+    study = changed(STUDY, S2={"realization": 345})
+    for id_ in "S2", "T2":
+        assert bool(told(changed(study, **{id_: {"background": text}}))) == is_told
+
+
 def test_a_heading_stands_with_every_seed_under_it():
     section = {"section": "The 1,200 lost"}
     assert told(changed(STUDY, S1=section, S2=section))

@@ -228,10 +228,16 @@ def _readings(
             # One in eight is anything from 12% to 13%.
             chance = Decimal(f"{100 / value:.2g}")
             yield Figure(written, chance, chance, "%", True, False, False, False, words)
-    # A space may also part two numbers: "in week 12 345 m broke".
-    for part in match["digits"].split() if " " in match["digits"] else ():
+    for part in _parts(match["digits"]):
         for number in filter(None, _numbers(part)):
             yield Figure(part, number, number, "", False, False, False, True, words)
+
+
+def _parts(digits: str) -> list[str]:
+    """What marks thousands may also part numbers: "in week 12 345 m broke", or "120,345,560"."""
+    if re.fullmatch(r"\d+(,[1-9]\d\d){2,}(\.\d+)?", digits):
+        return digits.split(",")
+    return digits.split() if " " in digits else []
 
 
 def _numbers(digits: str) -> set[Decimal]:
